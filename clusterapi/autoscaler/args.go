@@ -1,0 +1,174 @@
+package autoscaler
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+// The flags of cluster-autoscaler that bear on the provider.
+const (
+	flagProvider      = "cloud-provider"
+	flagCloudConfig   = "cloud-config"
+	flagAuthoritative = "clusterapi-cloud-config-authoritative"
+	flagDiscovery     = "node-group-auto-discovery"
+	flagKubeconfig    = "kubeconfig"
+	flagQPS           = "kube-client-qps"
+	flagBurst         = "kube-client-burst"
+	flagProvisionTime = "max-node-provision-time"
+)
+
+var (
+	// consumedFlags are for the provider alone. The stock binary gets ours in their place.
+	consumedFlags = []string{flagProvider, flagCloudConfig, flagAuthoritative, flagDiscovery}
+	sharedFlags   = []string{flagKubeconfig, flagQPS, flagBurst, flagProvisionTime}
+)
+
+// commandLine is cluster-autoscaler's arguments, split as its flag parser would.
+type commandLine struct {
+	values map[string][]string
+	// passed is what the stock binary still gets.
+	passed []string
+	// incomplete names a flag that ends the line without its value.
+	incomplete string
+}
+
+func split(args []string) commandLine {
+	line := commandLine{values: map[string][]string{}}
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			line.passed = append(line.passed, args[i:]...)
+			break
+		}
+		first := i
+		flag, isFlag := strings.CutPrefix(args[i], "--")
+		name, value, hasValue := strings.Cut(flag, "=")
+		name = strings.ReplaceAll(name, "_", "-")
+		consumed := isFlag && slices.Contains(consumedFlags, name)
+		if consumed || isFlag && slices.Contains(sharedFlags, name) {
+			switch {
+			case hasValue:
+			case name == flagAuthoritative:
+				value = "true"
+			case i+1 < len(args):
+				i++
+				value = args[i]
+			default:
+				line.incomplete = name
+			}
+			line.values[name] = append(line.values[name], value)
+		}
+		if !consumed {
+			line.passed = append(line.passed, args[first:i+1]...)
+		}
+	}
+	return line
+}
+
+// last returns the value that counts of a flag that may be given twice.
+func (l commandLine) last(name string) (string, bool) {
+	values := l.values[name]
+	if len(values) == 0 {
+		return "", false
+	}
+	return values[len(values)-1], true
+}
+
+// settings is what the provider takes from the command line.
+type settings struct {
+	kubeconfig, cloudConfig string
+	authoritative           bool
+	selectors               []nodegroup.Selector
+	qps                     float32
+	burst                   int
+	provisionTime           time.Duration
+}
+
+func (l commandLine) settings() (settings, error) {
+	if l.incomplete != "" {
+		return settings{}, fmt.Errorf("--%s has no value; write --%[1]s=VALUE", l.incomplete)
+	}
+	s := settings{provisionTime: 15 * time.Minute}
+	s.kubeconfig, _ = l.last(flagKubeconfig)
+	s.cloudConfig, _ = l.last(flagCloudConfig)
+	for _, f := range []struct {
+		name, fix string
+		parse     func(string) bool
+	}{
+		{flagAuthoritative, "true or false", func(text string) bool {
+			b, err := strconv.ParseBool(text)
+			s.authoritative = b
+			return err == nil
+		}},
+		{flagQPS, "a number, such as 50", func(text string) bool {
+			qps, err := strconv.ParseFloat(text, 32)
+			s.qps = float32(qps)
+			return err == nil
+		}},
+		{flagBurst, "a whole number, such as 100", func(text string) bool {
+			n, err := strconv.Atoi(text)
+			s.burst = n
+			return err == nil && n >= 0
+		}},
+		{flagProvisionTime, "a positive duration with its unit, such as 15m", func(text string) bool {
+			d, err := time.ParseDuration(text)
+			s.provisionTime = d
+			return err == nil && d > 0
+		}},
+	} {
+		if text, given := l.last(f.name); given && !f.parse(text) {
+			return settings{}, fmt.Errorf("--%s is %q: write %s", f.name, text, f.fix)
+		}
+	}
+	for _, text := range l.values[flagDiscovery] {
+		selector, err := parseDiscovery(text)
+		if err != nil {
+			return settings{}, fmt.Errorf("--%s is %q: %w; write clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE, with any of those terms",
+				flagDiscovery, text, err)
+		}
+		s.selectors = append(s.selectors, selector)
+	}
+	return s, nil
+}
+
+func parseDiscovery(text string) (nodegroup.Selector, error) {
+	var selector nodegroup.Selector
+	kind, terms, found := strings.Cut(text, ":")
+	if !found || strings.TrimSpace(kind) != "clusterapi" {
+		return selector, fmt.Errorf("it does not start with %q", "clusterapi:")
+	}
+	set := labels.Set{}
+	for term := range strings.SplitSeq(terms, ",") {
+		if strings.TrimSpace(term) == "" {
+			continue
+		}
+		key, value, found := strings.Cut(term, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if !found {
+			return selector, fmt.Errorf("the term %q has no value", term)
+		}
+		switch key {
+		case "namespace":
+			if value != "" && len(validation.IsDNS1123Label(value)) > 0 {
+				return selector, fmt.Errorf("%q is not the name of a namespace", value)
+			}
+			selector.Namespace = value
+		case "clusterName":
+			selector.Cluster = value
+		default:
+			set[key] = value
+		}
+	}
+	var err error
+	if selector.Labels, err = labels.ValidatedSelectorFromSet(set); err != nil {
+		return selector, fmt.Errorf("a label is not valid: %w", err)
+	}
+	return selector, nil
+}

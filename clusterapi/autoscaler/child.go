@@ -1,0 +1,48 @@
+package autoscaler
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
+)
+
+// supervise runs a program until it ends, and returns its status as a shell
+// would. It kills the program if the provider stops serving.
+func supervise(path string, args []string, served <-chan error) (int, error) {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
+	defer signal.Stop(signals)
+
+	// Linux ties the death signal to the thread that started the child.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	cmd := exec.Command(path, args...) //nolint:gosec,noctx // The operator names the binary, and signals end it.
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, dieWithParent()
+	if err := cmd.Start(); err != nil {
+		return 0, fmt.Errorf("running %s: %w", path, err)
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+
+	for {
+		select {
+		case s := <-signals:
+			_ = cmd.Process.Signal(s) // It fails only if the child has just exited.
+		case err := <-served:
+			_ = cmd.Process.Kill()
+			<-exited
+			return 0, fmt.Errorf("the provider stopped serving: %w", err)
+		case err := <-exited:
+			if cmd.ProcessState == nil {
+				return 0, fmt.Errorf("waiting for %s: %w", path, err)
+			}
+			if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+				return 128 + int(status.Signal()), nil
+			}
+			return cmd.ProcessState.ExitCode(), nil
+		}
+	}
+}

@@ -1,0 +1,6 @@
+package autoscaler
+
+import "syscall"
+
+// dieWithParent has the kernel kill the child even if we get no chance to.
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

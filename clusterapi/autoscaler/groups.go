@@ -1,0 +1,73 @@
+package autoscaler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeGroupsResponse, error) {
+	response := &pb.NodeGroupsResponse{}
+	p.read(func(s *snapshot) {
+		for _, id := range s.order {
+			response.NodeGroups = append(response.NodeGroups, describe(s.groups[id]))
+		}
+	})
+	return response, nil
+}
+
+// describe pins a group that takes no writes at its size, so that the core
+// passes it over without draining a node or failing a scale-up.
+func describe(g *nodegroup.Group) *pb.NodeGroup {
+	out := &pb.NodeGroup{Id: g.ID.String(), MinSize: g.Settings.Min, MaxSize: g.Settings.Max}
+	out.Debug = fmt.Sprintf("%s (min: %d, max: %d, replicas: %d)", g.ID, out.GetMinSize(), out.GetMaxSize(), g.Replicas)
+	if why := cmp.Or(g.Paused, g.Unusable); why != "" {
+		out.MinSize, out.MaxSize, out.Debug = g.Size, g.Size, out.GetDebug()+": "+why
+	}
+	return out
+}
+
+func (p *provider) NodeGroupForNode(_ context.Context, request *pb.NodeGroupForNodeRequest) (*pb.NodeGroupForNodeResponse, error) {
+	// An error here would abort the whole loop in some releases, so a node
+	// that is unknown or ambiguous just has no group.
+	response := &pb.NodeGroupForNodeResponse{NodeGroup: &pb.NodeGroup{}}
+	if g := p.groupOf(request.GetNode()); g != nil {
+		response.NodeGroup = describe(g)
+		if g.Rollout != "" {
+			// The core takes the minimum for scale-down from this answer alone.
+			// It must not drain a node whose decrement would have to wait.
+			response.NodeGroup.MinSize = max(response.GetNodeGroup().GetMinSize(), g.Size)
+		}
+	}
+	return response, nil
+}
+
+func (p *provider) groupOf(node *pb.ExternalGrpcNode) *nodegroup.Group {
+	target, err := p.resolve(node)
+	if err != nil {
+		return nil
+	}
+	g, _ := p.group(target.group.String())
+	return g
+}
+
+func (p *provider) NodeGroupTargetSize(_ context.Context, request *pb.NodeGroupTargetSizeRequest) (*pb.NodeGroupTargetSizeResponse, error) {
+	g, err := p.group(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.NodeGroupTargetSizeResponse{TargetSize: g.Size}, nil
+}
+
+func (p *provider) NodeGroupNodes(_ context.Context, request *pb.NodeGroupNodesRequest) (*pb.NodeGroupNodesResponse, error) {
+	g, err := p.group(request.GetId())
+	if errors.Is(err, nodegroup.ErrNotFound) {
+		// The core's background refresher can ask about a group of an earlier loop.
+		return &pb.NodeGroupNodesResponse{}, nil
+	}
+	return &pb.NodeGroupNodesResponse{Instances: instances(g)}, nil
+}

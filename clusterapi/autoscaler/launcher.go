@@ -1,0 +1,145 @@
+package autoscaler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/go-logr/logr"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+const (
+	stockVariable = "SCALETX_STOCK_AUTOSCALER"
+	defaultStock  = "/cluster-autoscaler-stock"
+	// rpcTimeout is long enough for a scale-down to wait out a lagging controller and then be undone.
+	rpcTimeout = "60s"
+)
+
+// Launch runs the stock cluster-autoscaler with args, and returns its exit status.
+//
+// With --cloud-provider=clusterapi it serves as that provider for as long as
+// the stock binary runs, and passes signals on to it. With any other provider
+// the stock binary replaces this process, and Launch returns only on an error.
+func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
+	stock, err := findStock()
+	if err != nil {
+		return 0, err
+	}
+	line := split(args)
+	if provider, _ := line.last(flagProvider); provider != "clusterapi" {
+		err := syscall.Exec(stock, append([]string{stock}, args...), os.Environ()) //nolint:gosec // The operator names the binary.
+		return 0, fmt.Errorf("running %s: %w", stock, err)
+	}
+	config, err := configure(line)
+	if err != nil {
+		return 0, err
+	}
+	config.Log = log
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	engine, err := nodegroup.New(ctx, config)
+	if err != nil {
+		return 0, err
+	}
+	if err := engine.Start(ctx); err != nil {
+		return 0, err
+	}
+	listener, grpcConfig, err := listen(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.RemoveAll(filepath.Dir(grpcConfig)) }()
+	server := NewServer(ctx, engine)
+	defer func() {
+		// The lease ended with the child, so writes stop here. What is open is in the ledgers.
+		stop()
+		server.Stop()
+	}()
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+
+	log.Info("Starting cluster-autoscaler", "binary", stock, "socket", listener.Addr().String())
+	ours := []string{"--" + flagProvider + "=externalgrpc", "--" + flagCloudConfig + "=" + grpcConfig}
+	return supervise(stock, slices.Concat(ours, line.passed), served)
+}
+
+func findStock() (string, error) {
+	name := cmp.Or(os.Getenv(stockVariable), defaultStock)
+	path, err := exec.LookPath(name)
+	if err == nil && isSelf(path) {
+		err = errors.New("it is scaletx itself")
+	}
+	if err != nil {
+		return "", fmt.Errorf("the stock cluster-autoscaler %q cannot be run: %w; set %s to the path of that binary", name, err, stockVariable)
+	}
+	return path, nil
+}
+
+func isSelf(path string) bool {
+	self, err := os.Executable()
+	if err != nil {
+		return false
+	}
+	a, errA := os.Stat(self)
+	b, errB := os.Stat(path)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// configure picks the clusters by the in-tree provider's rules.
+func configure(line commandLine) (nodegroup.Config, error) {
+	s, err := line.settings()
+	if err != nil {
+		return nodegroup.Config{}, err
+	}
+	config := nodegroup.Config{
+		Selectors: s.selectors,
+		API:       machineapi.Choice{Group: os.Getenv("CAPI_GROUP"), Version: os.Getenv("CAPI_VERSION")},
+	}
+	if config.Workload, err = kubeconfig.Load("--"+flagKubeconfig, s.kubeconfig); err != nil {
+		return config, err
+	}
+	config.Management = config.Workload
+	if s.cloudConfig != "" || s.authoritative {
+		if config.Management, err = kubeconfig.Load("--"+flagCloudConfig, s.cloudConfig); err != nil {
+			return config, err
+		}
+	}
+	config.Workload.QPS, config.Workload.Burst = s.qps, s.burst
+	config.Management.QPS, config.Management.Burst = s.qps, s.burst
+	return EngineConfig(config, s.provisionTime), nil
+}
+
+// listen opens a socket in a directory that only this user can enter, and writes
+// the stock binary's config beside it.
+func listen(ctx context.Context) (net.Listener, string, error) {
+	var errs []error
+	// A pod with a read-only root filesystem can still write to /dev/shm.
+	for _, parent := range []string{os.TempDir(), "/dev/shm"} {
+		dir, err := os.MkdirTemp(parent, "scaletx-")
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		socket, config := filepath.Join(dir, "grpc.sock"), filepath.Join(dir, "config.yaml")
+		if err = os.WriteFile(config, fmt.Appendf(nil, "address: %q\ngrpc_timeout: %s\n", "unix://"+socket, rpcTimeout), 0o600); err == nil {
+			var listener net.Listener
+			if listener, err = new(net.ListenConfig).Listen(ctx, "unix", socket); err == nil {
+				return listener, config, nil
+			}
+		}
+		errs = append(errs, err, os.RemoveAll(dir))
+	}
+	return nil, "", fmt.Errorf("there is no place for the provider's socket: %w; set TMPDIR to a writable directory with a short path", errors.Join(errs...))
+}

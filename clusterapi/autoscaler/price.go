@@ -1,0 +1,56 @@
+package autoscaler
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePriceRequest) (*pb.PricingNodePriceResponse, error) {
+	node := request.GetNode()
+	g, err := p.group(node.GetAnnotations()[groupAnnotation])
+	if err != nil {
+		g = p.groupOf(node)
+	}
+	if g == nil {
+		return nil, status.Errorf(codes.NotFound, "node %s has no price because it is in no group", node.GetName())
+	}
+	if g.Settings.Template.HourlyPrice == 0 && g.Settings.Template.Capacity == nil {
+		return nil, status.Errorf(codes.FailedPrecondition, "%s has no price: %s", g.ID, machineapi.NoCapacity)
+	}
+	return &pb.PricingNodePriceResponse{Price: g.Settings.Template.HourlyPrice * hours(request)}, nil
+}
+
+func (*provider) PricingPodPrice(_ context.Context, request *pb.PricingPodPriceRequest) (*pb.PricingPodPriceResponse, error) {
+	encoded := request.GetPodBytes()
+	if len(encoded) == 0 {
+		encoded = request.GetPod()
+	}
+	var pod corev1.Pod
+	if err := pod.Unmarshal(encoded); err != nil {
+		return nil, status.Errorf(codes.InvalidArgument, "decoding the pod: %v", err)
+	}
+	requests := resourcehelper.PodRequests(&pod, resourcehelper.PodResourcesOptions{})
+	return &pb.PricingPodPriceResponse{Price: machineapi.EstimatePrice(requests) * hours(request)}, nil
+}
+
+// period is the time span of a price request, in its old and its new fields.
+type period interface {
+	GetStartTime() *timestamppb.Timestamp
+	GetEndTime() *timestamppb.Timestamp
+	GetStartTimestamp() *timestamppb.Timestamp
+	GetEndTimestamp() *timestamppb.Timestamp
+}
+
+func hours(p period) float64 {
+	start, end := cmp.Or(p.GetStartTimestamp(), p.GetStartTime()), cmp.Or(p.GetEndTimestamp(), p.GetEndTime())
+	return max(0, end.AsTime().Sub(start.AsTime()).Hours())
+}

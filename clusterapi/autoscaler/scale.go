@@ -1,0 +1,128 @@
+package autoscaler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *pb.NodeGroupIncreaseSizeRequest) (*pb.NodeGroupIncreaseSizeResponse, error) {
+	if request.GetDelta() <= 0 {
+		return nil, status.Errorf(codes.InvalidArgument, "the increase of %s must be positive, not %d", request.GetId(), request.GetDelta())
+	}
+	g, err := p.group(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	defer p.reload(g.ID)
+	_, err = p.engine.Grow(ctx, g.ID, request.GetDelta())
+	return &pb.NodeGroupIncreaseSizeResponse{}, err
+}
+
+// NodeGroupDeleteNodes serves scale-down, and also starts the rollback of a
+// failed scale-up: the core deletes each instance that we listed with an error.
+func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGroupDeleteNodesRequest) (*pb.NodeGroupDeleteNodesResponse, error) {
+	g, err := p.current(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	defer p.reload(g.ID)
+	open := vacancyIDs(g)
+	var victims []nodegroup.Victim
+	var vacancies int32
+	for _, node := range request.GetNodes() {
+		t, err := p.resolve(node)
+		name := cmp.Or(node.GetName(), node.GetProviderID())
+		switch {
+		case errors.Is(err, nodegroup.ErrNotFound): // An earlier call has removed it.
+		case err != nil:
+			return nil, fmt.Errorf("finding the Machine of node %s: %w", name, err)
+		case t.group != g.ID:
+			return nil, status.Errorf(codes.InvalidArgument, "node %s belongs to %s, not to %s", name, t.group, g.ID)
+		case t.victim.Name != "":
+			victims = append(victims, t.victim)
+		default:
+			if i := slices.Index(open, node.GetProviderID()); i >= 0 {
+				open[i] = ""
+				vacancies++
+			}
+		}
+	}
+	return &pb.NodeGroupDeleteNodesResponse{}, p.remove(ctx, g.ID, victims, vacancies)
+}
+
+// NodeGroupDecreaseTargetSize gives up replicas that have no Node. The core may
+// ask for more than there are, as it does not subtract those that joined.
+func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pb.NodeGroupDecreaseTargetSizeRequest) (*pb.NodeGroupDecreaseTargetSizeResponse, error) {
+	if request.GetDelta() >= 0 {
+		return nil, status.Errorf(codes.InvalidArgument, "the decrease of %s must be negative, not %d", request.GetId(), request.GetDelta())
+	}
+	g, err := p.current(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	defer p.reload(g.ID)
+	victims, vacancies := unfilled(g, -int64(request.GetDelta()))
+	return &pb.NodeGroupDecreaseTargetSizeResponse{}, p.remove(ctx, g.ID, victims, vacancies)
+}
+
+// unfilled picks at most count replicas that have no Node: the failed first, then
+// the rest of the open grows, then any others down to the minimum.
+func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vacancies int32) {
+	candidates := make([]nodegroup.Machine, 0, len(g.Vacancies))
+	for _, v := range g.Vacancies {
+		candidates = append(candidates, nodegroup.Machine{Pending: v.Pending})
+	}
+	for _, m := range g.Machines {
+		if !m.Joined && !m.Leaving {
+			candidates = append(candidates, m)
+		}
+	}
+	rank := func(m nodegroup.Machine) int {
+		return slices.Index([]bool{m.Failure.Class != "", m.Transaction != "", true}, true)
+	}
+	slices.SortStableFunc(candidates, func(a, b nodegroup.Machine) int { return cmp.Or(rank(a)-rank(b), a.Created.Compare(b.Created)) })
+
+	size := g.Size
+	for _, m := range candidates[:min(count, int64(len(candidates)))] {
+		if size--; m.Transaction == "" && size < g.Settings.Min {
+			break
+		}
+		if m.Name == "" {
+			vacancies++
+		} else {
+			victims = append(victims, nodegroup.Victim{Name: m.Name, Unjoined: true})
+		}
+	}
+	return victims, vacancies
+}
+
+// current returns a group of the snapshot as it is now.
+func (p *provider) current(id string) (*nodegroup.Group, error) {
+	g, err := p.group(id)
+	if err != nil {
+		return nil, err
+	}
+	p.reload(g.ID)
+	return p.group(id)
+}
+
+func (p *provider) remove(ctx context.Context, id nodegroup.ID, victims []nodegroup.Victim, vacancies int32) error {
+	if vacancies > 0 {
+		if err := p.engine.Withdraw(ctx, id, vacancies); err != nil {
+			return err
+		}
+	}
+	if len(victims) == 0 {
+		return nil
+	}
+	return p.engine.Shrink(ctx, id, victims...)
+}

@@ -1,0 +1,90 @@
+package autoscaler
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// maxRequestBytes leaves room for a DeleteNodes with every annotation of thousands of nodes.
+const maxRequestBytes = 64 << 20
+
+// EngineConfig completes config for use under cluster-autoscaler, whose
+// --max-node-provision-time is provisionTime.
+func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegroup.Config {
+	config.Caller, config.HoldFailures = "cluster-autoscaler", true
+	config.Policy = func(o machineapi.Options) txn.Policy {
+		limit := provisionTime
+		if o.MaxNodeProvisionTime != nil {
+			limit = *o.MaxNodeProvisionTime
+		}
+		// The core has to see our verdict a few scans before it reaches its own.
+		policy := txn.DefaultPolicy()
+		policy.JoinTimeout = limit - min(30*time.Second, limit/3)
+		return policy
+	}
+	return config
+}
+
+// NewServer returns a gRPC server for an engine that has started.
+//
+// The engine leads from the first call until ctx ends. cluster-autoscaler calls
+// its provider only once it holds its lease, and exits when it loses it, so a
+// replica on standby writes nothing.
+func NewServer(ctx context.Context, engine *nodegroup.Engine) *grpc.Server {
+	lead := sync.OnceFunc(func() { engine.Lead(ctx) })
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(
+		func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			lead()
+			response, err := handle(ctx, request)
+			return response, statusOf(err)
+		}))
+	pb.RegisterCloudProviderServer(server, &provider{engine: engine})
+	return server
+}
+
+type provider struct {
+	pb.UnimplementedCloudProviderServer
+
+	engine *nodegroup.Engine
+
+	mu       sync.RWMutex
+	snapshot *snapshot
+}
+
+func statusOf(err error) error {
+	if _, is := status.FromError(err); is {
+		return err
+	}
+	code := codes.Unavailable
+	switch {
+	case errors.Is(err, nodegroup.ErrNotFound):
+		code = codes.NotFound
+	case errors.Is(err, txn.ErrBackoff):
+		code = codes.ResourceExhausted
+	case errors.Is(err, txn.ErrBounds):
+		code = codes.OutOfRange
+	case errors.Is(err, txn.ErrPaused), errors.Is(err, txn.ErrUnusable), errors.Is(err, txn.ErrVictim), errors.Is(err, nodegroup.ErrAmbiguous):
+		code = codes.FailedPrecondition
+	case errors.Is(err, txn.ErrExpired):
+		code = codes.DeadlineExceeded
+	case errors.Is(err, txn.ErrSuperseded):
+		code = codes.Aborted
+	}
+	return status.Error(code, err.Error())
+}
+
+// Cleanup has nothing to do: what is open is in the ledgers.
+func (*provider) Cleanup(context.Context, *pb.CleanupRequest) (*pb.CleanupResponse, error) {
+	return &pb.CleanupResponse{}, nil
+}

@@ -1,0 +1,73 @@
+package autoscaler
+
+import (
+	"context"
+	"fmt"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+// snapshot is the groups as of the last Refresh and our own writes since. The
+// core reads a group's target and its instances in separate calls, and takes any
+// difference between them for a fault.
+type snapshot struct {
+	order  []string
+	groups map[string]*nodegroup.Group
+}
+
+// autoscaled reports whether a group is cluster-autoscaler's to scale.
+func autoscaled(g *nodegroup.Group) bool {
+	return g.Settings.HasMax && g.Settings.Max > 0 && g.Settings.BadBounds == ""
+}
+
+func (p *provider) Refresh(context.Context, *pb.RefreshRequest) (*pb.RefreshResponse, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refresh()
+	return &pb.RefreshResponse{}, nil
+}
+
+// refresh needs the write lock.
+func (p *provider) refresh() {
+	p.snapshot = &snapshot{groups: map[string]*nodegroup.Group{}}
+	groups := p.engine.Groups()
+	for i := range groups {
+		if g := &groups[i]; autoscaled(g) {
+			id := g.ID.String()
+			p.snapshot.order, p.snapshot.groups[id] = append(p.snapshot.order, id), g
+		}
+	}
+}
+
+// reload brings one group of the snapshot up to date.
+func (p *provider) reload(id nodegroup.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if g, ok := p.engine.Group(id); ok && autoscaled(&g) && p.snapshot.groups[id.String()] != nil {
+		p.snapshot.groups[id.String()] = &g
+	}
+}
+
+// read calls f on the snapshot. Some calls come before the first Refresh.
+func (p *provider) read(f func(*snapshot)) {
+	p.mu.RLock()
+	if p.snapshot == nil {
+		p.mu.RUnlock()
+		p.mu.Lock()
+		if p.snapshot == nil {
+			p.refresh()
+		}
+		p.mu.Unlock()
+		p.mu.RLock()
+	}
+	defer p.mu.RUnlock()
+	f(p.snapshot)
+}
+
+func (p *provider) group(id string) (g *nodegroup.Group, err error) {
+	if p.read(func(s *snapshot) { g = s.groups[id] }); g == nil {
+		return nil, fmt.Errorf("%w: %q", nodegroup.ErrNotFound, id)
+	}
+	return g, nil
+}

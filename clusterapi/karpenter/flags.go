@@ -1,0 +1,100 @@
+package karpenter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/karpenter/pkg/operator/options"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
+)
+
+// flags are the provider's own, beside the core's. Those that start with
+// cluster-api are as in karpenter-provider-cluster-api.
+type flags struct {
+	kubeconfig, url, token, caData string
+	skipTLSVerify                  bool
+	launchTimeout                  time.Duration
+}
+
+// AddFlags implements [options.Injectable]. Variables are read in parseFlags,
+// because a default would put a token in the usage text.
+func (f *flags) AddFlags(fs *options.FlagSet) {
+	fs.StringVar(&f.kubeconfig, "cluster-api-kubeconfig", "", "The kubeconfig of the management cluster. By default that is the workload cluster. (CLUSTER_API_KUBECONFIG)")
+	fs.StringVar(&f.url, "cluster-api-url", "", "The URL of the management cluster, if there is no kubeconfig for it. (CLUSTER_API_URL)")
+	fs.StringVar(&f.token, "cluster-api-token", "", "The bearer token for --cluster-api-url. (CLUSTER_API_TOKEN)")
+	fs.StringVar(&f.caData, "cluster-api-certificate-authority-data", "", "The PEM text of the CA for --cluster-api-url. (CLUSTER_API_CERTIFICATE_AUTHORITY_DATA)")
+	fs.BoolVar(&f.skipTLSVerify, "cluster-api-skip-tls-verify", false, "Do not check the certificate of --cluster-api-url. (CLUSTER_API_SKIP_TLS_VERIFY)")
+	fs.DurationVar(&f.launchTimeout, "launch-timeout", 5*time.Minute, "How long a NodeClaim's Machine has to get a provider ID. (LAUNCH_TIMEOUT)")
+}
+
+// Parse implements [options.Injectable]. The core's own Parse reads the whole command line.
+func (*flags) Parse(*options.FlagSet, ...string) error { return nil }
+
+// ToContext implements [options.Injectable]. Our flags are passed as values.
+func (*flags) ToContext(ctx context.Context) context.Context { return ctx }
+
+// variables maps each flag to the variable that it falls back on.
+var variables = map[string]string{
+	"cluster-api-kubeconfig":                 "CLUSTER_API_KUBECONFIG",
+	"cluster-api-url":                        "CLUSTER_API_URL",
+	"cluster-api-token":                      "CLUSTER_API_TOKEN",
+	"cluster-api-certificate-authority-data": "CLUSTER_API_CERTIFICATE_AUTHORITY_DATA",
+	"cluster-api-skip-tls-verify":            "CLUSTER_API_SKIP_TLS_VERIFY",
+	"launch-timeout":                         "LAUNCH_TIMEOUT",
+}
+
+// parseFlags reads the command line ahead of the core, which panics on a bad one.
+// For --help it writes the usage and returns [flag.ErrHelp].
+func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error) {
+	ours, core := &flags{}, &options.Options{}
+	fs := &options.FlagSet{FlagSet: flag.NewFlagSet("scaletx-karpenter", flag.ContinueOnError)}
+	fs.SetOutput(io.Discard)
+	core.AddFlags(fs)
+	ours.AddFlags(fs)
+	for name, variable := range variables {
+		if value := os.Getenv(variable); value != "" && fs.Set(name, value) != nil {
+			return nil, nil, fmt.Errorf("%s is %q: write it like the default, %s", variable, value, strconv.Quote(fs.Lookup(name).DefValue))
+		}
+	}
+	if err := fs.Parse(args); errors.Is(err, flag.ErrHelp) {
+		_, _ = fmt.Fprint(usage, "Usage:\n  scaletx-karpenter [flags]   run Karpenter on Cluster API\n  scaletx-karpenter crds      print the CRDs that it needs\n\nFlags:\n")
+		fs.SetOutput(usage)
+		fs.PrintDefaults()
+		return nil, nil, err
+	}
+	if err := core.Parse(fs, args...); err != nil {
+		return nil, nil, fmt.Errorf("%w; see scaletx-karpenter --help", err)
+	}
+	switch {
+	case fs.NArg() > 0:
+		return nil, nil, fmt.Errorf("%q is not a command or a flag; see scaletx-karpenter --help", fs.Arg(0))
+	case ours.launchTimeout < time.Second || ours.launchTimeout > joinTimeout:
+		return nil, nil, fmt.Errorf("--launch-timeout is %s: write a duration from 1s to %s, since Karpenter gives a claim 15m to register", ours.launchTimeout, joinTimeout)
+	}
+	return ours, core, nil
+}
+
+// management returns how to reach the management cluster.
+func (f *flags) management(workload *rest.Config) (*rest.Config, error) {
+	switch {
+	case f.kubeconfig != "":
+		return kubeconfig.Load("--cluster-api-kubeconfig", f.kubeconfig)
+	case f.url != "":
+		return &rest.Config{
+			Host: f.url, BearerToken: f.token,
+			TLSClientConfig: rest.TLSClientConfig{CAData: []byte(f.caData), Insecure: f.skipTLSVerify},
+		}, nil
+	case cmp.Or(f.token, f.caData) != "":
+		return nil, errors.New("--cluster-api-token or --cluster-api-certificate-authority-data is set without --cluster-api-url; set that too, or use --cluster-api-kubeconfig")
+	}
+	return rest.CopyConfig(workload), nil
+}

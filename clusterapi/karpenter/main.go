@@ -1,0 +1,163 @@
+package karpenter
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-logr/zapr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
+	"sigs.k8s.io/karpenter/pkg/controllers"
+	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/lifecycle"
+	"sigs.k8s.io/karpenter/pkg/controllers/state"
+	"sigs.k8s.io/karpenter/pkg/operator"
+	"sigs.k8s.io/karpenter/pkg/operator/logging"
+	"sigs.k8s.io/karpenter/pkg/operator/options"
+
+	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// joinTimeout is just under the 15 minutes that the core gives a claim to register.
+const joinTimeout = 14 * time.Minute
+
+// Main is the scaletx-karpenter command. It runs until ctx ends, and may be
+// called once. Like Karpenter's core, it reads its flags from [os.Args].
+func Main(ctx context.Context, stdout io.Writer) error {
+	if slices.Equal(os.Args[1:], []string{"crds"}) {
+		return printCRDs(stdout)
+	}
+	ours, core, err := parseFlags(os.Args[1:], stdout)
+	if errors.Is(err, flag.ErrHelp) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p, err := connect(ctx, ours, core)
+	if err != nil {
+		return err
+	}
+	return run(ctx, p)
+}
+
+// connect starts the engine, before the core, so that bad settings fail at once.
+func connect(ctx context.Context, ours *flags, core *options.Options) (*provider, error) {
+	workload, err := config.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("KUBECONFIG is %q: %w; set it to the workload cluster's kubeconfig, or run in a pod", os.Getenv("KUBECONFIG"), err)
+	}
+	management, err := ours.management(workload)
+	if err != nil {
+		return nil, err
+	}
+	workload.QPS, workload.Burst, management.QPS, management.Burst = float32(core.KubeClientQPS), core.KubeClientBurst, float32(core.KubeClientQPS), core.KubeClientBurst
+	clientset, err := kubernetes.NewForConfig(workload)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
+	}
+	// This tells our claims from those of other workload clusters with the same management cluster.
+	probe, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	system, err := clientset.CoreV1().Namespaces().Get(probe, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading the workload cluster at %s: %w; check KUBECONFIG", workload.Host, err)
+	}
+	if err := checkCRDs(clientset.Discovery()); err != nil {
+		return nil, err
+	}
+	members, err := labels.Parse(machineapi.MemberLabel)
+	if err != nil {
+		return nil, err
+	}
+
+	p := &provider{
+		caller: "karpenter/" + string(system.UID), clock: clock.RealClock{}, launchTimeout: ours.launchTimeout,
+		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
+	}
+	p.engine, err = nodegroup.New(ctx, nodegroup.Config{
+		Management: management, Workload: workload, Caller: p.caller,
+		API:       machineapi.Choice{Group: os.Getenv("CAPI_GROUP"), Version: os.Getenv("CAPI_VERSION")},
+		Selectors: []nodegroup.Selector{{Labels: members}},
+		Policy: func(machineapi.Options) txn.Policy {
+			policy := txn.DefaultPolicy()
+			policy.JoinTimeout = joinTimeout
+			return policy
+		},
+		Log: zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx")),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, p.engine.Start(ctx)
+}
+
+func run(ctx context.Context, p *provider) error {
+	v1alpha1.AddToScheme(scheme.Scheme)
+	options.Injectables = append(options.Injectables, &flags{})
+	lifecycle.LaunchTimeout = p.launchTimeout
+	coreCtx, op, err := newOperator()
+	if err != nil {
+		return err
+	}
+	p.cached, p.live = op.GetClient(), op.GetAPIReader()
+
+	plain := metrics.Decorate(p)
+	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)
+	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated)
+	all := controllers.NewControllers(coreCtx, op.Manager, op.Clock, op.GetClient(), op.EventRecorder, decorated, plain, cluster, op.InstanceTypeStore)
+	for _, c := range append(all, classController{op.GetClient()}) {
+		if err := c.Register(coreCtx, op.Manager); err != nil {
+			return fmt.Errorf("registering a controller: %w", err)
+		}
+	}
+
+	// At shutdown the engine stops before the core cancels its calls. Launches
+	// under way are then left for the next leader, and not rolled back.
+	term, resign := context.WithCancel(context.WithoutCancel(ctx))
+	defer resign()
+	coreCtx, stopCore := context.WithCancel(coreCtx)
+	defer stopCore()
+	defer context.AfterFunc(ctx, func() { resign(); stopCore() })()
+	err = op.Add(manager.RunnableFunc(func(elected context.Context) error {
+		defer resign()
+		if err := p.cancelOnDeletion(elected, op.GetCache()); err != nil {
+			return err
+		}
+		defer context.AfterFunc(elected, resign)()
+		p.engine.Lead(term)
+		p.sweep(elected)
+		return nil
+	}))
+	if err != nil {
+		return err
+	}
+	return op.Manager.Start(coreCtx)
+}
+
+// newOperator turns the core's panics over its settings into an error.
+func newOperator() (ctx context.Context, op *operator.Operator, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("starting Karpenter: %v; outside a pod, set --leader-election-namespace or --disable-leader-election=true, and free ports", cause)
+		}
+	}()
+	ctx, op = operator.NewOperator()
+	return ctx, op, nil
+}

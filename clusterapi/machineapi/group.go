@@ -1,0 +1,156 @@
+package machineapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Scalable is a MachineDeployment or a MachineSet.
+type Scalable struct {
+	Meta
+	Kind Kind
+	// Deployment owns a MachineSet that is not a group in its own right.
+	Deployment Owner
+	Cluster    string
+	Labels     map[string]string
+	Replicas   int32
+	Generation int64
+	Settings   Settings
+
+	ledgerText    string
+	ledger        txn.Ledger
+	selector      string
+	observed      int64
+	revision      int64
+	otherWriter   string
+	paused        string
+	resumed       time.Time
+	unusable      string
+	createBlocked string
+}
+
+// ID returns the name that s has as a group.
+func (s *Scalable) ID() ID { return ID{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name} }
+
+// Ledger returns the group's own ledger. One that was copied from another object counts as none.
+func (s *Scalable) Ledger() txn.Ledger { return s.ledger }
+
+// IsGroup reports whether s may be scaled directly.
+func (s *Scalable) IsGroup() bool { return s.Deployment == Owner{} }
+
+func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalable {
+	s := &Scalable{Meta: MetaOf(u), Kind: kind, Labels: u.GetLabels(), Generation: u.GetGeneration()}
+	if kind == MachineSet {
+		s.Deployment = ownerOf(u, MachineDeployment)
+	}
+	wire, err := decode[wireGroup](u)
+	if err != nil {
+		s.unusable = fmt.Sprintf("its spec or status is malformed: %v", err)
+		return s
+	}
+	annotations := u.GetAnnotations()
+	s.Cluster = cmp.Or(wire.Spec.ClusterName, s.Labels[c.group+"/cluster-name"])
+	s.Replicas = ptr.Deref(wire.Spec.Replicas, 1)
+	s.observed = wire.Status.ObservedGeneration
+	s.revision, _ = strconv.ParseInt(annotations["machinedeployment.clusters.x-k8s.io/revision"], 10, 64)
+	s.paused, s.resumed = pauseOf(kind, annotations, wire)
+	s.createBlocked = createBlocked(wire.Status.wireStatus)
+	if !s.IsGroup() {
+		return s
+	}
+
+	s.Settings = parseSettings(c.group, annotations, wire.Spec.Template)
+	s.otherWriter = otherWriter(u.GetManagedFields())
+	s.ledgerText = annotations[LedgerAnnotation]
+	ledger, err := txn.ParseLedger(s.ledgerText)
+	if err != nil {
+		s.unusable = fmt.Sprintf("annotation %s is %q: %v; run the release that wrote it, or check the replica count and remove the annotation",
+			LedgerAnnotation, abridge(s.ledgerText), err)
+	} else if ledger.Owner == s.ID().String() {
+		s.ledger = ledger
+	}
+	if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err != nil {
+		s.unusable = fmt.Sprintf("spec.selector is not valid: %v", err)
+	} else {
+		s.selector = selector.String()
+	}
+	if u.GetDeletionTimestamp() != nil {
+		s.paused = "it is being deleted"
+	}
+	return s
+}
+
+func pauseOf(kind Kind, annotations map[string]string, wire wireGroup) (why string, resumed time.Time) {
+	if _, ok := annotations[pausedAnnotation]; ok {
+		return fmt.Sprintf("the %s has the annotation %s", kind, pausedAnnotation), resumed
+	}
+	if wire.Spec.Paused {
+		return fmt.Sprintf("the %s has spec.paused", kind), resumed
+	}
+	// The condition shows a paused Cluster to those who may not read Clusters.
+	for _, c := range wire.Status.conditions("Paused", metav1.ConditionTrue) {
+		return cmp.Or(txn.Clean(c.Message), "its Paused condition is true"), resumed
+	}
+	for _, c := range wire.Status.conditions("Paused", metav1.ConditionFalse) {
+		resumed = c.LastTransitionTime.Time
+	}
+	return "", resumed
+}
+
+func createBlocked(status wireStatus) string {
+	for _, c := range status.conditions("MachinesCreated", metav1.ConditionFalse) {
+		return txn.Clean(cmp.Or(c.Message, c.Reason))
+	}
+	for _, c := range status.conditions("ScalingUp", metav1.ConditionTrue) {
+		return txn.Clean(c.Message)
+	}
+	return ""
+}
+
+// otherWriter names a manager of spec.replicas, unless we are one.
+func otherWriter(entries []metav1.ManagedFieldsEntry) string {
+	other := ""
+	for _, e := range entries {
+		var fields struct {
+			Spec struct {
+				Replicas *struct{} `json:"f:replicas"`
+			} `json:"f:spec"`
+		}
+		if e.FieldsV1 == nil || json.Unmarshal(e.FieldsV1.GetRawBytes(), &fields) != nil || fields.Spec.Replicas == nil {
+			continue
+		}
+		if e.Manager == FieldManager {
+			return ""
+		}
+		other = txn.Clean(e.Manager)
+	}
+	return other
+}
+
+func abridge(text string) string {
+	const shown = 80
+	if len(text) > shown {
+		return text[:shown] + "..."
+	}
+	return text
+}
+
+// Cluster is a Cluster API Cluster.
+type Cluster struct {
+	Meta
+	Paused bool
+}
+
+func parseCluster(u *unstructured.Unstructured) *Cluster {
+	wire, err := decode[wireCluster](u)
+	return &Cluster{Meta: MetaOf(u), Paused: wire.Spec.Paused || err != nil}
+}

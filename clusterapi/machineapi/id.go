@@ -1,0 +1,48 @@
+package machineapi
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Kind is a kind of object in a machine API.
+type Kind string
+
+// The kinds that scaletx reads.
+const (
+	MachineDeployment Kind = "MachineDeployment"
+	MachineSet        Kind = "MachineSet"
+	machineKind       Kind = "Machine"
+	clusterKind       Kind = "Cluster"
+)
+
+func (k Kind) resource() string { return strings.ToLower(string(k)) + "s" }
+
+// ID names a group.
+type ID struct {
+	Kind      Kind
+	Namespace string
+	Name      string
+}
+
+// String returns Kind/namespace/name, the form that priority expanders match.
+func (id ID) String() string { return string(id.Kind) + "/" + id.Namespace + "/" + id.Name }
+
+// ParseID is the inverse of [ID.String].
+func ParseID(text string) (ID, error) {
+	parts := strings.Split(text, "/")
+	if len(parts) == 3 && parts[1] != "" && parts[2] != "" {
+		if kind := Kind(parts[0]); kind == MachineDeployment || kind == MachineSet {
+			return ID{Kind: kind, Namespace: parts[1], Name: parts[2]}, nil
+		}
+	}
+	return ID{}, fmt.Errorf("%q is not a group ID; write MachineDeployment/NAMESPACE/NAME or MachineSet/NAMESPACE/NAME", text)
+}
+
+// ProviderKey returns a form of a provider ID that is the same however a
+// Machine and its Node spell it: in either case, and with any number of
+// slashes. It keeps the whole path, since last segments collide.
+func ProviderKey(providerID string) string {
+	segments := strings.FieldsFunc(strings.ToLower(strings.TrimSpace(providerID)), func(r rune) bool { return r == '/' })
+	return strings.Join(segments, "/")
+}

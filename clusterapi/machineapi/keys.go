@@ -1,0 +1,32 @@
+package machineapi
+
+// The labels and annotations that scaletx writes.
+const (
+	// LedgerAnnotation holds a group's open transactions.
+	LedgerAnnotation = "scaletx.dev/ledger"
+	// ClaimLabel holds the UID of the claim that a Machine serves.
+	ClaimLabel = "scaletx.dev/claim"
+	// ClaimantAnnotation names the caller that made the claim. Several workload
+	// clusters can share one management cluster, each with claims of its own.
+	ClaimantAnnotation = "scaletx.dev/claimant"
+	// MemberLabel offers a group to Karpenter, and shows that a Machine is claimed.
+	MemberLabel = "node.cluster.x-k8s.io/karpenter-member"
+	// MarkAnnotation holds the ID of the transaction that marked a Machine.
+	// Cluster API copies annotations of this domain to the Node, which proves
+	// that its cache has the mark.
+	MarkAnnotation = "scaletx.node.cluster.x-k8s.io/mark"
+
+	// FieldManager is our name in managedFields.
+	FieldManager = "scaletx"
+)
+
+const (
+	clusterAPIGroup  = "cluster.x-k8s.io"
+	pausedAnnotation = clusterAPIGroup + "/paused"
+
+	minSizeKey    = "/cluster-api-autoscaler-node-group-min-size"
+	maxSizeKey    = "/cluster-api-autoscaler-node-group-max-size"
+	optionsKey    = "/autoscaling-options-"
+	capacityKey   = "capacity.cluster-autoscaler.kubernetes.io/"
+	deleteMarkKey = "/delete-machine"
+)

@@ -1,0 +1,92 @@
+package machineapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Live is a family as the API server has just shown it. Writes start from one.
+type Live struct {
+	Family
+
+	client   *Client
+	group    *unstructured.Unstructured
+	machines map[string]*unstructured.Unstructured
+}
+
+// Read gets a group's family from the API server. It reads the group before and
+// after the rest, and fails with a conflict unless the ledger and the spec held
+// still: marks mean something only beside the ledger of their time.
+func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
+	raw, err := c.get(ctx, id.Kind, id.Namespace, id.Name)
+	if err != nil {
+		return nil, err
+	}
+	first := c.parseScalable(id.Kind, raw)
+	live := &Live{client: c, machines: map[string]*unstructured.Unstructured{}}
+	if id.Kind == MachineDeployment {
+		sets, err := c.list(ctx, MachineSet, first)
+		if err != nil {
+			return nil, err
+		}
+		for i := range sets {
+			if set := c.parseScalable(MachineSet, &sets[i]); set.Deployment.UID == first.UID {
+				live.Sets = append(live.Sets, set)
+			}
+		}
+	}
+	machines, err := c.list(ctx, machineKind, first)
+	if err != nil {
+		return nil, err
+	}
+	if live.group, err = c.get(ctx, id.Kind, id.Namespace, id.Name); err != nil {
+		return nil, err
+	}
+	g := c.parseScalable(id.Kind, live.group)
+	if g.UID != first.UID || g.Generation != first.Generation || g.ledgerText != first.ledgerText {
+		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
+	}
+	live.Group = g
+	if id.Kind == MachineSet {
+		live.Sets = []*Scalable{g}
+	}
+	for i := range machines {
+		m := c.parseMachine(&machines[i])
+		if slices.ContainsFunc(live.Sets, func(set *Scalable) bool { return set.UID == m.Set.UID }) {
+			live.Machines = append(live.Machines, m)
+			live.machines[m.Name] = &machines[i]
+		}
+	}
+	return live, nil
+}
+
+func (c *Client) get(ctx context.Context, kind Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	u, err := bounded(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		return c.resource(kind, namespace).Get(ctx, name, metav1.GetOptions{})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading %s %s/%s: %w", kind, namespace, name, err)
+	}
+	return u, nil
+}
+
+func (c *Client) list(ctx context.Context, kind Kind, of *Scalable) ([]unstructured.Unstructured, error) {
+	list, err := bounded(ctx, func(ctx context.Context) (*unstructured.UnstructuredList, error) {
+		return c.resource(kind, of.Namespace).List(ctx, metav1.ListOptions{LabelSelector: of.selector})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the %ss of %s: %w", kind, of.ID(), err)
+	}
+	return list.Items, nil
+}
+
+func (c *Client) conflict(kind Kind, name, why string) error {
+	return apierrors.NewConflict(schema.GroupResource{Group: c.group, Resource: kind.resource()}, name, errors.New(why))
+}

@@ -1,0 +1,107 @@
+package machineapi
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Settings is what a group's annotations ask for.
+type Settings struct {
+	// Min and Max bound the group. Without a maximum, Max is the largest int32.
+	Min, Max       int32
+	HasMin, HasMax bool
+	// BadBounds is the problem that makes the bounds unusable, if there is one.
+	BadBounds string
+
+	Template Template
+	Options  Options
+	// Problems describes each bad annotation: its key, its value and the fix.
+	Problems []string
+}
+
+// Options are a group's overrides of cluster-autoscaler's flags. Nil means none.
+type Options struct {
+	ScaleDownUtilizationThreshold    *float64
+	ScaleDownGPUUtilizationThreshold *float64
+	ScaleDownUnneededTime            *time.Duration
+	ScaleDownUnreadyTime             *time.Duration
+	MaxNodeProvisionTime             *time.Duration
+}
+
+// annotationReader parses annotations and collects what is wrong with them.
+type annotationReader struct {
+	values   map[string]string
+	problems []string
+}
+
+func (r *annotationReader) complain(key, fix string) {
+	r.problems = append(r.problems, fmt.Sprintf("annotation %s is %q: %s", key, abridge(r.values[key]), fix))
+}
+
+// read returns nil if the annotation is absent or bad.
+func read[T any](r *annotationReader, key, fix string, parse func(string) (T, bool)) *T {
+	text, present := r.values[key]
+	if !present {
+		return nil
+	}
+	value, ok := parse(strings.TrimSpace(text))
+	if !ok {
+		r.complain(key, fix)
+		return nil
+	}
+	return &value
+}
+
+func (r *annotationReader) count(key string) *int32 {
+	return read(r, key, `write a whole number of 0 or more, such as "3"`, func(text string) (int32, bool) {
+		n, err := strconv.ParseInt(text, 10, 32)
+		return int32(n), err == nil && n >= 0
+	})
+}
+
+func (r *annotationReader) number(key, fix string, limit float64) *float64 {
+	return read(r, key, fix, func(text string) (float64, bool) {
+		f, err := strconv.ParseFloat(text, 64)
+		return f, err == nil && f >= 0 && f <= limit
+	})
+}
+
+func (r *annotationReader) duration(key string, least time.Duration) *time.Duration {
+	fix := fmt.Sprintf(`write a duration of %s or more with its unit, such as "10m"`, least)
+	return read(r, key, fix, func(text string) (time.Duration, bool) {
+		d, err := time.ParseDuration(strings.ToLower(text))
+		return d, err == nil && d >= least
+	})
+}
+
+func parseSettings(apiGroup string, annotations map[string]string, template wireTemplate) Settings {
+	r := &annotationReader{values: annotations}
+	s := Settings{Max: math.MaxInt32}
+	minKey, maxKey := apiGroup+minSizeKey, apiGroup+maxSizeKey
+	if n := r.count(minKey); n != nil {
+		s.Min, s.HasMin = *n, true
+	}
+	if n := r.count(maxKey); n != nil {
+		s.Max, s.HasMax = *n, true
+	}
+	if s.Min > s.Max {
+		r.complain(minKey, fmt.Sprintf("that is above the maximum of %d; lower it, or raise %s", s.Max, maxKey))
+	}
+	s.BadBounds = strings.Join(r.problems, "; ")
+
+	const fraction = `write a number from 0 to 1, such as "0.5"`
+	options := apiGroup + optionsKey
+	s.Options = Options{
+		ScaleDownUtilizationThreshold:    r.number(options+"scaledownutilizationthreshold", fraction, 1),
+		ScaleDownGPUUtilizationThreshold: r.number(options+"scaledowngpuutilizationthreshold", fraction, 1),
+		ScaleDownUnneededTime:            r.duration(options+"scaledownunneededtime", 0),
+		ScaleDownUnreadyTime:             r.duration(options+"scaledownunreadytime", 0),
+		MaxNodeProvisionTime:             r.duration(options+"maxnodeprovisiontime", time.Second),
+	}
+	s.Template = parseTemplate(r, template)
+	s.Problems = r.problems
+	return s
+}

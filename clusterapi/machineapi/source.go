@@ -1,0 +1,60 @@
+package machineapi
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Source feeds a watch cache with views of one kind, in one namespace or all.
+type Source[T any] struct {
+	// Resource is the name that RBAC rules use.
+	Resource  string
+	ListWatch *cache.ListWatch
+	// Example is an object of the type that ListWatch delivers.
+	Example runtime.Object
+	Parse   func(runtime.Object) (T, error)
+}
+
+// Scalables returns the source of MachineDeployments or of MachineSets.
+func (c *Client) Scalables(kind Kind, namespace string) Source[*Scalable] {
+	return source(c, kind, namespace, func(u *unstructured.Unstructured) *Scalable { return c.parseScalable(kind, u) })
+}
+
+// Machines returns the source of Machines.
+func (c *Client) Machines(namespace string) Source[*Machine] {
+	return source(c, machineKind, namespace, c.parseMachine)
+}
+
+// Clusters returns the source of Clusters.
+func (c *Client) Clusters(namespace string) Source[*Cluster] {
+	return source(c, clusterKind, namespace, parseCluster)
+}
+
+func source[T any](c *Client, kind Kind, namespace string, parse func(*unstructured.Unstructured) T) Source[T] {
+	resource := c.resource(kind, namespace)
+	example := &unstructured.Unstructured{}
+	example.SetAPIVersion(c.APIVersion())
+	example.SetKind(string(kind))
+	return Source[T]{
+		Resource: kind.resource() + "." + c.group,
+		ListWatch: &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+				return resource.List(ctx, o)
+			},
+			WatchFuncWithContext: resource.Watch,
+		},
+		Example: example,
+		Parse: func(o runtime.Object) (view T, err error) {
+			u, ok := o.(*unstructured.Unstructured)
+			if !ok {
+				return view, fmt.Errorf("got a %T in place of a %s", o, kind)
+			}
+			return parse(u), nil
+		},
+	}
+}

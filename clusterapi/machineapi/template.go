@@ -1,0 +1,151 @@
+package machineapi
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Template describes the Node that a new Machine of a group becomes.
+type Template struct {
+	// Capacity is nil unless both CPU and memory are known, and every annotation that shapes the Node is good.
+	Capacity corev1.ResourceList
+	Labels   map[string]string
+	Taints   []corev1.Taint
+	// HourlyPrice comes from an annotation, or else from [EstimatePrice].
+	HourlyPrice float64
+}
+
+// NoCapacity tells a user how to give a group a template.
+const NoCapacity = "the size of its nodes is unknown; set the annotations " + capacityKey + "cpu and " + capacityKey + "memory"
+
+const defaultMaxPods = 110
+
+func parseTemplate(r *annotationReader, wire wireTemplate) Template {
+	before := len(r.problems)
+	capacity := parseCapacity(r)
+	t := Template{Labels: parseLabels(r, wire), Taints: parseTaints(r)}
+	if len(r.problems) == before && !capacity.Cpu().IsZero() && !capacity.Memory().IsZero() {
+		t.Capacity = capacity
+	}
+	t.HourlyPrice = EstimatePrice(capacity)
+	for _, key := range []string{capacityKey + "price", clusterAPIGroup + "/machine-current-price"} {
+		if price := r.number(key, `write the price of an hour as a plain number, such as "0.12"`, math.MaxFloat32); price != nil {
+			t.HourlyPrice = *price
+		}
+	}
+	return t
+}
+
+func parseCapacity(r *annotationReader) corev1.ResourceList {
+	capacity := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultMaxPods, resource.DecimalSI)}
+	for _, q := range []struct {
+		key, example string
+		name         corev1.ResourceName
+	}{
+		{"cpu", `"4" or "500m"`, corev1.ResourceCPU},
+		{"memory", `"16Gi" or "16G"`, corev1.ResourceMemory},
+		{"ephemeral-disk", `"100Gi"`, corev1.ResourceEphemeralStorage},
+	} {
+		value := read(r, capacityKey+q.key, "write a Kubernetes quantity, such as "+q.example, func(text string) (resource.Quantity, bool) {
+			quantity, err := resource.ParseQuantity(text)
+			return quantity, err == nil && quantity.Sign() >= 0
+		})
+		if value != nil {
+			capacity[q.name] = *value
+		}
+	}
+	if n := r.count(capacityKey + "maxPods"); n != nil && *n > 0 {
+		capacity[corev1.ResourcePods] = *resource.NewQuantity(int64(*n), resource.DecimalSI)
+	}
+	if n := r.count(capacityKey + "gpu-count"); n != nil && *n > 0 {
+		name := strings.TrimSpace(r.values[capacityKey+"gpu-type"])
+		if !strings.Contains(name, "/") || len(validation.IsQualifiedName(name)) > 0 {
+			r.complain(capacityKey+"gpu-type", `gpu-count needs the name of a resource here, such as "nvidia.com/gpu"`)
+		}
+		capacity[corev1.ResourceName(name)] = *resource.NewQuantity(int64(*n), resource.DecimalSI)
+	}
+	return capacity
+}
+
+func parseLabels(r *annotationReader, wire wireTemplate) map[string]string {
+	labels := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
+	if zone := wire.Spec.FailureDomain; zone != "" && len(validation.IsValidLabelValue(zone)) == 0 {
+		labels[corev1.LabelTopologyZone] = zone
+	}
+	for key, value := range wire.Metadata.Labels {
+		if reachesNode(key) {
+			labels[key] = value
+		}
+	}
+	const key = capacityKey + "labels"
+	for _, item := range items(r.values[key]) {
+		name, value, ok := pair(item)
+		if !ok || !strings.Contains(item, "=") {
+			r.complain(key, "write "+abridge(item)+" as key=value, with a valid label key and value")
+			continue
+		}
+		labels[name] = value
+	}
+	return labels
+}
+
+// reachesNode reports whether Cluster API copies a Machine's label to its Node.
+func reachesNode(key string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	within := func(parent string) bool { return domain == parent || strings.HasSuffix(domain, "."+parent) }
+	return domain == "node-role.kubernetes.io" || within("node-restriction.kubernetes.io") || within("node.cluster.x-k8s.io")
+}
+
+func parseTaints(r *annotationReader) []corev1.Taint {
+	const key = capacityKey + "taints"
+	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	var taints []corev1.Taint
+	for _, item := range items(r.values[key]) {
+		head, tail, _ := strings.Cut(item, ":")
+		name, value, ok := pair(head)
+		effect := corev1.TaintEffect(strings.TrimSpace(tail))
+		if !ok || !slices.Contains(effects, effect) {
+			r.complain(key, "write "+abridge(item)+" as key=value:Effect or key:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute")
+			continue
+		}
+		taints = append(taints, corev1.Taint{Key: name, Value: value, Effect: effect})
+	}
+	return taints
+}
+
+// items splits a list on commas and line ends, and drops what is blank.
+func items(list string) []string {
+	var found []string
+	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			found = append(found, item)
+		}
+	}
+	return found
+}
+
+// pair splits key=value, and checks both by the rules for labels.
+func pair(item string) (key, value string, ok bool) {
+	key, value, _ = strings.Cut(item, "=")
+	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	return key, value, len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) == 0
+}
+
+// EstimatePrice prices an hour of the resources. It only has to rank sizes: the
+// rates are round numbers near those of public clouds.
+func EstimatePrice(resources corev1.ResourceList) float64 {
+	const perCPU, perGiB, perGPU = 0.03, 0.004, 0.7
+	price := perCPU*resources.Cpu().AsApproximateFloat64() + perGiB*resources.Memory().AsApproximateFloat64()/(1<<30)
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		if quantity := resources[name]; strings.HasSuffix(string(name), "/gpu") {
+			price += perGPU * quantity.AsApproximateFloat64()
+		}
+	}
+	return price
+}

@@ -1,0 +1,131 @@
+package nodegroup
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+const (
+	parallelEdits = 8
+	// maxFaults is how many failed writes a resize or a claim sits through.
+	maxFaults = 5
+)
+
+// apply carries out a step's writes, by the rules in package txn.
+func (g *group) apply(ctx context.Context, live *machineapi.Live, step txn.Step, calls map[string]*call) error {
+	if step.Write != nil {
+		if err := g.write(ctx, live, step, calls); err != nil {
+			return err
+		}
+	}
+	g.mu.Lock()
+	for _, id := range step.Counted {
+		if c := g.calls[id]; c != nil {
+			c.claim.Counted = true
+		}
+	}
+	g.mu.Unlock()
+
+	var edits errgroup.Group
+	edits.SetLimit(parallelEdits)
+	for _, edit := range step.Edits {
+		edits.Go(func() error { return g.edit(ctx, live, edit, calls) })
+	}
+	return edits.Wait()
+}
+
+func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step, calls map[string]*call) error {
+	w := *step.Write
+	g.mu.Lock()
+	for _, id := range w.Requests {
+		if c := g.calls[id]; c != nil {
+			c.attempted = true
+		}
+	}
+	g.mu.Unlock()
+
+	written, err := live.Write(ctx, w)
+	if err == nil {
+		g.engine.storeOf(g.id.Kind).refresh(written)
+		g.unconfirmed = nil
+		g.report(written, step.Notes...)
+		return nil
+	}
+
+	g.unconfirmed = &unconfirmed{write: w, notes: step.Notes}
+	if apierrors.IsConflict(err) {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, id := range w.Requests {
+		c := calls[id]
+		if c.resize != nil {
+			c.resize.Sent = txn.Revision{ResourceVersion: live.Group.ResourceVersion, Generation: live.Group.Generation}
+		}
+		g.fault(c, err)
+	}
+	g.refuseRemovals(calls, err)
+	return err
+}
+
+func (g *group) edit(ctx context.Context, live *machineapi.Live, edit txn.Edit, calls map[string]*call) error {
+	m, err := live.Edit(ctx, edit, g.engine.config.Caller)
+	if m != nil {
+		g.engine.machines.refresh(m)
+	}
+	if err == nil || apierrors.IsConflict(err) {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch edit.Op {
+	case txn.Delete:
+		if apierrors.IsForbidden(err) {
+			g.deleteDenied = g.now()
+			return nil
+		}
+	case txn.Bind:
+		g.fault(calls[edit.Value], err)
+	case txn.Mark, txn.Release:
+		g.refuseRemovals(calls, err)
+	case txn.Unmark, txn.Unbind:
+	}
+	return err
+}
+
+// fault counts a failed write against a call, and ends the call's tries when
+// there is no point in more. It needs the mutex.
+func (g *group) fault(c *call, err error) {
+	if errors.Is(err, context.Canceled) {
+		return
+	}
+	if c.faults++; c.faults < maxFaults && !refusal(err) {
+		return
+	}
+	if c.claim != nil {
+		g.deliver(c, txn.Answer{Err: err})
+	}
+	c.expire()
+}
+
+// refuseRemovals ends the tries of every removal after a refusal. It needs the mutex.
+func (g *group) refuseRemovals(calls map[string]*call, err error) {
+	for _, c := range calls {
+		if c.removal != nil && refusal(err) {
+			c.expire()
+		}
+	}
+}
+
+// refusal reports whether the same request would be turned down again. That ends
+// the retries; what became of the write is still learned from a fresh read.
+func refusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}

@@ -1,0 +1,167 @@
+package nodegroup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// caches holds all that is watched, and follows the links between objects.
+type caches struct {
+	deployments, sets *store[*machineapi.Scalable]
+	machines          *store[*machineapi.Machine]
+	clusters          *store[*machineapi.Cluster]
+	nodes             *store[*node]
+}
+
+// newCaches calls touch with the group that a change bears on.
+func newCaches(touch func(ID)) *caches {
+	c := &caches{}
+	scalableChanged := func(s *machineapi.Scalable) { touch(groupOfSet(s)) }
+	scalableKeys := func(s *machineapi.Scalable) []indexKey { return []indexKey{{byOwner, string(s.Deployment.UID)}} }
+	machineChanged := func(m *machineapi.Machine) {
+		if id, ok := c.groupOf(m); ok {
+			touch(id)
+		}
+	}
+	c.deployments = newStore(scalableKeys, scalableChanged)
+	c.sets = newStore(scalableKeys, scalableChanged)
+	c.machines = newStore(func(m *machineapi.Machine) []indexKey {
+		return []indexKey{
+			{byOwner, string(m.Set.UID)}, {byProviderID, machineapi.ProviderKey(m.State.ProviderID)},
+			{byNodeName, m.NodeName}, {byClaim, m.State.Claim},
+		}
+	}, machineChanged)
+	c.nodes = newStore(func(n *node) []indexKey {
+		return []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
+	}, func(n *node) {
+		for _, m := range c.machinesOf(n.providerID, n.Name) {
+			machineChanged(m)
+		}
+	})
+	c.clusters = newStore(func(*machineapi.Cluster) []indexKey { return nil }, func(cluster *machineapi.Cluster) {
+		for _, s := range c.scalables() {
+			if s.Namespace == cluster.Namespace && s.Cluster == cluster.Name {
+				scalableChanged(s)
+			}
+		}
+	})
+	return c
+}
+
+// Start begins to watch, and returns when the caches are full. The watches run
+// until ctx ends.
+func (e *Engine) Start(ctx context.Context) error {
+	ctx = klog.NewContext(ctx, e.config.Log)
+	var pending []<-chan struct{}
+	var failed error
+	add := func(synced <-chan struct{}, err error) {
+		if pending = append(pending, synced); failed == nil {
+			failed = err
+		}
+	}
+	if add(watch(ctx, &e.running, e.nodes, nodeSource(e.workload.Nodes()), "")); failed != nil {
+		return fmt.Errorf("workload cluster at %s: %w", e.config.Workload.Host, failed)
+	}
+	for _, ns := range e.config.namespaces() {
+		add(watch(ctx, &e.running, e.deployments, e.api.Scalables(machineapi.MachineDeployment, ns), ns))
+		add(watch(ctx, &e.running, e.sets, e.api.Scalables(machineapi.MachineSet, ns), ns))
+		add(watch(ctx, &e.running, e.machines, e.api.Machines(ns), ns))
+		if synced, err := watch(ctx, &e.running, e.clusters, e.api.Clusters(ns), ns); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			e.config.Log.Info("Clusters cannot be read, so a pause is learned from each group's Paused condition", "cause", err.Error())
+		} else {
+			add(synced, err)
+		}
+	}
+	if failed != nil {
+		return fmt.Errorf("management cluster at %s: %w", e.config.Management.Host, failed)
+	}
+	for _, synced := range pending {
+		select {
+		case <-synced:
+		case <-ctx.Done():
+			return fmt.Errorf("filling the watch caches: %w", context.Cause(ctx))
+		}
+	}
+	return nil
+}
+
+func (c *caches) scalables() []*machineapi.Scalable {
+	return slices.Concat(c.deployments.all(), c.sets.all())
+}
+
+func (c *caches) storeOf(kind machineapi.Kind) *store[*machineapi.Scalable] {
+	if kind == machineapi.MachineDeployment {
+		return c.deployments
+	}
+	return c.sets
+}
+
+func groupOfSet(s *machineapi.Scalable) ID {
+	if s.IsGroup() {
+		return s.ID()
+	}
+	return ID{Kind: machineapi.MachineDeployment, Namespace: s.Namespace, Name: s.Deployment.Name}
+}
+
+func (c *caches) groupOf(m *machineapi.Machine) (ID, bool) {
+	set := c.sets.get(m.Namespace, m.Set.Name)
+	if set == nil || set.UID != m.Set.UID {
+		return ID{}, false
+	}
+	return groupOfSet(set), true
+}
+
+func (c *caches) family(id ID) (machineapi.Family, bool) {
+	g := c.storeOf(id.Kind).get(id.Namespace, id.Name)
+	if g == nil || !g.IsGroup() {
+		return machineapi.Family{}, false
+	}
+	f := machineapi.Family{Group: g, Sets: []*machineapi.Scalable{g}}
+	if id.Kind == machineapi.MachineDeployment {
+		f.Sets = c.sets.lookup(byOwner, string(g.UID))
+	}
+	for _, set := range f.Sets {
+		f.Machines = append(f.Machines, c.machines.lookup(byOwner, string(set.UID))...)
+	}
+	return f, true
+}
+
+// remember brings the caches up to what a live read has shown.
+func (c *caches) remember(f machineapi.Family) {
+	for _, m := range f.Machines {
+		c.machines.refresh(m)
+	}
+	for _, set := range f.Sets {
+		c.sets.refresh(set)
+	}
+	c.storeOf(f.Group.Kind).refresh(f.Group)
+}
+
+// machinesOf returns the Machines that could be behind a Node. A name counts
+// only for a Machine with no provider ID, since names repeat across clusters.
+func (c *caches) machinesOf(providerID, nodeName string) []*machineapi.Machine {
+	if found := c.machines.lookup(byProviderID, machineapi.ProviderKey(providerID)); len(found) > 0 {
+		return found
+	}
+	return slices.DeleteFunc(c.machines.lookup(byNodeName, nodeName), func(m *machineapi.Machine) bool { return m.State.ProviderID != "" })
+}
+
+// nodeOf returns a Machine's Node, or nil.
+func (c *caches) nodeOf(m *machineapi.Machine) *node {
+	if m.State.ProviderID == "" {
+		return c.nodes.get("", m.NodeName)
+	}
+	var found *node
+	for _, n := range c.nodes.lookup(byProviderID, machineapi.ProviderKey(m.State.ProviderID)) {
+		if found == nil || n.Name == m.NodeName {
+			found = n
+		}
+	}
+	return found
+}

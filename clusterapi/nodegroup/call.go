@@ -1,0 +1,198 @@
+package nodegroup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+const (
+	// callTimeout bounds a Grow or Shrink whose context has no earlier deadline.
+	callTimeout = time.Minute
+	// maxReserve is the most of a call's time that is kept for undoing it.
+	maxReserve = 15 * time.Second
+	// rollbackTimeout bounds the rollback in a failing call.
+	rollbackTimeout = 30 * time.Second
+	// settlePoll is how often a failing call takes a turn of its own.
+	settlePoll = 500 * time.Millisecond
+)
+
+// call is a request and its waiting caller. Exactly one of the four requests is
+// set. The group's mutex guards everything but id and answer.
+type call struct {
+	id      string
+	answer  chan txn.Answer
+	resize  *txn.Resize
+	removal *txn.Removal
+	claim   *txn.Claim
+	abort   *txn.Abort
+
+	sequence int
+	// attempted is set once a write was sent for the call, and faults counts those that failed.
+	attempted bool
+	faults    int
+}
+
+// expire makes the call's request due now.
+func (c *call) expire() {
+	switch {
+	case c.resize != nil:
+		c.resize.Deadline = time.Time{}
+	case c.removal != nil:
+		c.removal.Deadline = time.Time{}
+	}
+}
+
+// submit adds a call, in place of any earlier stage of the same claim.
+func (g *group) submit(c *call) {
+	c.answer = make(chan txn.Answer, 1)
+	g.mu.Lock()
+	g.sequence++
+	c.sequence = g.sequence
+	if old := g.calls[c.id]; old != nil && old.claim != nil && c.claim != nil {
+		c.sequence, c.attempted, c.claim.Counted = old.sequence, old.attempted, old.claim.Counted
+	}
+	g.calls[c.id] = c
+	if g.retired {
+		g.deliver(c, txn.Answer{Err: ErrNotFound})
+	}
+	g.mu.Unlock()
+	g.kick()
+}
+
+func (g *group) forget(id string) {
+	g.mu.Lock()
+	delete(g.calls, id)
+	g.mu.Unlock()
+	g.kick()
+}
+
+// deliver answers a call that is still current. It needs the mutex.
+func (g *group) deliver(c *call, a txn.Answer) {
+	if g.calls[c.id] != c {
+		return
+	}
+	if c.claim != nil {
+		c.claim.Stage = txn.Idle
+	} else {
+		delete(g.calls, c.id)
+	}
+	if errors.Is(a.Err, txn.ErrExpired) && g.obstacle != "" {
+		a.Err = fmt.Errorf("%w: %s", txn.ErrExpired, g.obstacle)
+	}
+	select {
+	case c.answer <- a:
+	default:
+	}
+}
+
+// requests copies the waiting requests, in their order of arrival. It needs the mutex.
+func (g *group) requests() (txn.Requests, map[string]*call) {
+	var r txn.Requests
+	if len(g.calls) == 0 {
+		return r, nil
+	}
+	for _, c := range slices.SortedFunc(maps.Values(g.calls), func(a, b *call) int { return cmp.Compare(a.sequence, b.sequence) }) {
+		switch {
+		case c.resize != nil:
+			r.Resizes = append(r.Resizes, *c.resize)
+		case c.removal != nil:
+			r.Removals = append(r.Removals, *c.removal)
+		case c.claim != nil:
+			r.Claims = append(r.Claims, *c.claim)
+		case c.abort != nil:
+			r.Aborts = append(r.Aborts, *c.abort)
+		}
+	}
+	return r, maps.Clone(g.calls)
+}
+
+// deadline is when a call must stop trying, so that it has undone its work by
+// the time its caller stops waiting.
+func (g *group) deadline(ctx context.Context) time.Time {
+	left := callTimeout
+	if end, ok := ctx.Deadline(); ok {
+		left = min(left, time.Until(end))
+	}
+	return g.now().Add(left - min(maxReserve, left/3))
+}
+
+// await submits a call and waits for its answer, or for the reason that there is none.
+func (g *group) await(ctx context.Context, c *call) (txn.Answer, error) {
+	g.submit(c)
+	select {
+	case a := <-c.answer:
+		return a, nil
+	case <-ctx.Done():
+		return txn.Answer{}, context.Cause(ctx)
+	case <-g.engine.lead.Done():
+		return txn.Answer{}, ErrNotLeader
+	}
+}
+
+// run carries a resize or a removal through to a known outcome, if one can be had.
+func (g *group) run(ctx context.Context, c *call, deadline time.Time) error {
+	defer g.forget(c.id)
+	trying, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer g.engine.config.Clock.AfterFunc(deadline.Sub(g.now()), func() { stop(txn.ErrExpired) }).Stop()
+	a, cause := g.await(trying, c)
+	if cause == nil {
+		return a.Err
+	}
+
+	// A write that hangs must not outlast the caller: cut it off, then shut it out.
+	g.mu.Lock()
+	c.expire()
+	if g.interrupt != nil {
+		g.interrupt()
+	}
+	g.mu.Unlock()
+	a, err := g.settle(ctx, c)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w, and the outcome is unknown: %w", cause, err)
+	case a.Err != nil && !errors.Is(cause, txn.ErrExpired):
+		return cause
+	}
+	return a.Err
+}
+
+// settle is the rollback in a failing call. It takes turns at the group until c
+// is answered, on a context that the caller's cancellation does not reach.
+func (g *group) settle(ctx context.Context, c *call) (txn.Answer, error) {
+	lead := g.engine.lead
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
+	defer cancel()
+	defer context.AfterFunc(lead, cancel)()
+
+	for lead.Err() == nil {
+		select {
+		case g.turn <- struct{}{}:
+			g.advance(ctx)
+			<-g.turn
+		default: // Whoever has the turn takes the same steps.
+		}
+		poll := g.engine.config.Clock.NewTimer(settlePoll)
+		select {
+		case a := <-c.answer:
+			poll.Stop()
+			return a, nil
+		case <-poll.C():
+		case <-ctx.Done():
+			poll.Stop()
+			if lead.Err() == nil {
+				g.mu.Lock()
+				defer g.mu.Unlock()
+				return txn.Answer{}, fmt.Errorf("gave up after %s: %s", rollbackTimeout, cmp.Or(g.obstacle, "the API server did not answer"))
+			}
+		}
+	}
+	return txn.Answer{}, ErrNotLeader
+}

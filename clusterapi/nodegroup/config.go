@@ -1,0 +1,64 @@
+package nodegroup
+
+import (
+	"slices"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Config sets up an [Engine].
+type Config struct {
+	// Management is the cluster that has the Machines, and Workload the one that
+	// has their Nodes. They may be the same.
+	Management, Workload *rest.Config
+	API                  machineapi.Choice
+	// Selectors choose the groups. A group must match one; none means all.
+	Selectors []Selector
+
+	// Caller names the owner of this engine's transactions. An engine finishes
+	// those of its own name, so at most one of a name may lead a group at a time.
+	Caller string
+	// HoldFailures keeps a failed replica, for a grace period, until the caller
+	// removes it with Shrink or Withdraw.
+	HoldFailures bool
+	// Policy returns the waits for a group. Nil means [txn.DefaultPolicy].
+	Policy func(machineapi.Options) txn.Policy
+
+	Log logr.Logger
+	// Clock is the real clock if nil.
+	Clock clock.WithDelayedExecution
+}
+
+// Selector matches the groups that meet each of its non-empty fields.
+type Selector struct {
+	Namespace string
+	Cluster   string
+	Labels    labels.Selector
+}
+
+func (c Config) selects(s *machineapi.Scalable) bool {
+	return s.IsGroup() && (len(c.Selectors) == 0 || slices.ContainsFunc(c.Selectors, func(sel Selector) bool {
+		return (sel.Namespace == "" || sel.Namespace == s.Namespace) &&
+			(sel.Cluster == "" || sel.Cluster == s.Cluster) &&
+			(sel.Labels == nil || sel.Labels.Matches(labels.Set(s.Labels)))
+	}))
+}
+
+// namespaces returns what to watch, where "" is every namespace.
+func (c Config) namespaces() []string {
+	var namespaces []string
+	for _, sel := range c.Selectors {
+		namespaces = append(namespaces, sel.Namespace)
+	}
+	if len(namespaces) == 0 || slices.Contains(namespaces, "") {
+		return []string{""}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}

@@ -1,0 +1,12 @@
+// Package nodegroup scales node groups in transactions. It is the only part of
+// scaletx that writes to groups and Machines.
+//
+// An [Engine] is made with [New], fills its watch caches in [Engine.Start], and
+// may write only after [Engine.Lead]. Reads such as [Engine.Groups] come from
+// the caches and make no request.
+//
+// [Engine.Grow], [Engine.Shrink] and [Engine.Provision] each change a group's
+// replicas at most once. A call that fails undoes its own change before it
+// returns, even if its context was cancelled. What it cannot undo in time stays
+// in the group's ledger, where this process or the next finds it.
+package nodegroup

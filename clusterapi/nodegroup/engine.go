@@ -1,0 +1,180 @@
+package nodegroup
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// ID names a group.
+type ID = machineapi.ID
+
+// A call can also fail with one of the errors of package txn.
+var (
+	ErrNotFound  = errors.New("no such node group")
+	ErrNotLeader = errors.New("this process does not lead")
+	ErrAmbiguous = errors.New("several Machines match")
+)
+
+// Engine watches node groups and changes their sizes. It is safe for concurrent use.
+type Engine struct {
+	*caches
+	config   Config
+	api      *machineapi.Client
+	workload corev1client.CoreV1Interface
+	reporter *reporter
+	running  sync.WaitGroup
+
+	// leading closes once lead is set.
+	leading chan struct{}
+	lead    context.Context //nolint:containedctx // It is the term in which this engine may write.
+
+	mu     sync.Mutex
+	groups map[ID]*group
+}
+
+// New connects to the clusters and detects the machine API.
+func New(ctx context.Context, config Config) (*Engine, error) {
+	if config.Management == nil || config.Workload == nil || config.Caller == "" {
+		return nil, errors.New("nodegroup.Config needs Management, Workload and Caller")
+	}
+	if config.Clock == nil {
+		config.Clock = clock.RealClock{}
+	}
+	if config.Policy == nil {
+		config.Policy = func(machineapi.Options) txn.Policy { return txn.DefaultPolicy() }
+	}
+	e := &Engine{config: config, leading: make(chan struct{}), groups: map[ID]*group{}}
+	e.caches = newCaches(e.touch)
+
+	var err error
+	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API); err != nil {
+		return nil, err
+	}
+	workload := withRateLimit(config.Workload)
+	workload.ContentType = runtime.ContentTypeProtobuf
+	if e.workload, err = corev1client.NewForConfig(workload); err != nil {
+		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
+	}
+	management, err := corev1client.NewForConfig(withRateLimit(config.Management))
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the management cluster: %w", err)
+	}
+	e.reporter = &reporter{log: config.Log, apiVersion: e.api.APIVersion(), events: management.Events("")}
+	return e, nil
+}
+
+// withRateLimit replaces client-go's default of 5 requests a second, which one
+// transaction would use up. A limit that the caller set stays.
+func withRateLimit(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	if config.QPS == 0 {
+		config.QPS = 200
+	}
+	if config.Burst == 0 {
+		config.Burst = 400
+	}
+	return config
+}
+
+// Lead lets the engine write until ctx ends, and takes up the transactions that
+// it finds open. Call it after Start. Only the first call has an effect: an
+// engine that has stopped leading cannot lead again.
+func (e *Engine) Lead(ctx context.Context) {
+	e.mu.Lock()
+	if e.lead != nil {
+		e.mu.Unlock()
+		return
+	}
+	e.lead = ctx
+	e.mu.Unlock()
+
+	e.reporter.start(ctx)
+	for _, s := range e.scalables() {
+		if g := e.group(s.ID()); g != nil {
+			g.inherit(s)
+		}
+	}
+	close(e.leading)
+	for _, s := range e.scalables() {
+		e.touch(s.ID())
+	}
+}
+
+// Wait returns when the engine's goroutines have ended. They do so after the
+// contexts given to Start and Lead have.
+func (e *Engine) Wait() {
+	// A group checks under this lock that it may still start a goroutine.
+	e.mu.Lock()
+	e.mu.Unlock() //nolint:staticcheck,gocritic // The empty section is a barrier.
+	e.running.Wait()
+}
+
+// spawn runs f in the background, unless the engine's term has ended.
+func (e *Engine) spawn(f func(context.Context)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.lead.Err() == nil {
+		e.running.Go(func() { f(e.lead) })
+	}
+}
+
+// group returns the working state of a group, or nil if it is not ours. One
+// that leaves the selection stays ours until its transactions are closed.
+func (e *Engine) group(id ID) *group {
+	s := e.storeOf(id.Kind).get(id.Namespace, id.Name)
+	selected := s != nil && e.config.selects(s)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	g := e.groups[id]
+	switch {
+	case g == nil && selected:
+		g = newGroup(e, id)
+		e.groups[id] = g
+	case g != nil && !selected && (s == nil || !s.Ledger().Busy()) && g.retire():
+		delete(e.groups, id)
+		return nil
+	}
+	return g
+}
+
+func (e *Engine) touch(id ID) {
+	select {
+	case <-e.leading:
+		if g := e.group(id); g != nil {
+			g.kick()
+		}
+	default:
+	}
+}
+
+// writable returns the group for a call that will write.
+func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
+	select {
+	case <-e.leading:
+	case <-ctx.Done():
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	if e.lead.Err() != nil {
+		return nil, ErrNotLeader
+	}
+	if g := e.group(id); g != nil {
+		return g, nil
+	}
+	return nil, ErrNotFound
+}
+
+func newID() string { return "tx-" + strings.ToLower(rand.Text()[:12]) }

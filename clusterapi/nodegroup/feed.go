@@ -1,0 +1,83 @@
+package nodegroup
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// feed connects one watch to a store. It is a [cache.ReflectorStore].
+type feed[T object] struct {
+	store     *store[T]
+	source    machineapi.Source[T]
+	namespace string
+	listed    func()
+}
+
+// watch keeps s filled from source until ctx ends, and returns a channel that
+// closes after the first full list.
+func watch[T object](ctx context.Context, wg *sync.WaitGroup, s *store[T], source machineapi.Source[T], namespace string) (<-chan struct{}, error) {
+	// A reflector retries a refusal for good, so ask once where the answer can be reported.
+	probe, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if _, err := source.ListWatch.ListWithContext(probe, metav1.ListOptions{Limit: 1}); err != nil {
+		if apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("%w; grant get, list and watch on %s", err, source.Resource)
+		}
+		return nil, fmt.Errorf("listing %s: %w", source.Resource, err)
+	}
+	synced := make(chan struct{})
+	f := &feed[T]{store: s, source: source, namespace: namespace, listed: sync.OnceFunc(func() { close(synced) })}
+	reflector := cache.NewReflectorWithOptions(source.ListWatch, source.Example, f, cache.ReflectorOptions{Name: source.Resource})
+	wg.Go(func() { reflector.RunWithContext(ctx) })
+	return synced, nil
+}
+
+func (f *feed[T]) parse(obj any) (view T, err error) {
+	o, ok := obj.(runtime.Object)
+	if !ok {
+		return view, fmt.Errorf("the watch of %s delivered a %T", f.source.Resource, obj)
+	}
+	return f.source.Parse(o)
+}
+
+func (f *feed[T]) Add(obj any) error { return f.Update(obj) }
+
+func (f *feed[T]) Update(obj any) error {
+	view, err := f.parse(obj)
+	if err == nil {
+		f.store.put(view)
+	}
+	return err
+}
+
+func (f *feed[T]) Delete(obj any) error {
+	view, err := f.parse(obj)
+	if err == nil {
+		f.store.remove(keyOf(view.Metadata()))
+	}
+	return err
+}
+
+func (f *feed[T]) Replace(objs []any, _ string) error {
+	views := make([]T, len(objs))
+	for i, obj := range objs {
+		var err error
+		if views[i], err = f.parse(obj); err != nil {
+			return err
+		}
+	}
+	f.store.replace(f.namespace, views)
+	f.listed()
+	return nil
+}
+
+func (f *feed[T]) Resync() error { return nil }

@@ -1,0 +1,146 @@
+package nodegroup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// group is what this process keeps for one node group. Losing any of it only
+// restarts a wait or fails a call; the ledger has the rest.
+type group struct {
+	engine *Engine
+	id     ID
+
+	// turn is held while a step is worked out and carried out. It guards the next three.
+	turn        chan struct{}
+	unconfirmed *unconfirmed
+	reported    []string
+	failures    int
+
+	mu        sync.Mutex
+	calls     map[string]*call
+	sequence  int
+	dirty     bool
+	working   bool
+	retired   bool
+	timer     clock.Timer
+	interrupt context.CancelFunc
+	// obstacle is the latest reason that a call has had to wait.
+	obstacle string
+
+	sightings    map[string]sighting
+	paused       bool
+	resumed      time.Time
+	inherited    time.Time
+	deleteDenied time.Time
+}
+
+// sighting is since when a Machine has shown its present mark and fault.
+type sighting struct {
+	mark      string
+	markSeen  time.Time
+	class     txn.Class
+	faultSeen time.Time
+}
+
+// deleteRetry is how long a refusal to delete Machines is taken to last.
+const deleteRetry = 10 * time.Minute
+
+func newGroup(e *Engine, id ID) *group {
+	return &group{engine: e, id: id, turn: make(chan struct{}, 1), calls: map[string]*call{}}
+}
+
+func (g *group) now() time.Time { return g.engine.config.Clock.Now() }
+
+func (g *group) inherit(s *machineapi.Scalable) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if s.Ledger().Busy() {
+		g.inherited = g.now()
+	}
+}
+
+// retire ends a group that has no calls, and reports whether it did.
+func (g *group) retire() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.retired = len(g.calls) == 0
+	return g.retired
+}
+
+// view adds to a family what this process knows. It also returns the calls
+// behind the view's requests, as answers must go to those and not to later ones.
+func (g *group) view(f machineapi.Family) (txn.View, map[string]*call) {
+	e, now := g.engine, g.now()
+	f.Cluster = e.clusters.get(g.id.Namespace, f.Group.Cluster)
+	v := txn.View{Group: f.State(), Ledger: f.Group.Ledger(), Machines: make([]txn.Machine, len(f.Machines))}
+	for i, m := range f.Machines {
+		v.Machines[i] = withNode(m, e.nodeOf(m))
+	}
+	slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	policy := e.config.Policy(f.Group.Settings.Options)
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.paused && v.Group.Paused == "" {
+		g.resumed = now
+	}
+	if g.paused = v.Group.Paused != ""; g.resumed.After(v.Group.Resumed) {
+		v.Group.Resumed = g.resumed
+	}
+	g.sight(v.Machines, now)
+	v.Process = txn.Process{
+		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID(),
+		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
+	}
+	var calls map[string]*call
+	v.Requests, calls = g.requests()
+	return v, calls
+}
+
+func withNode(m *machineapi.Machine, n *node) txn.Machine {
+	state := m.State
+	if n == nil {
+		return state
+	}
+	state.Joined = true
+	if state.Mark != "" && state.Mark == n.mark {
+		state.Echo = txn.EchoSeen
+	} else if m.Echoes {
+		state.Echo = txn.EchoAwaited
+	}
+	return state
+}
+
+// sight times marks and faults by our own clock. A condition's timestamp will
+// not do: it stands still when only the reason changes.
+func (g *group) sight(machines []txn.Machine, now time.Time) {
+	var sightings map[string]sighting
+	for i := range machines {
+		m := &machines[i]
+		if m.Mark == "" && m.Fault.Class == "" {
+			continue
+		}
+		s := g.sightings[m.Name]
+		if s.mark != m.Mark {
+			s.mark, s.markSeen = m.Mark, now
+		}
+		if s.class != m.Fault.Class {
+			s.class, s.faultSeen = m.Fault.Class, now
+		}
+		m.MarkSeen, m.FaultSeen = s.markSeen, s.faultSeen
+		if sightings == nil {
+			sightings = map[string]sighting{}
+		}
+		sightings[m.Name] = s
+	}
+	g.sightings = sightings
+}

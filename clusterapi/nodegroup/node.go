@@ -1,0 +1,55 @@
+package nodegroup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// startupTime is how long a new Node that is not Ready counts as starting.
+const startupTime = 15 * time.Minute
+
+// node is a Node of the workload cluster.
+type node struct {
+	machineapi.Meta
+	providerID string
+	// mark is our mark, as the platform has copied it from the Machine.
+	mark    string
+	created time.Time
+	ready   bool
+}
+
+func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
+	return machineapi.Source[*node]{
+		Resource: "nodes",
+		ListWatch: &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+				return nodes.List(ctx, o)
+			},
+			WatchFuncWithContext: nodes.Watch,
+		},
+		Example: &corev1.Node{},
+		Parse: func(o runtime.Object) (*node, error) {
+			n, ok := o.(*corev1.Node)
+			if !ok {
+				return nil, fmt.Errorf("got a %T in place of a Node", o)
+			}
+			return &node{
+				Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
+				created: n.CreationTimestamp.Time,
+				ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+					return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+				}),
+			}, nil
+		},
+	}
+}

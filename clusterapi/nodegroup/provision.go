@@ -1,0 +1,105 @@
+package nodegroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Claim asks for one Machine of its own.
+type Claim struct {
+	// ID is a label value that is the same on every try, such as an object's UID.
+	ID string
+	// Deadline is when the Machine must have a provider ID.
+	Deadline time.Time
+	// Bound is called once a Machine carries the claim. An error rolls the claim back.
+	Bound func(ctx context.Context, machine string) error
+}
+
+// Provision raises replicas by one, labels a new Machine with the claim, and
+// returns that Machine once it has a provider ID. If an earlier try got part of
+// the way, in this process or another, it goes on from there.
+//
+// On every error it takes the label off and then gives the replica back. The
+// exception is [ErrNotLeader], which leaves all as it is for the next leader.
+// The group backs off unless ctx was simply cancelled.
+func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, err error) {
+	defer wrap(&err, "%s", id)
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return Machine{}, err
+	}
+	if !g.enter(claim.ID) {
+		return Machine{}, fmt.Errorf("claim %s is already being provisioned", claim.ID)
+	}
+	defer g.forget(claim.ID)
+
+	m, err := g.stage(ctx, claim, txn.Binding)
+	if err == nil && claim.Bound != nil {
+		err = claim.Bound(ctx, m.Name)
+	}
+	if err == nil {
+		if m, err = g.stage(ctx, claim, txn.Launching); err == nil {
+			return describe(m), nil
+		}
+	}
+	if e.lead.Err() != nil {
+		return Machine{}, ErrNotLeader
+	}
+
+	if ctx.Err() == nil && !g.begun(claim.ID) {
+		return Machine{}, err
+	}
+	c := &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: txn.GivingUp, Failure: blame(err)}}
+	g.submit(c)
+	a, undoErr := g.settle(ctx, c)
+	if undoErr = errors.Join(undoErr, a.Err); undoErr != nil {
+		return Machine{}, fmt.Errorf("%w; its rollback is still owed: %v", err, undoErr) //nolint:errorlint // Callers must see the first cause only.
+	}
+	return Machine{}, err
+}
+
+// enter registers a claim, unless another call has it.
+func (g *group) enter(id string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.calls[id] != nil {
+		return false
+	}
+	g.sequence++
+	g.calls[id] = &call{id: id, sequence: g.sequence, claim: &txn.Claim{ID: id}}
+	return true
+}
+
+// begun reports whether a claim may have changed anything.
+func (g *group) begun(id string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c := g.calls[id]
+	return c.attempted || c.claim.Counted || len(g.engine.machines.lookup(byClaim, id)) > 0
+}
+
+func (g *group) stage(ctx context.Context, claim Claim, stage txn.Stage) (txn.Machine, error) {
+	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: stage, Deadline: claim.Deadline}})
+	if err != nil {
+		return txn.Machine{}, err
+	}
+	return a.Machine, a.Err
+}
+
+// blame returns what to hold against the group for an error.
+func blame(err error) txn.Failure {
+	if failure, ok := errors.AsType[txn.Failure](err); ok {
+		return failure
+	}
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, txn.ErrSuperseded):
+		return txn.Failure{}
+	case errors.Is(err, context.DeadlineExceeded):
+		return txn.Failure{Class: txn.Timeout, Message: "a claim's Machine was not launched in time"}
+	}
+	return txn.Failure{Class: txn.Error, Message: err.Error()}
+}

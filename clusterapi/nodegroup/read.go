@@ -1,0 +1,196 @@
+package nodegroup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Group is a node group at one moment. Its maps are shared and must not be changed.
+type Group struct {
+	ID         ID
+	Labels     map[string]string
+	Generation int64
+	Settings   machineapi.Settings
+
+	// Replicas is the count in the spec. Size leaves out those that only await rollback.
+	Replicas, Size int32
+	// Spare counts the replicas that were raised for claims and that no claim now wants.
+	Spare int32
+	// Paused, Unusable and Rollout each say why that holds of the group, or are empty.
+	Paused, Unusable, Rollout string
+	// Backoff is zero unless the group is refusing to grow after a failure.
+	Backoff txn.Backoff
+
+	Machines  []Machine
+	Vacancies []Vacancy
+}
+
+// CanGrow reports whether the group would take one more replica.
+func (g *Group) CanGrow() bool {
+	return g.Paused == "" && g.Unusable == "" && g.Settings.BadBounds == "" && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
+}
+
+// Machine is a Machine of a group.
+type Machine struct {
+	Name    string
+	Created time.Time
+	// ProviderID is spelled as the Node spells it, once there is one.
+	ProviderID string
+	// Joined is set once the Machine has had a Node.
+	Joined bool
+	// Starting is set while its Node is new and not yet Ready.
+	Starting bool
+	// Leaving is set if the Machine is deleting, or bound to be.
+	Leaving bool
+	// Claim is the ID of the claim that holds the Machine, and Claimant the caller that made it.
+	Claim, Claimant string
+	Pending
+}
+
+// Vacancy is a replica for which no Machine exists.
+type Vacancy struct{ Pending }
+
+// Pending is the standing of a replica in an open grow. It is zero for any other.
+type Pending struct {
+	Transaction string
+	// Failure is zero until the replica has failed.
+	Failure txn.Failure
+}
+
+// Groups returns every selected group, in order of ID.
+func (e *Engine) Groups() []Group {
+	var groups []Group
+	for _, s := range e.scalables() {
+		if g, ok := e.Group(s.ID()); ok {
+			groups = append(groups, g)
+		}
+	}
+	slices.SortFunc(groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(a.ID.Kind, b.ID.Kind), cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Name, b.ID.Name))
+	})
+	return groups
+}
+
+// Group returns one selected group.
+func (e *Engine) Group(id ID) (Group, bool) {
+	f, found := e.family(id)
+	if !found || !e.config.selects(f.Group) {
+		return Group{}, false
+	}
+	g := e.group(id)
+	if g == nil {
+		return Group{}, false
+	}
+	view, _ := g.view(f)
+	now, census := g.now(), txn.Count(view)
+	out := Group{
+		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,
+		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare,
+		Paused: view.Group.Paused, Unusable: view.Group.Unusable, Rollout: view.Group.Rollout,
+	}
+	if view.Ledger.Backoff.Active(now) {
+		out.Backoff = view.Ledger.Backoff
+	}
+
+	staying := make(map[string]Pending, len(census.Live))
+	for _, m := range census.Live {
+		staying[m.Name] = Pending{}
+	}
+	unowned := census.Vacancies
+	for _, s := range census.Slots {
+		pending := Pending{Transaction: s.Grow.ID}
+		if s.Failed(now) {
+			pending.Failure = s.Failure
+		}
+		if s.GivenUp() {
+			out.Size--
+		}
+		switch {
+		case s.Machine == nil:
+			if unowned--; !s.GivenUp() {
+				out.Vacancies = append(out.Vacancies, Vacancy{pending})
+			}
+		case s.GivenUp():
+			delete(staying, s.Machine.Name)
+		default:
+			staying[s.Machine.Name] = pending
+		}
+	}
+	out.Vacancies = append(out.Vacancies, make([]Vacancy, min(unowned, maxVacancies))...)
+	for _, m := range f.Machines {
+		described := e.describe(m)
+		pending, stays := staying[m.Name]
+		described.Pending, described.Leaving = pending, !stays
+		out.Machines = append(out.Machines, described)
+	}
+	slices.SortFunc(out.Machines, func(a, b Machine) int { return cmp.Compare(a.Name, b.Name) })
+	return out, true
+}
+
+// maxVacancies keeps a mistyped replica count from exhausting memory.
+const maxVacancies = 20_000
+
+func describe(m txn.Machine) Machine {
+	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Leaving: m.Deleting(), Claim: m.Claim}
+}
+
+func (e *Engine) describe(m *machineapi.Machine) Machine {
+	n := e.nodeOf(m)
+	out := describe(withNode(m, n))
+	out.Claimant = m.Claimant
+	if n != nil {
+		out.ProviderID = cmp.Or(n.providerID, out.ProviderID)
+		out.Starting = !n.ready && e.config.Clock.Since(n.created) < startupTime
+	}
+	return out
+}
+
+// Location is where a Machine belongs.
+type Location struct {
+	Group   ID
+	Machine string
+}
+
+// FindNode returns the Machine behind a Node. Either argument may be empty. The
+// error is [ErrNotFound] if no selected group has it, and [ErrAmbiguous] if two could.
+func (e *Engine) FindNode(providerID, nodeName string) (Location, error) {
+	return e.locate(e.machinesOf(providerID, nodeName))
+}
+
+// FindClaim returns the Machine that carries a claim, with the errors of [Engine.FindNode].
+func (e *Engine) FindClaim(claim string) (Location, error) {
+	return e.locate(e.machines.lookup(byClaim, claim))
+}
+
+// FindMachine returns the group of a Machine, with the errors of [Engine.FindNode].
+func (e *Engine) FindMachine(namespace, name string) (Location, error) {
+	if m := e.machines.get(namespace, name); m != nil {
+		return e.locate([]*machineapi.Machine{m})
+	}
+	return Location{}, ErrNotFound
+}
+
+func (e *Engine) locate(machines []*machineapi.Machine) (Location, error) {
+	var found []Location
+	for _, m := range machines {
+		id, owned := e.groupOf(m)
+		if !owned {
+			continue
+		}
+		if s := e.storeOf(id.Kind).get(id.Namespace, id.Name); s != nil && e.config.selects(s) {
+			found = append(found, Location{Group: id, Machine: m.Name})
+		}
+	}
+	switch len(found) {
+	case 0:
+		return Location{}, ErrNotFound
+	case 1:
+		return found[0], nil
+	}
+	return Location{}, fmt.Errorf("%w: %s of %s, and %s of %s", ErrAmbiguous, found[0].Machine, found[0].Group, found[1].Machine, found[1].Group)
+}

@@ -1,0 +1,176 @@
+package nodegroup
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// conflictRetry outlasts the burst of status writes that follows a change of replicas.
+var conflictRetry = wait.Backoff{Steps: 8, Duration: 10 * time.Millisecond, Factor: 1.7, Jitter: 0.5}
+
+const (
+	firstRetry = 200 * time.Millisecond
+	// A group is retried more eagerly while a caller waits for it.
+	lastRetryInCall = 2 * time.Second
+	lastRetry       = 30 * time.Second
+)
+
+// kick has the group looked at soon. Each group gets a goroutine of its own
+// while it has work, so a slow one holds up no other.
+func (g *group) kick() {
+	g.mu.Lock()
+	start := !g.working && !g.retired
+	g.dirty, g.working = true, g.working || start
+	g.mu.Unlock()
+	if start {
+		g.engine.spawn(g.work)
+	}
+}
+
+func (g *group) work(ctx context.Context) {
+	for {
+		g.mu.Lock()
+		again := g.dirty && !g.retired && ctx.Err() == nil
+		g.dirty, g.working = false, again
+		g.mu.Unlock()
+		if !again {
+			return
+		}
+		g.turn <- struct{}{}
+		pause := g.advance(ctx)
+		<-g.turn
+		if pause > 0 {
+			// Watch events must not turn a failing request into a busy loop.
+			timer := g.engine.config.Clock.NewTimer(pause)
+			select {
+			case <-timer.C():
+			case <-ctx.Done():
+				timer.Stop()
+			}
+		}
+	}
+}
+
+// advance takes steps until the group can only wait. It needs the turn. After an
+// error it returns how long to stay away.
+func (g *group) advance(parent context.Context) (pause time.Duration) {
+	ctx, cancel := context.WithCancel(parent)
+	defer cancel()
+	g.mu.Lock()
+	g.interrupt = cancel
+	g.mu.Unlock()
+
+	step, err := g.steps(ctx)
+	if err == nil {
+		g.failures = 0
+		g.mu.Lock()
+		g.obstacle = step.Blocked
+		g.mu.Unlock()
+		g.wakeAt(step.Wake)
+		return 0
+	}
+	if ctx.Err() != nil {
+		g.kick()
+		return 0
+	}
+
+	g.engine.config.Log.Error(err, "A step failed and will be retried", "group", g.id.String())
+	g.mu.Lock()
+	g.obstacle = err.Error()
+	limit := lastRetry
+	if len(g.calls) > 0 {
+		limit = lastRetryInCall
+	}
+	g.mu.Unlock()
+	pause = min(firstRetry<<min(g.failures, 10), limit)
+	g.failures++
+	g.wakeAt(g.now().Add(pause))
+	return min(pause, lastRetryInCall)
+}
+
+// steps returns the step at which the group came to rest.
+func (g *group) steps(ctx context.Context) (txn.Step, error) {
+	for ctx.Err() == nil {
+		family, ok := g.engine.family(g.id)
+		if !ok {
+			g.refuseCalls(ErrNotFound)
+			return txn.Step{}, nil
+		}
+		view, _ := g.view(family)
+		step := txn.Next(view, g.now())
+		g.confirm(family.Group)
+		if !step.Idle() {
+			err := retry.RetryOnConflict(conflictRetry, func() (err error) {
+				step, err = g.step(ctx)
+				return err
+			})
+			if errors.Is(err, ErrNotFound) {
+				g.refuseCalls(err)
+				return txn.Step{}, nil
+			}
+			if err != nil {
+				return step, err
+			}
+		}
+		if step.Idle() {
+			g.reportStanding(family.Group, view.Group, step)
+			return step, nil
+		}
+	}
+	return txn.Step{}, ctx.Err()
+}
+
+// step reads the group from the API server, decides, and carries that out.
+func (g *group) step(ctx context.Context) (txn.Step, error) {
+	live, err := g.engine.api.Read(ctx, g.id)
+	if apierrors.IsNotFound(err) || err == nil && !live.Group.IsGroup() {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return txn.Step{}, err
+	}
+	g.engine.remember(live.Family)
+	g.confirm(live.Group)
+	view, calls := g.view(live.Family)
+	step := txn.Next(view, g.now())
+	err = g.apply(ctx, live, step, calls)
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if step.Blocked != "" {
+		g.obstacle = step.Blocked
+	}
+	for _, a := range step.Answers {
+		g.deliver(calls[a.Request], a)
+	}
+	return step, err
+}
+
+func (g *group) refuseCalls(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, c := range g.calls {
+		if c.claim == nil || c.claim.Stage != txn.Idle {
+			g.deliver(c, txn.Answer{Err: err})
+		}
+	}
+}
+
+func (g *group) wakeAt(t time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.timer != nil {
+		g.timer.Stop()
+		g.timer = nil
+	}
+	if !t.IsZero() {
+		g.timer = g.engine.config.Clock.AfterFunc(t.Sub(g.now()), g.kick)
+	}
+}

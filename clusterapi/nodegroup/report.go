@@ -1,0 +1,94 @@
+package nodegroup
+
+import (
+	"context"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// The reasons for what holds of a group, as opposed to what happened to it.
+const (
+	badConfiguration txn.Reason = "BadConfiguration"
+	blocked          txn.Reason = "Blocked"
+)
+
+// reporter tells people what happens, in the log and in Events on the group.
+type reporter struct {
+	log        logr.Logger
+	apiVersion string
+	events     corev1client.EventInterface
+	recorder   record.EventRecorder
+}
+
+func (r *reporter) start(ctx context.Context) {
+	// The default filter passes one Event in five minutes once a burst is spent.
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx),
+		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.2}))
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: r.events})
+	r.recorder = broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: machineapi.FieldManager})
+}
+
+func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
+	r := g.engine.reporter
+	object := &corev1.ObjectReference{APIVersion: r.apiVersion, Kind: string(s.Kind), Namespace: s.Namespace, Name: s.Name, UID: s.UID}
+	for _, n := range notes {
+		log, eventType, message := r.log.WithValues("group", g.id.String(), "reason", n.Reason), corev1.EventTypeNormal, n.Message
+		if n.Transaction != "" {
+			log, message = log.WithValues("transaction", n.Transaction), message+" ("+n.Transaction+")"
+		}
+		if n.Reason.Warning() {
+			eventType = corev1.EventTypeWarning
+			log.Error(nil, n.Message)
+		} else {
+			log.Info(n.Message)
+		}
+		r.recorder.Event(object, eventType, string(n.Reason), message)
+	}
+}
+
+// reportStanding reports each lasting trouble once, when it begins.
+func (g *group) reportStanding(s *machineapi.Scalable, state txn.Group, step txn.Step) {
+	var notes []txn.Note
+	for _, problem := range append(slices.Clone(s.Settings.Problems), state.Unusable) {
+		if problem != "" {
+			notes = append(notes, txn.Note{Reason: badConfiguration, Message: g.id.String() + ": " + problem})
+		}
+	}
+	if step.Overdue {
+		notes = append(notes, txn.Note{Reason: blocked, Message: "a decrement is overdue and stays owed: " + step.Blocked})
+	}
+	reported := g.reported
+	g.reported = nil
+	for _, n := range notes {
+		if g.reported = append(g.reported, n.Message); !slices.Contains(reported, n.Message) {
+			g.report(s, n)
+		}
+	}
+}
+
+// unconfirmed holds the notes of a write that failed, in case it landed after all.
+type unconfirmed struct {
+	write txn.Write
+	notes []txn.Note
+}
+
+func (g *group) confirm(s *machineapi.Scalable) {
+	u := g.unconfirmed
+	if u == nil || u.write.Replicas != s.Replicas {
+		return
+	}
+	sent, sentErr := u.write.Ledger.Encode()
+	stored, storedErr := s.Ledger().Encode()
+	if sentErr == nil && storedErr == nil && sent == stored {
+		g.unconfirmed = nil
+		g.report(s, u.notes...)
+	}
+}

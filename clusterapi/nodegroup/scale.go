@@ -1,0 +1,141 @@
+package nodegroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Victim is a Machine to remove.
+type Victim = txn.Victim
+
+// Grow raises a group's replicas by delta, and returns the transaction's ID once
+// that is written. The transaction then commits as Machines join, and rolls back
+// those that fail. After an error, the increment did not happen or is undone.
+func (e *Engine) Grow(ctx context.Context, id ID, delta int32) (transaction string, err error) {
+	defer wrap(&err, "growing %s by %d", id, delta)
+	if delta <= 0 {
+		return "", errors.New("the number must be positive")
+	}
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	c, err := g.resize(ctx, delta)
+	written := err == nil
+	if written {
+		// A caller that has left takes the increment to have failed.
+		err = context.Cause(ctx)
+	}
+	if err == nil {
+		return c.id, nil
+	}
+
+	g.mu.Lock()
+	attempted, sent := c.attempted, c.resize.Sent
+	g.mu.Unlock()
+	switch {
+	case written:
+		err = errors.Join(err, g.rollBack(ctx, c.id))
+	case attempted:
+		// The write may yet land. This stays with the group until it cannot.
+		g.submit(&call{id: c.id, abort: &txn.Abort{ID: c.id, Sent: sent}})
+	}
+	return "", err
+}
+
+// RollBack undoes what has not yet joined of a transaction that Grow opened. It
+// does so even if ctx is cancelled. After an error it goes on in the background.
+func (e *Engine) RollBack(ctx context.Context, id ID, transaction string) (err error) {
+	defer wrap(&err, "%s", id)
+	select {
+	case <-e.leading:
+	default:
+		return ErrNotLeader
+	}
+	g, err := e.writable(context.WithoutCancel(ctx), id)
+	if err != nil {
+		return err
+	}
+	return g.rollBack(ctx, transaction)
+}
+
+func (g *group) rollBack(ctx context.Context, transaction string) error {
+	c := &call{id: transaction, abort: &txn.Abort{ID: transaction}}
+	g.submit(c)
+	a, err := g.settle(ctx, c)
+	if err = errors.Join(err, a.Err); err != nil {
+		return fmt.Errorf("rolling back %s: %w", transaction, err)
+	}
+	return nil
+}
+
+// Withdraw gives up at most count replicas for which no Machine exists. It
+// returns once that is recorded; the decrement follows when it is safe.
+func (e *Engine) Withdraw(ctx context.Context, id ID, count int32) (err error) {
+	defer wrap(&err, "withdrawing %d replicas of %s", count, id)
+	if count <= 0 {
+		return errors.New("the number must be positive")
+	}
+	g, err := e.writable(ctx, id)
+	if err == nil {
+		_, err = g.resize(ctx, -count)
+	}
+	return err
+}
+
+func (g *group) resize(ctx context.Context, delta int32) (*call, error) {
+	id, deadline := newID(), g.deadline(ctx)
+	c := &call{id: id, resize: &txn.Resize{ID: id, Delta: delta, Deadline: deadline}}
+	return c, g.run(ctx, c, deadline)
+}
+
+// Shrink removes the victims and their replicas. It returns nil once they are
+// bound to go, also if they already were, so it is safe to repeat. After an
+// error, a victim that has not gone will not go later, unless the error says
+// that the outcome is unknown.
+//
+// A victim in an open grow is rolled back, which the group's minimum does not prevent.
+func (e *Engine) Shrink(ctx context.Context, id ID, victims ...Victim) (err error) {
+	defer wrap(&err, "shrinking %s", id)
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return err
+	}
+	request, deadline := newID(), g.deadline(ctx)
+	return g.run(ctx, &call{id: request, removal: &txn.Removal{ID: request, Victims: slices.Clone(victims), Deadline: deadline}}, deadline)
+}
+
+// Replace deletes a Machine without a change of replicas, so that the platform makes a new one.
+func (e *Engine) Replace(ctx context.Context, id ID, machine string) (err error) {
+	defer wrap(&err, "replacing Machine %s of %s", machine, id)
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return err
+	}
+	select {
+	case g.turn <- struct{}{}:
+		defer func() { <-g.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	live, err := e.api.Read(ctx, id)
+	if err != nil {
+		return err
+	}
+	view, _ := g.view(live.Family)
+	edits, err := txn.Replace(view, machine)
+	for _, edit := range edits {
+		_, err = live.Edit(ctx, edit, e.config.Caller)
+	}
+	return err
+}
+
+func wrap(err *error, format string, args ...any) {
+	if *err != nil {
+		*err = fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), *err)
+	}
+}

@@ -1,0 +1,153 @@
+package nodegroup
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+type key = types.NamespacedName
+
+// object is a pointer to a view that never changes once it is stored.
+type object interface {
+	comparable
+	Metadata() machineapi.Meta
+}
+
+func keyOf(m machineapi.Meta) key { return key{Namespace: m.Namespace, Name: m.Name} }
+
+// index names a way to look up the objects of a store.
+type index int
+
+const (
+	byOwner index = iota
+	byProviderID
+	byNodeName
+	byClaim
+)
+
+type indexKey struct {
+	index index
+	value string
+}
+
+// store is a watch cache of small views. Unlike an informer's, it also takes
+// the replies to our own requests, so a read never goes back behind a write.
+type store[T object] struct {
+	// indexKeys lists where an object is indexed. Empty values are left out.
+	indexKeys func(T) []indexKey
+	// changed is told, outside the lock, of each object that came or went.
+	changed func(T)
+
+	mu      sync.RWMutex
+	items   map[key]T
+	indexed map[indexKey]map[key]T
+}
+
+func newStore[T object](indexKeys func(T) []indexKey, changed func(T)) *store[T] {
+	return &store[T]{indexKeys: indexKeys, changed: changed, items: map[key]T{}, indexed: map[indexKey]map[key]T{}}
+}
+
+// get returns the zero T if there is no such object.
+func (s *store[T]) get(namespace, name string) T {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.items[key{Namespace: namespace, Name: name}]
+}
+
+func (s *store[T]) all() []T {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return values(s.items)
+}
+
+func (s *store[T]) lookup(i index, value string) []T {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return values(s.indexed[indexKey{i, value}])
+}
+
+func values[T any](m map[key]T) []T {
+	list := make([]T, 0, len(m))
+	for _, item := range m {
+		list = append(list, item)
+	}
+	return list
+}
+
+// put stores an object from the watch, unless a newer version is there.
+func (s *store[T]) put(item T) {
+	s.update(keyOf(item.Metadata()), func(old T, found bool) (T, bool) {
+		return item, !found || !older(item, old)
+	})
+}
+
+// refresh stores an object from a reply. It never adds one, because the watch
+// may already have delivered its deletion.
+func (s *store[T]) refresh(item T) {
+	s.update(keyOf(item.Metadata()), func(old T, found bool) (T, bool) {
+		return item, found && old.Metadata().UID == item.Metadata().UID && older(old, item)
+	})
+}
+
+func (s *store[T]) remove(k key) {
+	s.update(k, func(_ T, found bool) (none T, _ bool) { return none, found })
+}
+
+// replace takes a full list of one namespace, or of all, as the truth.
+func (s *store[T]) replace(namespace string, items []T) {
+	listed := make(map[key]bool, len(items))
+	for _, item := range items {
+		k := keyOf(item.Metadata())
+		listed[k] = true
+		s.update(k, func(T, bool) (T, bool) { return item, true })
+	}
+	for _, item := range s.all() {
+		if k := keyOf(item.Metadata()); !listed[k] && (namespace == "" || namespace == k.Namespace) {
+			s.remove(k)
+		}
+	}
+}
+
+// update stores what decide returns, if it says so. The zero T deletes.
+func (s *store[T]) update(k key, decide func(old T, found bool) (T, bool)) {
+	var none T
+	s.mu.Lock()
+	old, found := s.items[k]
+	item, apply := decide(old, found)
+	if apply && found {
+		delete(s.items, k)
+		for _, ik := range s.indexKeys(old) {
+			if delete(s.indexed[ik], k); len(s.indexed[ik]) == 0 {
+				delete(s.indexed, ik)
+			}
+		}
+	}
+	if apply && item != none {
+		s.items[k] = item
+		for _, ik := range s.indexKeys(item) {
+			if ik.value == "" {
+				continue
+			}
+			if s.indexed[ik] == nil {
+				s.indexed[ik] = map[key]T{}
+			}
+			s.indexed[ik][k] = item
+		}
+	}
+	s.mu.Unlock()
+
+	for _, changed := range []T{old, item} {
+		if apply && changed != none {
+			s.changed(changed)
+		}
+	}
+}
+
+func older[T object](a, b T) bool {
+	order, err := resourceversion.CompareResourceVersion(a.Metadata().ResourceVersion, b.Metadata().ResourceVersion)
+	return err == nil && order < 0
+}

@@ -1,0 +1,164 @@
+package txn
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// The ledger does not name claims, so that it stays small in a burst. It holds
+// as many replicas as there are claims, and a claim finds its Machine by label.
+// A claim that asks again after a restart takes one of the replicas left over.
+
+func (p *plan) acknowledgeClaims() {
+	slots := p.slotsByMachine()
+	for _, c := range p.Requests.Claims {
+		m := p.byClaim[c.ID]
+		if m == nil || slots[m.Name].Failed(p.now) {
+			continue
+		}
+		if c.Stage == Binding || c.Stage == Launching && m.ProviderID != "" {
+			p.done[c.ID] = true
+			p.step.Answers = append(p.step.Answers, Answer{Request: c.ID, Machine: *m})
+		}
+	}
+}
+
+func (p *plan) serveClaims() {
+	slots := p.slotsByMachine()
+	var waiting, leaving []Claim
+	for _, c := range p.Requests.Claims {
+		m := p.byClaim[c.ID]
+		switch {
+		case c.Stage == GivingUp:
+			leaving = append(leaving, c)
+		case m != nil:
+			p.watch(c, m, slots[m.Name])
+		case c.Stage == Launching:
+			p.answer(c.ID, p.loss("the Machine was removed before it had a provider ID"))
+		case c.Stage == Binding, c.Counted:
+			waiting = append(waiting, c)
+		}
+	}
+	spare := p.match(waiting)
+	returning := len(spare) > 0 && p.reached(p.Process.Inherited.Add(inheritGrace))
+	for _, c := range leaving {
+		p.leave(c, slots, returning)
+	}
+	if returning {
+		if len(leaving) == 0 {
+			p.strike(spare[0].Grow.ID, Failure{Class: Timeout, Message: "a claim ended before it had a Machine"})
+		}
+		p.giveUp(spare...)
+	}
+}
+
+// watch fails a bound claim whose Machine has failed or is late.
+func (p *plan) watch(c Claim, m *Machine, s Slot) {
+	switch {
+	case c.Stage == Idle:
+	case s.Failed(p.now):
+		p.answer(c.ID, s.Failure)
+	case p.reached(c.Deadline):
+		p.answer(c.ID, timedOut("Machine "+m.Name+" did not get a provider ID", m.Fault.Message))
+	}
+}
+
+// loss explains why a claim's replica is no longer there.
+func (p *plan) loss(what string) error {
+	if b := p.draft.Backoff; b.Active(p.now) {
+		return b.Failure
+	}
+	return fmt.Errorf("%w: %s", ErrSuperseded, what)
+}
+
+// match gives unbound claims the unclaimed slots, raises replicas for those
+// that are left, and returns the slots that no claim needs.
+func (p *plan) match(waiting []Claim) (spare []Slot) {
+	free := p.slots(func(s Slot) bool {
+		return p.draft.Pool.Claims && !s.claimed() && !s.GivenUp() && !s.Failed(p.now)
+	})
+	slices.Reverse(free) // the oldest Machines first, vacancies last
+	slices.SortStableFunc(waiting, func(a, b Claim) int { return trueFirst(a.Counted, b.Counted) })
+
+	var fresh []Claim
+	for _, c := range waiting {
+		for len(free) > 0 && free[0].Machine != nil && (free[0].Machine.Marked || free[0].Machine.Paused) {
+			spare, free = append(spare, free[0]), free[1:]
+		}
+		served := len(free) > 0
+		var m *Machine
+		if served {
+			m, free = free[0].Machine, free[1:]
+			if !c.Counted {
+				p.step.Counted = append(p.step.Counted, c.ID)
+			}
+		}
+		switch {
+		case c.Stage == Idle:
+		case !served && c.Counted:
+			p.answer(c.ID, p.loss("the claim's replica is gone"))
+		case p.reached(c.Deadline):
+			p.answer(c.ID, timedOut("no Machine was created", p.Group.CreateBlocked))
+		case !served:
+			fresh = append(fresh, c)
+		case m != nil:
+			p.edit(Bind, m, c.ID)
+		}
+	}
+	p.admitClaims(fresh)
+	return append(spare, free...)
+}
+
+// admitClaims raises replicas once for a whole batch of claims.
+func (p *plan) admitClaims(fresh []Claim) {
+	if len(fresh) == 0 {
+		return
+	}
+	err := p.admission(true)
+	if errors.Is(err, errWait) {
+		return
+	}
+	if err == nil {
+		n := min(length(fresh), p.headroom())
+		for _, c := range fresh[:n] {
+			p.served = append(p.served, c.ID)
+			p.step.Counted = append(p.step.Counted, c.ID)
+		}
+		if n > 0 {
+			p.raise(p.Process.NewID, n, true)
+		}
+		fresh, err = fresh[n:], fmt.Errorf("%w: it is at its maximum of %d replicas", ErrBounds, p.Group.Max)
+	}
+	for _, c := range fresh {
+		p.answer(c.ID, err)
+	}
+}
+
+// leave undoes a claim: the label first, then the replica.
+func (p *plan) leave(c Claim, slots map[string]Slot, returning bool) {
+	m := p.byClaim[c.ID]
+	if c.Failure.Class != "" && (c.Counted || m != nil) {
+		p.strike(c.ID, c.Failure)
+	}
+	if m != nil {
+		if s, ok := slots[m.Name]; ok {
+			p.giveUp(s)
+			return
+		}
+		if !m.Joined {
+			// Its grow was superseded, so the replica is not ours to take back.
+			p.edit(Unbind, m, "")
+			return
+		}
+		// Its grow has committed. The Machine keeps the label, and goes as an orphan.
+	}
+	undoing := returning || len(p.slots(Slot.GivenUp)) > 0
+	switch {
+	case p.dirty:
+	case !undoing || !c.Counted && m == nil && c.Failure.Class == "":
+		p.answer(c.ID, nil)
+	case p.Group.Rollout != "" && !returning:
+		p.answer(c.ID, fmt.Errorf("%w: %s", ErrExpired, p.Group.Rollout))
+	}
+}

@@ -1,0 +1,147 @@
+package txn
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// decrement lowers replicas for the named victims and the owed slots, once the
+// platform is sure to pick them. Both go in one write, since their marks tie.
+func (p *plan) decrement() {
+	shrink := p.draft.Shrink
+	owed := p.slots(func(s Slot) bool { return s.Grow.Owed && (s.Machine == nil || !s.Machine.Paused) })
+	var undone []string
+	for _, s := range owed {
+		if m := s.Machine; m != nil {
+			undone = append(undone, m.Name)
+			if m.Mark == "" || !m.Marked {
+				p.edit(Mark, m, s.Grow.ID)
+			}
+		}
+	}
+	if shrink.lowered() || shrink.open() && !p.ownsShrink() || len(owed) == 0 && !shrink.open() {
+		return
+	}
+	// Cluster API breaks ties by name, so a batch has to start from the front.
+	slices.Sort(undone)
+	victims := fit(append(slices.Clone(shrink.Victims), undone...))
+	vacancies := length(owed) - length(undone)
+
+	if why := p.hazard(victims, undone, vacancies); why != "" {
+		p.step.Blocked = why
+		p.step.Overdue = len(owed) > 0 && p.reached(owed[0].Grow.Deadline)
+		return
+	}
+
+	before := p.replicas
+	p.replicas -= length(victims) + vacancies
+	if shrink.open() {
+		p.record(ScaledDown, shrink.ID, "replicas %d -> %d, removing %s", before, p.replicas, list(shrink.Victims))
+	} else {
+		shrink = Shrink{ID: owed[0].Grow.ID, Started: stamp(p.now)}
+	}
+	if paid := length(victims) + vacancies - length(shrink.Victims); paid > 0 {
+		p.record(RolledBack, owed[0].Grow.ID, "replicas %d -> %d, giving back %d", before, p.replicas, paid)
+	}
+	for _, s := range owed {
+		if s.Machine == nil || slices.Contains(victims, s.Machine.Name) {
+			p.release(s.Grow.ID)
+		}
+	}
+	shrink.Caller, shrink.Victims, shrink.Vacancies = p.Process.Caller, victims, vacancies
+	shrink.Lowered, shrink.Deadline = stamp(p.now), stamp(p.now.Add(finishTimeout))
+	p.draft.Shrink = shrink
+	p.recount()
+	p.draft.Shrink.Working = p.working()
+}
+
+// hazard says why a decrement could remove a Machine that was not named, or "".
+func (p *plan) hazard(victims, undone []string, vacancies int32) string {
+	switch {
+	case p.replicas != p.Group.Replicas:
+		return "replicas are being raised"
+	case p.Group.Rollout != "":
+		return p.Group.Rollout
+	case length(p.census.Live) > p.replicas:
+		return "the MachineSet has more Machines than replicas, and has yet to choose among them"
+	case len(victims) > 0 && p.Group.Lagging != "":
+		return p.Group.Lagging
+	}
+	// A pass of the MachineSet controller that is under way could add a Machine
+	// that we have not seen, and then pick a victim of its own.
+	if p.census.Vacancies > 0 && !p.reached(p.lastActivity(p.census.Vacancies > vacancies).Add(createWait)) {
+		return "the MachineSet may still be creating Machines"
+	}
+	for _, name := range victims {
+		if why := p.unsettled(p.byName[name]); why != "" {
+			return why
+		}
+	}
+	return p.rival(victims, undone)
+}
+
+// lastActivity is the last time that a Machine was asked for or made. Where
+// other vacancies would absorb a scale-down, it gives them time to be filled.
+func (p *plan) lastActivity(absorbing bool) time.Time {
+	var last time.Time
+	if absorbing {
+		last = p.draft.Shrink.Started
+	}
+	for _, g := range p.draft.Grows {
+		last = later(last, g.Started)
+	}
+	for _, m := range p.census.Live {
+		last = later(last, m.Created)
+	}
+	return later(last, p.Group.Resumed)
+}
+
+// unsettled says why the platform may not know of m's mark yet. Machines and
+// MachineSets reach its controller on separate watches, in any order.
+func (p *plan) unsettled(m *Machine) string {
+	if m.Mark == "" || !m.Marked || p.edited[m.Name] {
+		return fmt.Sprintf("Machine %s is not yet marked", m.Name)
+	}
+	settle := unjoinedSettle
+	if m.Joined {
+		settle = joinedSettle
+	}
+	if m.Echo == EchoSeen || m.Echo == EchoNone && p.reached(m.MarkSeen.Add(settle)) {
+		return ""
+	}
+	return fmt.Sprintf("the Machine controller has not yet shown that it sees the mark on %s", m.Name)
+}
+
+// rival names a Machine worth keeping that the platform could pick before a victim.
+func (p *plan) rival(victims, undone []string) string {
+	if len(victims) == 0 {
+		return ""
+	}
+	lowest := p.byName[victims[0]].Rank
+	going := map[string]bool{}
+	for _, name := range slices.Concat(victims, undone) {
+		going[name] = true
+		lowest = min(lowest, p.byName[name].Rank)
+	}
+	for _, m := range p.census.Live {
+		if failed := !m.Joined && m.Fault.Class != ""; m.Rank < lowest || going[m.Name] || failed {
+			continue
+		}
+		if m.Marked && m.Mark == "" {
+			return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed instead; take that mark off, or remove that Machine first", m.Name)
+		}
+		return fmt.Sprintf("the platform could remove Machine %s instead", m.Name)
+	}
+	return ""
+}
+
+func (p *plan) working() int32 {
+	var n int32
+	for _, m := range p.census.Live {
+		if m.Joined {
+			n++
+		}
+	}
+	return n
+}

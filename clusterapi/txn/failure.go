@@ -1,0 +1,101 @@
+package txn
+
+import (
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Class is a kind of failure. The set is small, as it ends up in metric labels.
+type Class string
+
+// The failure classes.
+const (
+	Quota    Class = "Quota"
+	Capacity Class = "Capacity"
+	Vanished Class = "Vanished"
+	Error    Class = "Error"
+	Timeout  Class = "Timeout"
+)
+
+// Failure says why a replica did not become a Node. With no Class it is only a
+// hint, such as a wait for a host, that a Timeout will quote.
+type Failure struct {
+	Class   Class  `json:"class"`
+	Message string `json:"message"`
+}
+
+func (f Failure) Error() string { return string(f.Class) + ": " + f.Message }
+
+const maxMessageBytes = 512
+
+// Clean makes text from a cloud safe to store and show: one line, without
+// control characters, and cut with a mark if it is long.
+func Clean(text string) string {
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsPrint(r)
+	}), " ")
+	if len(text) <= maxMessageBytes {
+		return text
+	}
+	const cut = " [cut]"
+	return strings.ToValidUTF8(text[:maxMessageBytes-len(cut)], "") + cut
+}
+
+// verdict returns how and when a replica of g fails if nothing changes. Its
+// Machine m is nil if there is none.
+func (v *View) verdict(g Grow, m *Machine) (Failure, time.Time) {
+	timeout := g.Deadline.Sub(g.Started)
+	if m == nil {
+		return timedOut("no Machine was created", v.Group.CreateBlocked), v.deadline(g)
+	}
+	// Replicas pass from older grows to newer ones as Machines join, so the
+	// Machine's own age has to count too.
+	failure := timedOut("Machine "+m.Name+" did not become a Node", m.Fault.Message)
+	at := earlier(v.deadline(g), later(m.Created, v.Group.Resumed).Add(timeout))
+	if wait, terminal := v.Process.Policy.wait(m.Fault.Class); terminal {
+		if due := later(m.FaultSeen, v.Group.Resumed).Add(wait); due.Before(at) {
+			return m.Fault, due
+		}
+	}
+	return failure, at
+}
+
+// deadline is g's deadline, started afresh if the group was paused meanwhile.
+func (v *View) deadline(g Grow) time.Time {
+	return later(g.Started, v.Group.Resumed).Add(g.Deadline.Sub(g.Started))
+}
+
+func (p Policy) wait(c Class) (wait time.Duration, terminal bool) {
+	switch c {
+	case Quota, Capacity:
+		return p.ShortageWait, true
+	case Vanished:
+		return p.VanishedWait, true
+	case Error:
+		return p.ErrorWait, true
+	case Timeout:
+	}
+	return 0, false
+}
+
+func timedOut(what, hint string) Failure {
+	if hint != "" {
+		hint = ": " + hint
+	}
+	return Failure{Class: Timeout, Message: what + " in time" + hint}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,226 @@
+package txn
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// plan builds one Step. Its stages change a draft of the group, and whatever
+// they changed goes out as one write.
+type plan struct {
+	View
+	now time.Time
+
+	draft    Ledger
+	replicas int32
+	dirty    bool
+	census   Census // of the draft
+
+	byName  map[string]*Machine
+	byClaim map[string]*Machine
+	edited  map[string]bool
+	done    map[string]bool // requests that are answered
+	served  []string        // requests that the write is for
+	step    Step
+}
+
+// Next decides what to do for a group at now.
+func Next(v View, now time.Time) Step {
+	p := newPlan(v, now)
+	p.acknowledge()
+	if err := p.frozen(); err != nil {
+		p.refuseAll(err)
+		return p.step
+	}
+	if !p.yield() {
+		return p.step
+	}
+	p.commit()
+	p.abort()
+	p.withdraw()
+	p.scaleDown()
+	p.giveUpFailed()
+	p.serveClaims()
+	p.collect()
+	p.verify()
+	p.grow()
+	p.decrement()
+	p.sweep()
+	p.forgive()
+	return p.finish()
+}
+
+func newPlan(v View, now time.Time) *plan {
+	p := &plan{
+		View: v, now: now, draft: v.Ledger.clone(), replicas: v.Group.Replicas,
+		byName: make(map[string]*Machine, len(v.Machines)), byClaim: map[string]*Machine{},
+		edited: map[string]bool{}, done: map[string]bool{},
+	}
+	for i := range v.Machines {
+		m := &v.Machines[i]
+		p.byName[m.Name] = m
+		if m.Claim != "" && !m.Deleting() {
+			p.byClaim[m.Claim] = m
+		}
+	}
+	p.census = Count(v)
+	return p
+}
+
+// acknowledge grants the requests that the stored state already meets. This is
+// how a write whose reply was lost is found to have landed.
+func (p *plan) acknowledge() {
+	for _, r := range p.Requests.Resizes {
+		if p.Ledger.hasGrow(r.ID) {
+			p.answer(r.ID, nil)
+		}
+	}
+	for _, a := range p.Requests.Aborts {
+		if !p.Ledger.hasGrow(a.ID) && a.Sent.ResourceVersion != p.Group.ResourceVersion {
+			p.answer(a.ID, nil)
+		}
+	}
+	for _, r := range p.Requests.Removals {
+		if len(p.remaining(r)) == 0 {
+			p.answer(r.ID, nil)
+		}
+	}
+	p.acknowledgeClaims()
+}
+
+func (p *plan) frozen() error {
+	switch {
+	case p.Group.Unusable != "":
+		return fmt.Errorf("%w: %s", ErrUnusable, p.Group.Unusable)
+	case p.Group.Paused != "":
+		p.step.Blocked = p.Group.Paused
+		return fmt.Errorf("%w: %s", ErrPaused, p.Group.Paused)
+	}
+	return nil
+}
+
+func (p *plan) refuseAll(err error) {
+	for _, r := range p.Requests.Resizes {
+		p.answer(r.ID, err)
+	}
+	for _, r := range p.Requests.Removals {
+		p.answer(r.ID, err)
+	}
+	for _, c := range p.Requests.Claims {
+		begun := c.Counted || p.byClaim[c.ID] != nil
+		if c.Stage == GivingUp || c.Stage != Idle && (!begun || p.Group.Unusable != "") {
+			p.answer(c.ID, err)
+		}
+	}
+}
+
+// sweep takes off marks of ours that no transaction accounts for, such as those
+// of a dropped scale-down or one whose write landed late.
+func (p *plan) sweep() {
+	slots := p.slotsByMachine()
+	for _, m := range p.census.Live {
+		if m.Mark != "" && !slots[m.Name].marked() && !p.draft.Shrink.names(m.Name) {
+			p.edit(Unmark, m, "")
+		}
+	}
+}
+
+func (p *plan) finish() Step {
+	if !p.dirty {
+		return p.step
+	}
+	l := p.draft
+	l.Version, l.Owner, l.UID = LedgerVersion, p.Group.Name, p.Group.UID
+	l.Replicas, l.Generation = p.replicas, p.Group.Generation
+	if p.replicas != p.Group.Replicas {
+		l.Generation++
+	}
+	if len(l.Grows) == 0 {
+		l.Pool = Pool{}
+	}
+	p.step.Write = &Write{Replicas: p.replicas, Ledger: l, Requests: p.served}
+	return p.step
+}
+
+// recount takes the census of the draft, and cuts each grow down to the slots
+// that it still has. It returns those of our grows that have none, and drops them.
+func (p *plan) recount() []Grow {
+	p.census = p.count(p.draft, p.replicas)
+	p.draft.Pool.Settled = p.census.settled
+	counts := map[string]int32{}
+	for _, s := range p.census.Slots {
+		counts[s.Grow.ID]++
+	}
+	var closed []Grow
+	kept := p.draft.Grows[:0]
+	for _, g := range p.draft.Grows {
+		if g.Count = counts[g.ID]; g.Count == 0 && p.ownsGrow(g) {
+			closed = append(closed, g)
+			p.dirty = true
+			continue
+		}
+		kept = append(kept, g)
+	}
+	p.draft.Grows = kept
+	return closed
+}
+
+// owns reports whether this process may act on a transaction.
+func (p *plan) owns(caller string, deadline time.Time) bool {
+	return caller == p.Process.Caller || p.reached(deadline.Add(foreignGrace))
+}
+
+func (p *plan) ownsGrow(g Grow) bool { return p.owns(g.Caller, p.deadline(g)) }
+
+func (p *plan) ownsShrink() bool {
+	s := p.draft.Shrink
+	return s.open() && p.owns(s.Caller, s.Deadline)
+}
+
+// slots returns the slots of our grows that pass the test.
+func (p *plan) slots(test func(Slot) bool) []Slot {
+	return slices.DeleteFunc(slices.Clone(p.census.Slots), func(s Slot) bool { return !p.ownsGrow(s.Grow) || !test(s) })
+}
+
+func (p *plan) slotsByMachine() map[string]Slot {
+	slots := make(map[string]Slot, len(p.census.Slots))
+	for _, s := range p.census.Slots {
+		if s.Machine != nil {
+			slots[s.Machine.Name] = s
+		}
+	}
+	return slots
+}
+
+// reached reports whether t has come, and if not asks to be woken then.
+func (p *plan) reached(t time.Time) bool {
+	if !p.now.Before(t) {
+		return true
+	}
+	if p.step.Wake.IsZero() || t.Before(p.step.Wake) {
+		p.step.Wake = t
+	}
+	return false
+}
+
+func (p *plan) answer(request string, err error) {
+	if !p.done[request] {
+		p.done[request] = true
+		p.step.Answers = append(p.step.Answers, Answer{Request: request, Err: err})
+	}
+}
+
+// edit adds the first edit that is asked for a Machine. A paused Machine gets none.
+func (p *plan) edit(op Op, m *Machine, value string) {
+	if !p.edited[m.Name] && !m.Paused {
+		p.edited[m.Name] = true
+		p.step.Edits = append(p.step.Edits, Edit{Op: op, Machine: m.Name, Value: value})
+	}
+}
+
+// record notes a change to the draft.
+func (p *plan) record(reason Reason, transaction, format string, args ...any) {
+	p.dirty = true
+	p.step.Notes = append(p.step.Notes, Note{Reason: reason, Transaction: transaction, Message: fmt.Sprintf(format, args...)})
+}

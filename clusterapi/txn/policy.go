@@ -1,0 +1,52 @@
+package txn
+
+import "time"
+
+// Policy holds the waits that a user may want to change.
+type Policy struct {
+	// JoinTimeout is how long a new replica has to become a Node.
+	JoinTimeout time.Duration
+	// ShortageWait is how long a Quota or Capacity error must persist.
+	ShortageWait time.Duration
+	// VanishedWait is how long the platform must miss an instance.
+	VanishedWait time.Duration
+	// ErrorWait is how long any other terminal error must persist.
+	ErrorWait time.Duration
+	// HoldGrace is how long a held failure waits for its caller.
+	HoldGrace time.Duration
+	// BackoffInitial doubles with each failure, up to BackoffMax.
+	BackoffInitial, BackoffMax time.Duration
+}
+
+// DefaultPolicy returns the documented defaults.
+func DefaultPolicy() Policy {
+	return Policy{
+		JoinTimeout:    15 * time.Minute,
+		ShortageWait:   10 * time.Second,
+		VanishedWait:   30 * time.Second,
+		ErrorWait:      time.Minute,
+		HoldGrace:      3 * time.Minute, // cluster-autoscaler caches instance lists for 2 minutes.
+		BackoffInitial: 30 * time.Second,
+		BackoffMax:     5 * time.Minute,
+	}
+}
+
+const (
+	// foreignGrace is how long past its deadline another caller's transaction is left alone.
+	foreignGrace = 5 * time.Minute
+	// inheritGrace is how long a new process keeps unclaimed replicas for claims to ask again.
+	inheritGrace = 15 * time.Second
+	// joinWindow is how long later victims may join a scale-down. Unbounded,
+	// a trickle of them could put off the decrement for good.
+	joinWindow = time.Second
+	// unjoinedSettle and joinedSettle are how long a mark gets to reach the
+	// platform's cache when no echo proves that it has.
+	unjoinedSettle = time.Second
+	joinedSettle   = 5 * time.Second
+	// createWait is how long without a new Machine shows that none is coming.
+	createWait = 10 * time.Second
+	// survivorWait is how long the platform gets to act on a decrement by itself.
+	survivorWait = 2 * time.Second
+	// finishTimeout bounds the wait for a decrement to be allowed, and then to take effect.
+	finishTimeout = 2 * time.Minute
+)

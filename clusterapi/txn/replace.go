@@ -1,0 +1,23 @@
+package txn
+
+import (
+	"fmt"
+	"time"
+)
+
+// Replace returns the edit that has the platform make a Machine anew, or none if
+// that Machine is already going.
+func Replace(v View, machine string) ([]Edit, error) {
+	p := newPlan(v, time.Time{})
+	if err := p.frozen(); err != nil {
+		return nil, err
+	}
+	m := p.byName[machine]
+	switch {
+	case m == nil || m.Deleting():
+		return nil, nil
+	case m.Paused:
+		return nil, fmt.Errorf("%w: %s is paused", ErrVictim, m.Name)
+	}
+	return []Edit{{Op: Delete, Machine: machine}}, nil
+}

@@ -1,0 +1,95 @@
+package txn
+
+import (
+	"errors"
+	"time"
+)
+
+// Requests are the calls waiting in this process. They are not durable, on
+// purpose: what nobody asks for any more is undone, not finished.
+type Requests struct {
+	Resizes  []Resize
+	Removals []Removal
+	Claims   []Claim
+	Aborts   []Abort
+}
+
+func (r Requests) empty() bool {
+	return len(r.Resizes)+len(r.Removals)+len(r.Claims)+len(r.Aborts) == 0
+}
+
+// Resize asks for Delta more replicas. A negative Delta gives up at most that
+// many replicas that have no Machine. It is granted once the ledger has its ID.
+type Resize struct {
+	ID       string
+	Delta    int32
+	Deadline time.Time
+	// Sent is the group as it was before a write for this request whose outcome is unknown.
+	Sent Revision
+}
+
+// Revision identifies one state of a group.
+type Revision struct {
+	ResourceVersion string
+	Generation      int64
+}
+
+// Removal asks for Machines to go, and their replicas with them.
+type Removal struct {
+	ID       string
+	Victims  []Victim
+	Deadline time.Time
+}
+
+// Victim is a Machine to remove.
+type Victim struct {
+	Name string
+	// Unjoined refuses the removal if the Machine has a Node, which nobody has drained.
+	Unjoined bool
+	// Orphan names a claim that is gone. The removal applies only while the Machine has it.
+	Orphan string
+}
+
+// Claim asks for one Machine of its own.
+type Claim struct {
+	ID    string
+	Stage Stage
+	// Deadline is when the Machine must have a provider ID.
+	Deadline time.Time
+	// Counted is set once a replica was set aside for the claim. It never gets a second.
+	Counted bool
+	// Failure is why a claim is giving up. It is zero if the group is not to blame.
+	Failure Failure
+}
+
+// Stage is what a Claim is waiting for.
+type Stage int
+
+const (
+	// Idle keeps what the claim has, while its caller works.
+	Idle Stage = iota
+	// Binding is answered when a Machine carries the claim.
+	Binding
+	// Launching is answered when that Machine has a provider ID.
+	Launching
+	// GivingUp is answered when the claim's replica is rolled back.
+	GivingUp
+)
+
+// Abort asks to roll back what has not joined of the grow with this ID.
+type Abort struct {
+	ID string
+	// Sent is set if the grow's write may still land. The Abort stays until it cannot.
+	Sent Revision
+}
+
+// The reasons for which a request is refused. A claim whose Machine fails gets a [Failure].
+var (
+	ErrPaused     = errors.New("the group is paused")
+	ErrUnusable   = errors.New("the group cannot be scaled")
+	ErrBounds     = errors.New("outside the group's bounds")
+	ErrBackoff    = errors.New("the group is backing off")
+	ErrExpired    = errors.New("not done in time")
+	ErrSuperseded = errors.New("another writer changed the group")
+	ErrVictim     = errors.New("the Machine must not be removed")
+)

@@ -1,0 +1,161 @@
+package txn
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// remaining returns the victims of r that are not yet bound to go.
+func (p *plan) remaining(r Removal) []Victim {
+	slots := p.slotsByMachine()
+	return slices.DeleteFunc(slices.Clone(r.Victims), func(v Victim) bool {
+		m := p.byName[v.Name]
+		return m == nil || m.Deleting() ||
+			p.Ledger.Shrink.lowered() && p.Ledger.Shrink.names(v.Name) ||
+			slots[v.Name].marked() ||
+			v.Orphan != "" && v.Orphan != m.Claim
+	})
+}
+
+// scaleDown keeps the undecremented shrink equal to what callers are waiting
+// for. A victim that nobody waits for, after a timeout or a restart, is dropped:
+// the autoscaler has put its node back in service.
+func (p *plan) scaleDown() {
+	shrink := p.draft.Shrink
+	// Those who are already named go first, so that a later request cannot push them over the minimum.
+	removals := slices.Clone(p.Requests.Removals)
+	named := func(r Removal) bool {
+		return !shrink.lowered() && slices.ContainsFunc(r.Victims, func(v Victim) bool { return shrink.names(v.Name) })
+	}
+	slices.SortStableFunc(removals, func(a, b Removal) int { return trueFirst(named(a), named(b)) })
+
+	var wanted []string
+	var deadline time.Time
+	var refused []Answer
+	for _, r := range removals {
+		if p.done[r.ID] {
+			continue
+		}
+		names, err := p.triage(r, wanted)
+		switch {
+		case err == nil:
+			wanted, deadline = append(wanted, names...), later(deadline, r.Deadline)
+		case named(r):
+			refused = append(refused, Answer{Request: r.ID, Err: err})
+		default:
+			p.answer(r.ID, err)
+		}
+	}
+	// A decrement for a named victim may be in flight. The caller hears of
+	// failure only once the write that drops the victim has shut that one out.
+	if !p.name(wanted, deadline) {
+		for _, a := range refused {
+			p.answer(a.Request, a.Err)
+		}
+	}
+}
+
+// triage starts the rollback of r's victims that are in a grow of ours, and
+// returns the others, less those already wanted.
+func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
+	if p.reached(r.Deadline) {
+		return nil, ErrExpired
+	}
+	slots := p.slotsByMachine()
+	size := p.replicas - p.owed() - length(wanted)
+	var names []string
+	var undo []Slot
+	for _, v := range p.remaining(r) {
+		m := p.byName[v.Name]
+		s, inGrow := slots[v.Name]
+		switch {
+		case m.Paused:
+			return nil, fmt.Errorf("%w: %s is paused", ErrVictim, m.Name)
+		case v.Unjoined && m.Joined:
+			return nil, fmt.Errorf("%w: %s has joined the cluster", ErrVictim, m.Name)
+		case inGrow && p.ownsGrow(s.Grow):
+			if v.Orphan != "" && !s.Failed(p.now) {
+				p.strike(s.Grow.ID, Failure{Class: Timeout, Message: "the claim of Machine " + m.Name + " ended before it was launched"})
+			}
+			undo = append(undo, s)
+		case v.Orphan != "" && (!m.Joined || size-length(names) <= p.Group.Min):
+			p.edit(Unbind, m, "")
+		case !slices.Contains(wanted, v.Name) && !slices.Contains(names, v.Name):
+			names = append(names, v.Name)
+		}
+	}
+	switch {
+	case len(names) == 0:
+	case p.Group.Misconfigured != "":
+		return nil, fmt.Errorf("%w: %s", ErrUnusable, p.Group.Misconfigured)
+	case size-length(names) < p.Group.Min:
+		return nil, fmt.Errorf("%w: %d fewer replicas than %d would be under the minimum of %d", ErrBounds, len(names), size, p.Group.Min)
+	}
+	p.giveUp(undo...)
+	return names, nil
+}
+
+// name makes the shrink name the wanted Machines, as far as it may, and marks
+// them. It reports whether it dropped a victim.
+func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
+	s := &p.draft.Shrink
+	if s.open() && (s.lowered() || !p.ownsShrink()) {
+		if len(wanted) > 0 {
+			p.step.Blocked = "decrement " + s.ID + " is under way"
+		}
+		return false
+	}
+	unwanted := slices.DeleteFunc(slices.Clone(s.Victims), func(name string) bool { return slices.Contains(wanted, name) })
+	if dropped = len(unwanted) > 0; dropped {
+		p.record(ScaleDownDropped, s.ID, "the removal of %s was given up before replicas changed", list(unwanted))
+		s.Victims = slices.DeleteFunc(s.Victims, func(name string) bool { return slices.Contains(unwanted, name) })
+	}
+	if s.open() && len(s.Victims) == 0 {
+		*s, p.dirty = Shrink{}, true
+	}
+
+	switch {
+	case len(wanted) == len(s.Victims):
+	case p.Group.Rollout != "":
+		p.step.Blocked = p.Group.Rollout
+	case !s.open() || p.now.Before(s.Started.Add(joinWindow)):
+		if !s.open() {
+			*s = Shrink{ID: p.Process.NewID + "-down", Caller: p.Process.Caller, Started: stamp(p.now)}
+		}
+		more := slices.DeleteFunc(slices.Clone(wanted), s.names)
+		if victims := fit(append(slices.Clone(s.Victims), more...)); len(victims) > len(s.Victims) {
+			s.Victims, s.Deadline, p.dirty = victims, stamp(deadline), true
+		}
+	}
+	for _, name := range s.Victims {
+		if m := p.byName[name]; m.Mark != s.ID || !m.Marked {
+			p.edit(Mark, m, s.ID)
+		}
+	}
+	if p.dirty {
+		p.recount()
+	}
+	return dropped
+}
+
+// fit returns as many of the names as the ledger has room for.
+func fit(names []string) []string {
+	room := maxVictimBytes
+	for i, name := range names {
+		if room -= len(name) + len(`"",`); room < 0 {
+			return names[:i]
+		}
+	}
+	return names
+}
+
+// list spells out a few names for a message.
+func list(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,81 @@
+package txn
+
+import (
+	"cmp"
+	"time"
+)
+
+// verify follows a decrement until its victims are going, and then closes it.
+func (p *plan) verify() {
+	s := p.draft.Shrink
+	if !s.lowered() || !p.ownsShrink() {
+		return
+	}
+	var survivors []*Machine
+	var names []string
+	for _, name := range s.Victims {
+		if m := p.byName[name]; m != nil && !m.Deleting() {
+			survivors, names = append(survivors, m), append(names, name)
+		}
+	}
+	if len(survivors) == 0 && s.Vacancies == 0 {
+		p.closeShrink()
+		return
+	}
+
+	pending := ""
+	if length(p.census.Live)+length(survivors) > p.replicas {
+		pending = "the MachineSet has not yet acted on the lower replica count"
+	}
+	if len(survivors) > 0 {
+		pending = cmp.Or(pending, p.Group.Rollout, p.Group.Lagging)
+	}
+	if !p.reached(later(s.Lowered, p.Group.Resumed).Add(survivorWait)) {
+		return
+	}
+	if pending != "" && !p.reached(later(s.Deadline, p.Group.Resumed.Add(finishTimeout))) {
+		p.step.Blocked = pending
+		return
+	}
+
+	// A Machine that was deleting, or a vacancy, has absorbed the decrement.
+	// Deleting the victim makes the platform refill that place instead.
+	deleting := false
+	for _, m := range survivors {
+		if !p.Process.CannotDelete && !m.Paused {
+			p.edit(Delete, m, s.ID)
+			deleting = true
+		}
+	}
+	switch {
+	case deleting:
+	case len(survivors) == 0:
+		p.closeShrink()
+	case pending != "":
+		// The platform has yet to pick. Without the marks it would pick wrongly.
+		p.step.Blocked, p.step.Overdue = pending, true
+	default:
+		p.record(VictimSurvived, s.ID, "%s survived the decrement and stays in service: it is paused, or scaletx lacks the right to delete Machines", list(names))
+		p.closeShrink()
+	}
+}
+
+// closeShrink checks that the decrement took no working Machine but its victims.
+func (p *plan) closeShrink() {
+	s := p.draft.Shrink
+	var lost []string
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		if m.Joined && m.Deleting() && m.Mark == "" && !s.names(m.Name) && !m.Deleted.Before(s.Lowered.Truncate(time.Second)) {
+			lost = append(lost, m.Name)
+		}
+	}
+	const advice = "; unless someone else removed it, the MachineSet controller missed our mark"
+	if len(lost) > 0 {
+		p.record(BystanderLost, s.ID, "working Machine %s was deleted during a decrement that did not name it%s", list(lost), advice)
+	} else if n := s.Working - p.working(); n > 0 {
+		p.record(BystanderLost, s.ID, "%d working Machine(s) went during a decrement that did not name them%s", n, advice)
+	}
+	p.draft.Shrink, p.dirty = Shrink{}, true
+	p.recount()
+}

@@ -1,0 +1,99 @@
+package txn
+
+import "time"
+
+// View is all that one decision rests on.
+type View struct {
+	Group    Group
+	Machines []Machine
+	Ledger   Ledger
+	Process  Process
+	Requests Requests
+}
+
+// Group is what the platform says of a scalable resource.
+type Group struct {
+	// Name is Kind/namespace/name.
+	Name            string
+	UID             string
+	ResourceVersion string
+	Generation      int64
+	Replicas        int32
+	Min, Max        int32
+
+	// OtherWriter names the field manager that owns the replica count, unless we do.
+	OtherWriter string
+	// Paused says why the group is paused, and Resumed when its last pause ended.
+	Paused  string
+	Resumed time.Time
+	// Unusable says why the group must not be written, such as an unreadable ledger.
+	Unusable string
+	// Misconfigured says why new requests are refused. Open transactions still finish.
+	Misconfigured string
+	// Rollout says why a decrement could fall on another MachineSet.
+	Rollout string
+	// Lagging says which controller has yet to act on the group's current spec.
+	Lagging string
+	// CreateBlocked is the platform's word on why it is not creating Machines.
+	CreateBlocked string
+}
+
+// Machine is what the platform and the workload cluster say of one Machine.
+type Machine struct {
+	Name       string
+	ProviderID string
+	Created    time.Time
+	// Deleted is the deletion timestamp, or zero.
+	Deleted time.Time
+	// Joined is set once the Machine has had a Node.
+	Joined bool
+	Paused bool
+	// Claim identifies the claim that holds the Machine.
+	Claim string
+	// Rank is the platform's deletion priority. The highest goes first.
+	Rank int
+
+	// Marked is set if the Machine has the platform's delete mark, from anyone.
+	Marked bool
+	// Mark is the ID of the transaction of ours that marked the Machine, and
+	// MarkSeen is when this process first saw that.
+	Mark     string
+	MarkSeen time.Time
+	Echo     Echo
+
+	// Fault is the error that the Machine shows, and FaultSeen is since when
+	// this process has seen that class of error without a break.
+	Fault     Failure
+	FaultSeen time.Time
+}
+
+// Deleting reports whether the Machine is on its way out.
+func (m *Machine) Deleting() bool { return !m.Deleted.IsZero() }
+
+// Echo tells whether the platform's controller is known to have seen our mark.
+type Echo int
+
+const (
+	// EchoNone means that no proof is promised, so a settling time has to do.
+	EchoNone Echo = iota
+	// EchoAwaited means that the platform will give proof and has not yet.
+	EchoAwaited
+	// EchoSeen means that the mark has passed through the controller's cache.
+	EchoSeen
+)
+
+// Process is what belongs to the deciding process and not to the cluster.
+type Process struct {
+	// Caller owns the transactions that this process opens. Its successor uses the same name.
+	Caller string
+	// Hold makes new grows keep their failed replicas until the caller removes them.
+	Hold   bool
+	Policy Policy
+	// NewID is an unused transaction ID.
+	NewID string
+	// Inherited is when this process found claims' replicas that a predecessor
+	// left. They are kept a short while for the claims to ask again.
+	Inherited time.Time
+	// CannotDelete is set once the right to delete Machines has proved missing.
+	CannotDelete bool
+}
