@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
@@ -103,10 +103,11 @@ func configure(line commandLine) (nodegroup.Config, error) {
 	if err != nil {
 		return nodegroup.Config{}, err
 	}
-	config := nodegroup.Config{
-		Selectors: s.selectors,
-		API:       machineapi.Choice{Group: os.Getenv("CAPI_GROUP"), Version: os.Getenv("CAPI_VERSION")},
+	config, err := environment.Config()
+	if err != nil {
+		return config, err
 	}
+	config.Selectors = s.selectors
 	if config.Workload, err = kubeconfig.Load("--"+flagKubeconfig, s.kubeconfig); err != nil {
 		return config, err
 	}

@@ -28,7 +28,7 @@ const (
 	// launchMargin is how long before the core's launch timeout we give up, to roll back.
 	launchMargin = 30 * time.Second
 	// restTime is the least time that a group is unavailable after a failed launch.
-	restTime = 15 * time.Second
+	restTime = 10 * time.Second
 )
 
 // Create returns once the claim's Machine has a provider ID, or is rolled back.

@@ -28,6 +28,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/logging"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -59,6 +60,10 @@ func Main(ctx context.Context, stdout io.Writer) error {
 
 // connect starts the engine, before the core, so that bad settings fail at once.
 func connect(ctx context.Context, ours *flags, core *options.Options) (*provider, error) {
+	settings, err := environment.Config()
+	if err != nil {
+		return nil, err
+	}
 	workload, err := config.GetConfig()
 	if err != nil {
 		return nil, fmt.Errorf("KUBECONFIG is %q: %w; set it to the workload cluster's kubeconfig, or run in a pod", os.Getenv("KUBECONFIG"), err)
@@ -91,18 +96,11 @@ func connect(ctx context.Context, ours *flags, core *options.Options) (*provider
 		caller: "karpenter/" + string(system.UID), clock: clock.RealClock{}, launchTimeout: ours.launchTimeout,
 		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
 	}
-	p.engine, err = nodegroup.New(ctx, nodegroup.Config{
-		Management: management, Workload: workload, Caller: p.caller,
-		API:       machineapi.Choice{Group: os.Getenv("CAPI_GROUP"), Version: os.Getenv("CAPI_VERSION")},
-		Selectors: []nodegroup.Selector{{Labels: members}},
-		Policy: func(machineapi.Options) txn.Policy {
-			policy := txn.DefaultPolicy()
-			policy.JoinTimeout = joinTimeout
-			return policy
-		},
-		Log: zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx")),
-	})
-	if err != nil {
+	settings.Management, settings.Workload, settings.Caller = management, workload, p.caller
+	settings.Selectors = []nodegroup.Selector{{Labels: members}}
+	settings.Waits = txn.Policy{JoinTimeout: joinTimeout}.Override(settings.Waits)
+	settings.Log = zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx"))
+	if p.engine, err = nodegroup.New(ctx, settings); err != nil {
 		return nil, err
 	}
 	return p, p.engine.Start(ctx)

@@ -24,6 +24,7 @@ const (
 	clusterAPIGroup  = "cluster.x-k8s.io"
 	pausedAnnotation = clusterAPIGroup + "/paused"
 
+	ourKey        = "scaletx.dev/"
 	minSizeKey    = "/cluster-api-autoscaler-node-group-min-size"
 	maxSizeKey    = "/cluster-api-autoscaler-node-group-max-size"
 	optionsKey    = "/autoscaling-options-"

@@ -6,6 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // Settings is what a group's annotations ask for.
@@ -18,6 +22,8 @@ type Settings struct {
 
 	Template Template
 	Options  Options
+	// Waits is zero but for the waits that the group overrides.
+	Waits txn.Policy
 	// Problems describes each bad annotation: its key, its value and the fix.
 	Problems []string
 }
@@ -100,6 +106,9 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 		ScaleDownUnneededTime:            r.duration(options+"scaledownunneededtime", 0),
 		ScaleDownUnreadyTime:             r.duration(options+"scaledownunreadytime", 0),
 		MaxNodeProvisionTime:             r.duration(options+"maxnodeprovisiontime", time.Second),
+	}
+	for _, w := range s.Waits.Waits() {
+		*w.Value = ptr.Deref(r.duration(ourKey+w.Name, time.Second), 0)
 	}
 	s.Template = parseTemplate(r, template)
 	s.Problems = r.problems

@@ -29,6 +29,8 @@ type Config struct {
 	HoldFailures bool
 	// Policy returns the waits for a group. Nil means [txn.DefaultPolicy].
 	Policy func(machineapi.Options) txn.Policy
+	// Waits overrides Policy where it is not zero. A group's annotations override both.
+	Waits txn.Policy
 
 	Log logr.Logger
 	// Clock is the real clock if nil.

@@ -86,7 +86,7 @@ func (g *group) view(f machineapi.Family) (txn.View, map[string]*call) {
 		v.Machines[i] = withNode(m, e.nodeOf(m))
 	}
 	slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	policy := e.config.Policy(f.Group.Settings.Options)
+	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()

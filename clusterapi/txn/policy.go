@@ -31,6 +31,36 @@ func DefaultPolicy() Policy {
 	}
 }
 
+// Wait is one field of a Policy, with the name that users know it by.
+type Wait struct {
+	Name  string
+	Value *time.Duration
+}
+
+// Waits lists the fields of p.
+func (p *Policy) Waits() []Wait {
+	return []Wait{
+		{"join-timeout", &p.JoinTimeout},
+		{"shortage-wait", &p.ShortageWait},
+		{"vanished-wait", &p.VanishedWait},
+		{"error-wait", &p.ErrorWait},
+		{"hold-grace", &p.HoldGrace},
+		{"backoff-initial", &p.BackoffInitial},
+		{"backoff-max", &p.BackoffMax},
+	}
+}
+
+// Override returns p with each field that is not zero in other.
+func (p Policy) Override(other Policy) Policy {
+	fields := p.Waits()
+	for i, w := range other.Waits() {
+		if *w.Value != 0 {
+			*fields[i].Value = *w.Value
+		}
+	}
+	return p
+}
+
 const (
 	// foreignGrace is how long past its deadline another caller's transaction is left alone.
 	foreignGrace = 5 * time.Minute

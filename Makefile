@@ -1,0 +1,47 @@
+# Only Go and make are needed. Every other tool is pinned under hack/ and built on first use.
+
+# One setting for every build, so that they share Go's build cache.
+export CGO_ENABLED = 0
+
+AUTOSCALER ?= karpenter
+# Extra flags for go test, such as TESTFLAGS='-run TestLostReply -v'.
+TESTFLAGS ?=
+
+# On Linux the race detector needs a C compiler.
+ifneq ($(shell command -v $(shell go env CC)),)
+GO_TEST = CGO_ENABLED=1 go test -race
+else
+GO_TEST = echo "No C compiler was found, so the race detector is off."; go test
+endif
+
+tool = $$(go -C hack/tools/$(1) tool -n $(2))
+
+.PHONY: build demo test test-unit test-e2e bench lint generate
+
+build:
+	go build -o bin/ ./clusterapi/cmd/...
+
+demo:
+	@go -C hack build -o ../bin/demo ./demo
+	@bin/demo -autoscaler=$(AUTOSCALER) $(if $(filter-out 0,$(KEEP)),-keep)
+
+test: test-unit test-e2e
+
+test-unit:
+	$(GO_TEST) $(TESTFLAGS) ./...
+
+# The cases mostly wait, so more run at once than there are cores. -v shows progress and skips.
+test-e2e:
+	cd hack/e2e && $(GO_TEST) -count=1 -v -parallel=10 -timeout=40m $(TESTFLAGS)
+
+bench:
+	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -count=3 -timeout=40m $(TESTFLAGS)
+
+lint:
+	lint=$(call tool,lint,golangci-lint) && $$lint run && cd hack && $$lint run
+	go mod tidy -diff
+	go -C hack mod tidy -diff
+
+generate:
+	export PATH="$$(dirname $(call tool,proto,protoc-gen-go)):$$(dirname $(call tool,proto,protoc-gen-go-grpc)):$$PATH" && \
+	buf=$(call tool,proto,buf) && cd clusterapi/autoscaler/externalgrpc && $$buf generate --template $(CURDIR)/hack/tools/proto/buf.gen.yaml

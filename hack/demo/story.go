@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// scene is the cluster at one moment.
+type scene struct {
+	pods                rig.Pods
+	preferred, fallback rig.State
+}
+
+// chapter is something that must be seen to happen.
+type chapter struct {
+	caption string
+	seen    func(scene) bool
+}
+
+// play shows the cluster as it changes, and returns once each chapter was seen, in order.
+func (d *demo) play(ctx context.Context) error {
+	fmt.Print(`
+Two MachineDeployments of 4-CPU nodes start empty. "preferred" has no quota left.
+Two pods ask for 3 CPUs each.
+
+`)
+	t := newTable(os.Stdout)
+	if err := d.cluster.SetPods(ctx, podCount); err != nil {
+		return err
+	}
+	err := d.watch(ctx, t,
+		chapter{"The pods are pending.", func(s scene) bool { return s.pods.Pending == podCount }},
+		chapter{`"preferred" is scaled up, and its Machines fail on quota.`, func(s scene) bool {
+			return s.preferred.Replicas > 0 && outOfQuota(s.preferred) > 0
+		}},
+		chapter{`The scale-up is rolled back, and "preferred" backs off.`, func(s scene) bool {
+			return s.preferred.Replicas == 0 && s.preferred.Ledger.Backoff.Failure.Class == txn.Quota
+		}},
+		chapter{`The pods run on new nodes of "fallback". Now they are deleted.`, func(s scene) bool {
+			elsewhere := func(node string) bool { return !slices.Contains(s.fallback.Joined(), node) }
+			return len(s.pods.Running) == podCount && !slices.ContainsFunc(s.pods.Running, elsewhere) && s.fallback.AtRest(podCount) == nil
+		}},
+	)
+	if err != nil {
+		return err
+	}
+	if err := d.cluster.SetPods(ctx, 0); err != nil {
+		return err
+	}
+	return d.watch(ctx, t, chapter{"The idle nodes are gone. No replica, Machine or transaction is left.", func(s scene) bool {
+		return s.preferred.AtRest(0) == nil && s.fallback.AtRest(0) == nil
+	}})
+}
+
+func (d *demo) watch(ctx context.Context, t *table, chapters ...chapter) error {
+	for _, c := range chapters {
+		waiting, cancel := context.WithTimeout(ctx, 3*time.Minute)
+		err := rig.Until(waiting, func(ctx context.Context) error {
+			s, err := d.look(ctx)
+			if err != nil {
+				return err
+			}
+			if t.row(s); !c.seen(s) {
+				return fmt.Errorf("this did not happen: %s", c.caption)
+			}
+			return nil
+		})
+		if cancel(); err != nil {
+			return err
+		}
+		t.caption(c.caption)
+	}
+	return nil
+}
+
+func (d *demo) look(ctx context.Context) (s scene, err error) {
+	if s.pods, err = d.cluster.Pods(ctx); err != nil {
+		return s, err
+	}
+	if s.preferred, err = d.preferred.State(ctx); err != nil {
+		return s, err
+	}
+	s.fallback, err = d.fallback.State(ctx)
+	return s, err
+}
+
+func outOfQuota(s rig.State) (machines int) {
+	for _, m := range s.Machines {
+		for _, c := range m.Status.Conditions {
+			if c.Type == "InfrastructureReady" && strings.Contains(c.Message, "Quota exceeded") && m.DeletionTimestamp == nil {
+				machines++
+			}
+		}
+	}
+	return machines
+}

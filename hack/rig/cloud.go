@@ -1,0 +1,229 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// Cloud is how the infrastructure of one group behaves. The zero value works at once.
+type Cloud struct {
+	// Quota is the most instances that may exist, if it is set. An instance that
+	// is refused stays failed, as on OpenStack.
+	Quota *int
+	// BootDelay passes between an instance's launch and its provider ID.
+	BootDelay time.Duration
+	// NoHosts makes Machines wait for a host, as on bare metal.
+	NoHosts bool
+	// Vanish ends each instance after it has its provider ID, and before it is a Node.
+	Vanish bool
+	// Linger keeps deleted Machines from going away.
+	Linger bool
+}
+
+var hollowMachine = schema.GroupVersionKind{Group: "infrastructure.cluster.x-k8s.io", Version: "v1", Kind: "HollowMachine"}
+
+const (
+	finalizer = "rig.scaletx.dev/instance"
+	// recheck is how soon a waiting instance notices a change to its Cloud.
+	recheck = 300 * time.Millisecond
+)
+
+// cloud is the infrastructure provider. An instance is a hollow kubelet.
+type cloud struct {
+	client client.Client
+
+	mu        sync.Mutex
+	pools     map[types.NamespacedName]*pool
+	instances map[types.NamespacedName]*instance
+}
+
+// pool is the infrastructure of one group.
+type pool struct {
+	Cloud
+	kubeletArgs []string
+	used        int
+	closed      bool
+}
+
+type instance struct {
+	pool     *pool
+	launched time.Time
+	kubelet  *Process
+	state    instanceState
+}
+
+// instanceState is what a HollowMachine shows.
+type instanceState struct {
+	provisioned     bool
+	ready, final    bool
+	reason, message string
+}
+
+func startCloud(ctx context.Context, config *rest.Config) (*cloud, error) {
+	mgr, err := manager.New(config, manager.Options{
+		Metrics: server.Options{BindAddress: "0"},
+		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &cloud{client: mgr.GetClient(), pools: map[types.NamespacedName]*pool{}, instances: map[types.NamespacedName]*instance{}}
+	err = builder.ControllerManagedBy(mgr).For(newObject(hollowMachine)).WithOptions(controller.Options{MaxConcurrentReconciles: 4}).Complete(c)
+	if err != nil {
+		return nil, err
+	}
+	go func() { _ = mgr.Start(ctx) }() // A failure shows as Machines that never start.
+	return c, nil
+}
+
+func newObject(gvk schema.GroupVersionKind) *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	u.SetGroupVersionKind(gvk)
+	return u
+}
+
+func (c *cloud) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	u := newObject(hollowMachine)
+	if err := c.client.Get(ctx, request.NamespacedName, u); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	stored := u.DeepCopy()
+	var result reconcile.Result
+	if u.GetDeletionTimestamp() != nil {
+		if !c.terminate(request.NamespacedName) {
+			return reconcile.Result{RequeueAfter: recheck}, nil
+		}
+		controllerutil.RemoveFinalizer(u, finalizer)
+	} else {
+		poolName, _, _ := unstructured.NestedString(u.Object, "spec", "pool")
+		state, err := c.advance(request.NamespacedName, poolName)
+		if err != nil {
+			return result, err
+		}
+		if !state.final {
+			result.RequeueAfter = recheck
+		}
+		controllerutil.AddFinalizer(u, finalizer)
+		if err := state.writeTo(u); err != nil {
+			return result, err
+		}
+	}
+	if patch, err := client.MergeFrom(stored).Data(u); err != nil || string(patch) == "{}" {
+		return result, err
+	}
+	return result, client.IgnoreNotFound(c.client.Patch(ctx, u, client.MergeFrom(stored)))
+}
+
+func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceState, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	in := c.instances[key]
+	if in == nil {
+		in = &instance{pool: c.pools[types.NamespacedName{Namespace: key.Namespace, Name: poolName}]}
+		if in.pool == nil {
+			return instanceState{}, fmt.Errorf("%s has no pool %q", key, poolName)
+		}
+		c.instances[key] = in
+	}
+	p := in.pool
+	if in.launched.IsZero() && !in.state.final && !p.NoHosts && (p.Quota == nil || p.used < *p.Quota) {
+		in.launched = time.Now()
+		p.used++
+	}
+	switch {
+	case in.state.final, p.closed:
+		in.state.final = true
+	case in.launched.IsZero() && p.NoHosts:
+		in.state = instanceState{reason: "AssociateBareMetalHostFailed", message: "no available host found"}
+	case in.launched.IsZero():
+		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for instances: %d of %d in use", p.used, *p.Quota)}
+	case time.Since(in.launched) < p.BootDelay:
+		in.state = instanceState{reason: "InstanceNotReady", message: "the instance is booting"}
+	case p.Vanish:
+		in.state = instanceState{provisioned: true, final: true, reason: "InstanceTerminated", message: "the instance ended after launch"}
+	default:
+		args := append([]string{"--name=" + key.Name, "--kubelet-port=" + Port()}, p.kubeletArgs...)
+		kubelet, err := Run("kubelet-"+key.Name, nil, program("kubemark"), args...)
+		if err != nil {
+			return in.state, err
+		}
+		in.kubelet, in.state = kubelet, instanceState{provisioned: true, ready: true, final: true, reason: "Ready"}
+	}
+	return in.state, nil
+}
+
+// terminate reports whether the instance is gone.
+func (c *cloud) terminate(key types.NamespacedName) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	in := c.instances[key]
+	if in == nil {
+		return true
+	}
+	if in.pool.Linger && !in.pool.closed {
+		return false
+	}
+	if in.kubelet != nil {
+		in.kubelet.Kill()
+	}
+	if !in.launched.IsZero() {
+		in.pool.used--
+	}
+	delete(c.instances, key)
+	return true
+}
+
+// closeNamespace ends the instances of a namespace, and starts no more.
+func (c *cloud) closeNamespace(namespace string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, p := range c.pools {
+		p.closed = p.closed || key.Namespace == namespace
+	}
+	for key, in := range c.instances {
+		if key.Namespace == namespace && in.kubelet != nil {
+			in.kubelet.Kill()
+		}
+	}
+}
+
+func (s instanceState) writeTo(u *unstructured.Unstructured) error {
+	var status struct {
+		Initialization struct {
+			Provisioned bool `json:"provisioned"`
+		} `json:"initialization"`
+		Conditions []metav1.Condition `json:"conditions"`
+	}
+	status.Initialization.Provisioned = s.provisioned
+	status.Conditions = []metav1.Condition{{
+		Type: "Ready", Status: metav1.ConditionFalse, Reason: s.reason, Message: s.message, LastTransitionTime: u.GetCreationTimestamp(),
+	}}
+	if s.ready {
+		status.Conditions[0].Status = metav1.ConditionTrue
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
+	if err != nil {
+		return err
+	}
+	u.Object["status"] = fields
+	if !s.provisioned {
+		return nil
+	}
+	return unstructured.SetNestedField(u.Object, "kubemark://"+u.GetName(), "spec", "providerID")
+}

@@ -1,0 +1,59 @@
+# The rig's own infrastructure and control-plane providers.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hollowmachines.infrastructure.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta2: v1}
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names: {kind: HollowMachine, plural: hollowmachines}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                refused: {type: boolean}
+              x-kubernetes-validations:
+                - rule: "!has(self.refused) || !self.refused"
+                  message: no machine can be made from this template
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hollowmachinetemplates.infrastructure.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta2: v1}
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names: {kind: HollowMachineTemplate, plural: hollowmachinetemplates}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hollowcontrolplanes.controlplane.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta2: v1}
+spec:
+  group: controlplane.cluster.x-k8s.io
+  scope: Namespaced
+  names: {kind: HollowControlPlane, plural: hollowcontrolplanes}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -1,0 +1,129 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+// The supervisor tells the program inside where things are.
+const (
+	envDir      = "SCALETX_RIG_DIR"
+	envPrograms = "SCALETX_RIG_PROGRAMS"
+	envIsolated = "SCALETX_RIG_ISOLATED"
+	// envLogs names a directory for logs that outlive the run.
+	envLogs = "SCALETX_RIG_LOGS"
+	// doorFD is a listener on the host's loopback, which the program inside inherits.
+	doorFD = 3
+)
+
+// Enter builds what the rig needs, and runs this program again under a
+// supervisor, in a private network namespace where the system allows one.
+//
+// In that second run Enter returns inside as true. In the first it returns the
+// second's exit status, once it has killed every process and removed every file
+// of the run. It does that however the run ends, also on Ctrl-C.
+func Enter() (inside bool, status int) {
+	if os.Getenv(envDir) != "" {
+		if os.Getenv(envIsolated) != "" {
+			if err := raiseLoopback(); err != nil {
+				return false, fail(err)
+			}
+		}
+		return true, 0
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	status, err := supervise(ctx)
+	if ctx.Err() != nil {
+		return false, 130
+	}
+	if err != nil {
+		return false, fail(err)
+	}
+	return false, status
+}
+
+func fail(err error) int {
+	fmt.Fprintln(os.Stderr, "rig:", err)
+	return 1
+}
+
+func supervise(ctx context.Context) (status int, err error) {
+	root, err := checkout()
+	if err != nil {
+		return 0, err
+	}
+	cache, err := buildCluster(ctx, root, os.Stderr)
+	if err != nil {
+		return 0, err
+	}
+	dir, err := os.MkdirTemp("", "scaletx-rig-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, removeRun(dir)) }()
+	if err := goBuild(ctx, root, "scaletx", os.Stderr, "-ldflags=-s -w", "-o", filepath.Join(dir, "bin")+"/", "./clusterapi/cmd/..."); err != nil {
+		return 0, err
+	}
+	door, err := openDoor()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = door.Close() }()
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+
+	// The death signal is tied to this thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	start := func(attr *syscall.SysProcAttr, env ...string) (*exec.Cmd, error) {
+		cmd := exec.CommandContext(ctx, self, os.Args[1:]...)
+		cmd.Env = append(append(os.Environ(), env...), envDir+"="+dir, envPrograms+"="+cache, "TMPDIR="+dir)
+		attr.Setpgid = true
+		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = os.Stdout, os.Stderr, []*os.File{door}, attr
+		return cmd, cmd.Start()
+	}
+	attr, err := isolated()
+	var cmd *exec.Cmd
+	if err == nil {
+		cmd, err = start(attr, envIsolated+"=1")
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "rig: no private network (%v), so kubelets, webhooks and metrics listen on every interface\n", err)
+		if cmd, err = start(dieWithParent()); err != nil {
+			return 0, err
+		}
+	}
+	_ = cmd.Wait() // The status tells all.
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	return cmd.ProcessState.ExitCode() & 0xff, nil
+}
+
+// removeRun retries, as processes that were just killed may still be writing.
+func removeRun(dir string) (err error) {
+	for range 100 {
+		if err = os.RemoveAll(dir); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func openDoor() (*os.File, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = listener.Close() }()
+	return listener.File()
+}

@@ -1,0 +1,131 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// State is a group as an administrator sees it.
+type State struct {
+	Replicas int32
+	Ledger   txn.Ledger
+	// Machines includes those that are deleting.
+	Machines []clusterv1.Machine
+}
+
+// State reads the group from the API server.
+func (g *Group) State(ctx context.Context) (State, error) {
+	api, object := g.Cluster.Management.Client, g.Object()
+	if err := api.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+		return State{}, err
+	}
+	var machines clusterv1.MachineList
+	if err := api.List(ctx, &machines, client.InNamespace(g.ID.Namespace), client.MatchingLabels{GroupLabel: g.ID.Name}); err != nil {
+		return State{}, err
+	}
+	ledger, err := txn.ParseLedger(object.GetAnnotations()[machineapi.LedgerAnnotation])
+	return State{Replicas: replicasOf(object), Ledger: ledger, Machines: machines.Items}, err
+}
+
+func replicasOf(o runtime.Object) int32 {
+	if set, ok := o.(*clusterv1.MachineSet); ok {
+		return *set.Spec.Replicas
+	}
+	if deployment, ok := o.(*clusterv1.MachineDeployment); ok {
+		return *deployment.Spec.Replicas
+	}
+	return -1
+}
+
+// Joined returns the names of the Machines that have a Node and are not deleting, in order.
+func (s State) Joined() []string {
+	var names []string
+	for _, m := range s.Machines {
+		if m.Status.NodeRef.IsDefined() && m.DeletionTimestamp == nil {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// AtRest returns an error unless the group has exactly this many replicas, each a
+// joined Machine with no mark, and no open transaction.
+func (s State) AtRest(replicas int) error {
+	if int(s.Replicas) != replicas || len(s.Machines) != replicas || len(s.Joined()) != replicas || s.Ledger.Busy() {
+		return fmt.Errorf("want %d replicas at rest, got %d replicas, %d Machines, %d joined, ledger %+v", replicas, s.Replicas, len(s.Machines), len(s.Joined()), s.Ledger)
+	}
+	for _, m := range s.Machines {
+		for _, key := range []string{clusterv1.DeleteMachineAnnotation, machineapi.MarkAnnotation} {
+			if _, marked := m.Annotations[key]; marked {
+				return fmt.Errorf("machine %s still has %s", m.Name, key)
+			}
+		}
+	}
+	return nil
+}
+
+// History records every value that a group's replicas take.
+type History struct {
+	mu     sync.Mutex
+	values []int32
+}
+
+// Values returns the values so far, without repeats.
+func (h *History) Values() []int32 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Compact(slices.Clone(h.values))
+}
+
+// Record watches the group's replicas until ctx ends.
+func (g *Group) Record(ctx context.Context) (*History, error) {
+	api, object := g.Cluster.Management.Client, g.Object()
+	if err := api.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+		return nil, err
+	}
+	var list client.ObjectList = &clusterv1.MachineDeploymentList{}
+	if g.ID.Kind == machineapi.MachineSet {
+		list = &clusterv1.MachineSetList{}
+	}
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, object.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			return api.Watch(ctx, list, &client.ListOptions{Raw: &o, Namespace: g.ID.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", g.ID.Name)})
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	h := &History{values: []int32{replicasOf(object)}}
+	go func() {
+		// An error event shows up as -1, so a gap in the record cannot pass for a quiet group.
+		for event := range watcher.ResultChan() {
+			h.mu.Lock()
+			h.values = append(h.values, replicasOf(event.Object))
+			h.mu.Unlock()
+		}
+	}()
+	return h, nil
+}
+
+// Events returns the Events that scaletx has put on the group.
+func (g *Group) Events(ctx context.Context) ([]corev1.Event, error) {
+	var events corev1.EventList
+	err := g.Cluster.Management.Client.List(ctx, &events, client.InNamespace(g.ID.Namespace),
+		client.MatchingFields{"involvedObject.name": g.ID.Name, "source": machineapi.FieldManager})
+	return events.Items, err
+}
