@@ -93,7 +93,7 @@ func isSelf(path string) bool {
 		return false
 	}
 	a, errA := os.Stat(self)
-	b, errB := os.Stat(path)
+	b, errB := os.Stat(path) //nolint:gosec // The operator names the binary.
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 

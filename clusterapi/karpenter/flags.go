@@ -43,7 +43,7 @@ func (*flags) Parse(*options.FlagSet, ...string) error { return nil }
 func (*flags) ToContext(ctx context.Context) context.Context { return ctx }
 
 // variables maps each flag to the variable that it falls back on.
-var variables = map[string]string{
+var variables = map[string]string{ //nolint:gosec // These are names, not credentials.
 	"cluster-api-kubeconfig":                 "CLUSTER_API_KUBECONFIG",
 	"cluster-api-url":                        "CLUSTER_API_URL",
 	"cluster-api-token":                      "CLUSTER_API_TOKEN",

@@ -117,7 +117,7 @@ func (e *Engine) Lead(ctx context.Context) {
 func (e *Engine) Wait() {
 	// A group checks under this lock that it may still start a goroutine.
 	e.mu.Lock()
-	e.mu.Unlock() //nolint:staticcheck,gocritic // The empty section is a barrier.
+	e.mu.Unlock() //nolint:staticcheck // The empty section is a barrier.
 	e.running.Wait()
 }
 

@@ -75,7 +75,7 @@ func (c *ClusterAPINodeClass) DeepCopyObject() runtime.Object { return c.DeepCop
 
 // DeepCopyObject implements [runtime.Object].
 func (l *ClusterAPINodeClassList) DeepCopyObject() runtime.Object {
-	out := &ClusterAPINodeClassList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy(), Items: slices.Clone(l.Items)}
+	out := &ClusterAPINodeClassList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: slices.Clone(l.Items)}
 	for i := range l.Items {
 		out.Items[i] = *l.Items[i].DeepCopy()
 	}

@@ -1,0 +1,82 @@
+package autoscaler
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+func TestDecreasePicksOnlyReplicasWithNoNode(t *testing.T) {
+	inGrow := nodegroup.Pending{Transaction: "tx"}
+	g := &nodegroup.Group{
+		Size: 6, Settings: machineapi.Settings{Min: 2}, Vacancies: []nodegroup.Vacancy{{Pending: inGrow}},
+		Machines: []nodegroup.Machine{
+			{Name: "joined", Joined: true}, {Name: "leaving", Leaving: true}, {Name: "stuck"}, {Name: "kept-by-the-minimum"},
+			{Name: "booting", Pending: inGrow}, {Name: "failed", Pending: nodegroup.Pending{Transaction: "tx", Failure: txn.Failure{Class: txn.Quota}}},
+		},
+	}
+	victims, vacancies := unfilled(g, 99)
+	want := []nodegroup.Victim{{Name: "failed", Unjoined: true}, {Name: "booting", Unjoined: true}, {Name: "stuck", Unjoined: true}}
+	if diff := cmp.Diff(want, victims); diff != "" || vacancies != 1 {
+		t.Errorf("%d vacancies, and victims (-want +got):\n%s", vacancies, diff)
+	}
+	if victims, vacancies = unfilled(g, 1); !cmp.Equal(want[:1], victims) || vacancies != 0 {
+		t.Errorf("for one: got %v and %d vacancies", victims, vacancies)
+	}
+}
+
+func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
+	hour := &pb.MetaDuration{Nanoseconds: int64(time.Hour)}
+	oldClient := &pb.NodeGroupAutoscalingOptions{ScaleDownUtilizationThreshold: 0.5, ScaleDownUnreadyTime: hour, MaxNodeProvisionTime: hour}
+	newClient := &pb.NodeGroupAutoscalingOptions{
+		ScaleDownUtilizationThreshold: 0.5, ScaleDownUnreadyDuration: durationpb.New(time.Hour), MaxNodeProvisionDuration: durationpb.New(time.Hour),
+	}
+	full := &pb.NodeGroupAutoscalingOptions{
+		ScaleDownUtilizationThreshold: 0.5,
+		ScaleDownUnneededTime:         &pb.MetaDuration{Nanoseconds: int64(time.Minute)}, ScaleDownUnneededDuration: durationpb.New(time.Minute),
+		ScaleDownUnreadyTime: hour, ScaleDownUnreadyDuration: durationpb.New(time.Hour),
+		MaxNodeProvisionTime: hour, MaxNodeProvisionDuration: durationpb.New(time.Hour),
+	}
+	for name, tc := range map[string]struct {
+		override, starting bool
+		defaults, want     *pb.NodeGroupAutoscalingOptions
+	}{
+		"no override":               {defaults: newClient},
+		"new client":                {override: true, defaults: newClient, want: full},
+		"new client, node starting": {override: true, starting: true, defaults: newClient},
+		"old client, node starting": {override: true, starting: true, defaults: oldClient, want: full},
+	} {
+		g := &nodegroup.Group{Machines: []nodegroup.Machine{{Starting: tc.starting}}}
+		if tc.override {
+			g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
+		}
+		if diff := cmp.Diff(tc.want, options(g, tc.defaults), protocmp.Transform()); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestPausedGroupIsPinnedAtItsSize(t *testing.T) {
+	got := describe(&nodegroup.Group{Size: 3, Settings: machineapi.Settings{Max: 9}, Paused: "paused"})
+	if got.GetMinSize() != 3 || got.GetMaxSize() != 3 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestOurDeadlineComesBeforeTheCores(t *testing.T) {
+	policy := EngineConfig(nodegroup.Config{}, 15*time.Minute).Policy
+	if got := policy(machineapi.Options{}).JoinTimeout; got != 14*time.Minute+30*time.Second {
+		t.Errorf("by the flag: %s", got)
+	}
+	if got := policy(machineapi.Options{MaxNodeProvisionTime: new(30 * time.Second)}).JoinTimeout; got != 20*time.Second {
+		t.Errorf("by the annotation: %s", got)
+	}
+}

@@ -1,0 +1,50 @@
+package autoscaler
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestArgumentsAreSplitAsTheStockParserWould(t *testing.T) {
+	line := split(strings.Fields(`--v=4 --cloud-provider aws --cloud_provider=clusterapi --kubeconfig /w --cloud-config=/m
+		--clusterapi-cloud-config-authoritative --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m
+		--node-group-auto-discovery clusterapi:namespace=a,clusterName=c,team=x --node-group-auto-discovery=clusterapi: -- --cloud-config=kept`))
+	want := "--v=4 --kubeconfig /w --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m -- --cloud-config=kept"
+	if diff := cmp.Diff(strings.Fields(want), line.passed); diff != "" {
+		t.Errorf("passed on (-want +got):\n%s", diff)
+	}
+	if provider, _ := line.last(flagProvider); provider != "clusterapi" {
+		t.Errorf("the provider is %q", provider)
+	}
+	s, err := line.settings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.kubeconfig != "/w" || s.cloudConfig != "/m" || !s.authoritative || s.qps != 7.5 || s.provisionTime != 20*time.Minute || len(s.selectors) != 2 {
+		t.Fatalf("got %+v", s)
+	}
+	if first := s.selectors[0]; first.Namespace != "a" || first.Cluster != "c" || first.Labels.String() != "team=x" || !s.selectors[1].Labels.Empty() {
+		t.Errorf("got %+v", s.selectors)
+	}
+}
+
+func TestBadFlagIsNamedWithItsValue(t *testing.T) {
+	for arg, want := range map[string]string{
+		"--kubeconfig":                                            "--kubeconfig has no value",
+		"--kube-client-qps=fast":                                  `--kube-client-qps is "fast": write a number`,
+		"--kube-client-burst=-1":                                  `--kube-client-burst is "-1"`,
+		"--max-node-provision-time=15":                            `is "15": write a positive duration`,
+		"--clusterapi-cloud-config-authoritative=yes":             `is "yes": write true or false`,
+		"--node-group-auto-discovery=namespace=a":                 `does not start with "clusterapi:"`,
+		"--node-group-auto-discovery=clusterapi:namespace":        `the term "namespace" has no value`,
+		"--node-group-auto-discovery=clusterapi:namespace=Not_OK": "not the name of a namespace",
+		"--node-group-auto-discovery=clusterapi:a b=c":            "a label is not valid",
+	} {
+		if _, err := split([]string{arg}).settings(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", arg, err, want)
+		}
+	}
+}

@@ -1,0 +1,254 @@
+package txn_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+var rewrite = flag.Bool("rewrite", false, "write the transcripts in testdata afresh")
+
+const (
+	second = time.Second
+	minute = time.Minute
+)
+
+// Each scenario starts with the joined Machines a and b.
+var scenarios = map[string]func(*world){
+	"grow-commits": func(w *world) {
+		w.resize("up", 2)
+		w.create("c", "d")
+		w.join("c")
+		w.join("d")
+	},
+	"grow-fails-in-part": func(w *world) {
+		w.resize("up", 2)
+		w.create("c", "d")
+		w.join("c")
+		w.fail(txn.Quota, "d")
+		w.wait(11 * second)
+		w.delete("d")
+		w.resize("again", 1)
+		w.wait(11 * minute)
+	},
+	"grow-outlasts-a-passing-error": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.fail(txn.Capacity, "c")
+		w.wait(9 * second)
+		w.fail("", "c")
+		w.wait(5 * minute)
+		w.join("c")
+	},
+	"grow-leaves-an-older-failure-alone": func(w *world) {
+		w.do("b never joined", func() { w.machine("b").Joined = false })
+		w.fail(txn.Quota, "b")
+		w.resize("up", 1)
+		w.create("c")
+		w.wait(minute)
+		w.join("c")
+	},
+	"grow-is-held-for-its-caller": func(w *world) {
+		w.Process.Hold = true
+		w.resize("up", 2)
+		w.create("c", "d")
+		w.fail(txn.Quota, "c", "d")
+		w.wait(minute)
+		w.resize("more", 1)
+		w.remove("ack", txn.Victim{Name: "d", Unjoined: true})
+		w.remove("repeat", txn.Victim{Name: "d", Unjoined: true})
+		w.wait(second)
+		w.delete("d")
+		w.wait(131 * second)
+	},
+	"grow-is-not-resent-over-an-unknown-outcome": func(w *world) {
+		w.do("our write timed out, and the spec has moved since", func() {
+			w.Requests.Resizes = []txn.Resize{{ID: "up", Delta: 1, Deadline: w.now.Add(minute), Sent: txn.Revision{ResourceVersion: "0"}}}
+		})
+	},
+	"grow-yields-to-another-writer": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.setReplicas("kubectl", 4, 3)
+		w.fail(txn.Quota, "c")
+		w.wait(minute)
+		w.resize("up2", 1)
+		w.setReplicas("flux", 3)
+		w.resize("up3", 1)
+	},
+	"grow-survives-a-template-edit": func(w *world) {
+		w.resize("up", 1)
+		w.do("the generation moves, and we still own replicas", func() { w.Group.Generation++ })
+		w.wait(15 * minute)
+	},
+	"grow-of-another-caller-is-left-alone": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.do("we are another caller", func() { w.Process.Caller = "them" })
+		w.fail(txn.Quota, "c")
+		w.wait(20*minute + second)
+	},
+	"move-closes-everything": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.remove("down", txn.Victim{Name: "b"})
+		w.do("the group gets a new UID", func() { w.Group.UID, w.Requests = "moved", txn.Requests{} })
+		w.wait(time.Hour)
+	},
+	"pause-restarts-the-timers": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.fail(txn.Quota, "c")
+		w.do("the group is paused", func() { w.Group.Paused = "its Cluster is paused" })
+		w.resize("more", 1)
+		w.wait(time.Hour)
+		w.do("the pause ends", func() { w.Group.Paused, w.Group.Resumed = "", w.now })
+		w.wait(11 * second)
+	},
+	"rollback-spares-a-machine-that-joins": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.fail(txn.Quota, "c")
+		w.wait(10 * second)
+		w.join("c")
+	},
+	"rollback-is-owed-through-a-rollout": func(w *world) {
+		w.resize("up", 2)
+		w.create("c", "d")
+		w.do("a rollout starts", func() { w.Group.Rollout = "a rollout is under way" })
+		w.fail(txn.Quota, "c", "d")
+		w.wait(5 * minute)
+		w.fail("", "c", "d")
+		w.resize("retry", 1)
+		w.do("the rollout ends", func() { w.Group.Rollout = "" })
+	},
+	"rollback-waits-for-machines-to-appear": func(w *world) {
+		w.resize("up", 2)
+		w.do("the caller aborts", func() { w.Requests.Aborts = []txn.Abort{{ID: "up"}} })
+		w.wait(3 * second)
+		w.create("c")
+		w.wait(10 * second)
+		w.delete("c")
+		w.wait(minute)
+	},
+	"withdraw-stops-at-the-minimum": func(w *world) {
+		w.Group.Min = 3
+		w.setReplicas("kubectl", 5)
+		w.resize("less", -9)
+		w.resize("repeat", -9)
+		w.wait(minute)
+	},
+	"shrink-waits-for-the-echo": func(w *world) {
+		w.machine("b").Echo = txn.EchoAwaited
+		w.remove("down", txn.Victim{Name: "b"})
+		w.wait(20 * second)
+		w.do("the mark shows on the Node", func() { w.machine("b").Echo = txn.EchoSeen })
+		w.remove("repeat", txn.Victim{Name: "b"})
+		w.resize("up", 1)
+		w.delete("b")
+	},
+	"shrink-expires": func(w *world) {
+		w.do("the controller is down", func() { w.Group.Lagging = "the controller has not seen the latest change" })
+		w.remove("down", txn.Victim{Name: "b"})
+		w.wait(minute)
+		w.do("the controller is back", func() { w.Group.Lagging = "" })
+		w.wait(time.Hour)
+	},
+	"shrink-is-dropped-after-a-restart": func(w *world) {
+		w.remove("down", txn.Victim{Name: "b"})
+		w.restart()
+		w.wait(time.Hour)
+	},
+	"shrink-lets-another-writers-decrement-take-the-victim": func(w *world) {
+		w.remove("down", txn.Victim{Name: "b"})
+		w.setReplicas("kubectl", 1)
+		w.wait(10 * second)
+		w.delete("b")
+	},
+	"shrink-passes-a-failed-rival-only": func(w *world) {
+		w.each("get someone else's mark", []string{"a"}, func(m *txn.Machine) { m.Marked, m.Rank = true, 80 })
+		w.remove("down", txn.Victim{Name: "b"})
+		w.wait(10 * second)
+		w.do("a turns out to be a failed Machine", func() { w.machine("a").Joined, w.machine("a").Fault.Class = false, txn.Quota })
+		w.delete("a")
+		w.wait(minute)
+	},
+	"shrink-keeps-marks-until-the-platform-has-picked": func(w *world) {
+		w.Process.CannotDelete = true
+		w.remove("down", txn.Victim{Name: "b"})
+		w.wait(time.Hour)
+		w.delete("a")
+	},
+	"claims-share-one-increment": func(w *world) {
+		w.Group.Max = 4
+		w.provision("x", "y", "z")
+		w.create("c", "d")
+		w.join("c")
+		w.fail(txn.Quota, "d")
+		w.wait(11 * second)
+		w.delete("d")
+	},
+	"claim-resumes-after-a-restart": func(w *world) {
+		w.provision("x", "y")
+		w.restart()
+		w.provision("x")
+		w.create("c", "d")
+		w.join("c", "d")
+		w.wait(20 * second)
+	},
+	"claim-never-gets-a-second-replica": func(w *world) {
+		w.provision("x")
+		w.setReplicas("flux", 2)
+		w.wait(5 * minute)
+	},
+	"claim-does-not-take-anothers-replacement": func(w *world) {
+		w.provision("x", "y")
+		w.create("c", "d")
+		w.delete("a")
+		w.create("e")
+		w.join("c")
+		w.wait(minute)
+		w.join("d")
+	},
+	"claim-times-out": func(w *world) {
+		w.provision("x")
+		w.create("c")
+		w.wait(4*minute + second)
+	},
+	"orphans-are-returned": func(w *world) {
+		w.machine("b").Claim = "gone-too"
+		w.provision("x")
+		w.create("c")
+		w.restart()
+		w.remove("sweep", txn.Victim{Name: "c", Orphan: "x"}, txn.Victim{Name: "b", Orphan: "gone-too"}, txn.Victim{Name: "a", Orphan: "stale"})
+		w.wait(5 * second)
+	},
+}
+
+func TestScenarios(t *testing.T) {
+	for name, play := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "a", "b")
+			play(w)
+			path := filepath.Join("testdata", name+".txt")
+			if *rewrite {
+				if err := os.WriteFile(path, []byte(w.log.String()), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(string(want), w.log.String()); diff != "" {
+				t.Errorf("the transcript changed (-want +got); if that is right, run with -rewrite:\n%s", diff)
+			}
+		})
+	}
+}

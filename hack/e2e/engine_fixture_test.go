@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr/funcr"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// engine is an engine in the test's own process, behind a proxy.
+type engine struct {
+	*nodegroup.Engine
+	proxy *rig.Proxy
+	term  context.Context //nolint:containedctx // It is the engine's lifetime.
+	stop  func()
+}
+
+// startEngine starts an engine that does not lead yet.
+func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config) *engine {
+	t.Helper()
+	e := &engine{proxy: newProxy(t, c.Management, user)}
+	var mu sync.Mutex
+	var log strings.Builder
+	config.Log = funcr.New(func(_, line string) {
+		mu.Lock()
+		defer mu.Unlock()
+		fmt.Fprintln(&log, line)
+	}, funcr.Options{LogTimestamp: true})
+	config.Management, config.Workload = e.proxy.Config, c.Workload.Config
+	config.Selectors = []nodegroup.Selector{{Namespace: c.Name}}
+	if config.Caller == "" {
+		config.Caller = "test"
+	}
+
+	var cancel context.CancelFunc
+	var err error
+	e.term, cancel = context.WithCancel(t.Context())
+	e.Engine, err = nodegroup.New(e.term, config)
+	e.stop = func() { cancel(); e.Wait() }
+	check(t, err)
+	t.Cleanup(func() {
+		if e.stop(); t.Failed() {
+			mu.Lock()
+			defer mu.Unlock()
+			t.Log(log.String())
+		}
+	})
+	check(t, e.Start(e.term))
+	return e
+}
+
+func lead(t testing.TB, c *rig.Cluster, config nodegroup.Config) *engine {
+	t.Helper()
+	e := startEngine(t, c, "", config)
+	e.Lead(e.term)
+	return e
+}
+
+// oneGroup is the setting of most tests: a group, and an engine that leads it.
+func oneGroup(t *testing.T, spec rig.GroupSpec) (*group, *engine) {
+	t.Helper()
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, spec)
+	return g, lead(t, c, nodegroup.Config{})
+}
+
+func (e *engine) grow(g *group, delta int32) string {
+	g.t.Helper()
+	id, err := e.Grow(g.t.Context(), g.ID, delta)
+	check(g.t, err)
+	return id
+}
+
+// leastRights returns a user who may do in the cluster's namespace only what
+// cluster-autoscaler's chart grants, and write Events.
+func leastRights(t testing.TB, c *rig.Cluster) string {
+	t.Helper()
+	meta := metav1.ObjectMeta{Namespace: c.Name, Name: "scaler"}
+	check(t, c.Management.Create(t.Context(),
+		&rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{
+			{APIGroups: []string{"cluster.x-k8s.io"}, Resources: []string{"machinedeployments", "machinesets", "machines"}, Verbs: []string{"get", "list", "watch", "update"}},
+			{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
+		}},
+		&rbacv1.RoleBinding{
+			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: c.Name}},
+		}))
+	eventually(t, func(ctx context.Context) error {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               c.Name,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: c.Name, Verb: "list", Group: "cluster.x-k8s.io", Resource: "machines"},
+		}}
+		if err := c.Management.Create(ctx, review); err != nil || review.Status.Allowed {
+			return err
+		}
+		return fmt.Errorf("%s has no rights yet", c.Name)
+	})
+	return c.Name
+}
+
+// skippingClock runs like the real clock, and can skip ahead.
+type skippingClock struct {
+	clock.RealClock
+	skipped atomic.Int64
+}
+
+func (c *skippingClock) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.Load())) }

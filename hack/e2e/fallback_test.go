@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// fallback is a preferred group with no quota and a free one, with default settings.
+type fallback struct {
+	preferred, free *group
+	autoscaler      *rig.Autoscaler
+}
+
+func newFallback(t testing.TB, c *rig.Cluster, karpenter bool) *fallback {
+	t.Helper()
+	return &fallback{
+		preferred: newGroup(t, c, rig.GroupSpec{Name: "preferred", Karpenter: karpenter, Cloud: rig.Cloud{Quota: new(0)}}),
+		free:      newGroup(t, c, rig.GroupSpec{Name: "free", Karpenter: karpenter}),
+	}
+}
+
+func stockFallback(t testing.TB, c *rig.Cluster, args ...string) *fallback {
+	t.Helper()
+	f := newFallback(t, c, false)
+	check(t, f.preferred.Prefer(t.Context()))
+	f.autoscaler, _ = startStock(t, c, append(args, "--expander=priority")...)
+	return f
+}
+
+func karpenterFallback(t testing.TB, c *rig.Cluster) *fallback {
+	t.Helper()
+	f := newFallback(t, c, true)
+	check(t, c.InstallKarpenter(t.Context()))
+	check(t, f.preferred.AddNodePool(t.Context(), 100))
+	check(t, f.free.AddNodePool(t.Context(), 1))
+	f.autoscaler = startKarpenter(t, c, c.Direct())
+	return f
+}
+
+func podsRun(t testing.TB, c *rig.Cluster, count int) (nodes []string) {
+	t.Helper()
+	eventually(t, func(ctx context.Context) error {
+		pods, err := c.Pods(ctx)
+		if nodes = pods.Running; err == nil && len(nodes) != count {
+			err = fmt.Errorf("%d of %d pods run", len(nodes), count)
+		}
+		return err
+	})
+	return nodes
+}
+
+// run returns the time from a new pod to its running on the free group.
+func (f *fallback) run(t testing.TB) time.Duration {
+	t.Helper()
+	start := time.Now()
+	check(t, f.free.Cluster.SetPods(t.Context(), 1))
+	nodes := podsRun(t, f.free.Cluster, 1)
+	elapsed := time.Since(start)
+	equal(t, "the pod's node", nodes, f.free.rests(1).Joined())
+	equal(t, "the preferred group's failure", f.preferred.restsWith().Ledger.Backoff.Failure.Class, txn.Quota)
+	f.preferred.went(0, 1, 0)
+	return elapsed
+}
+
+func (f *fallback) scaleDown(t testing.TB) {
+	t.Helper()
+	check(t, f.free.Cluster.SetPods(t.Context(), 0))
+	f.free.restsWith()
+	f.free.went(0, 1, 0)
+}
+
+func BenchmarkFallback(b *testing.B) {
+	for name, start := range map[string]func(*testing.B) *fallback{
+		"karpenter": func(b *testing.B) *fallback { return karpenterFallback(b, newCluster(b, rig.Separate)) },
+		"cluster-autoscaler": func(b *testing.B) *fallback {
+			stockBinary(b)
+			return stockFallback(b, newCluster(b, rig.Separate))
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			var total time.Duration
+			for b.Loop() {
+				total += start(b).run(b)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(total.Seconds()/float64(b.N), "s/fallback")
+		})
+	}
+}

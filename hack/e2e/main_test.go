@@ -1,0 +1,26 @@
+// Package e2e tests scaletx against real API servers and real controllers.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// shared is the management cluster. Each test has a namespace and a Cluster in it.
+var shared *rig.Rig
+
+func TestMain(m *testing.M) {
+	if inside, status := rig.Enter(); !inside {
+		os.Exit(status)
+	}
+	var err error
+	if shared, err = rig.Start(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "rig:", err)
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}

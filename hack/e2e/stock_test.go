@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+func stockBinary(t testing.TB) string {
+	t.Helper()
+	path := os.Getenv(rig.StockVariable)
+	if path == "" {
+		t.Skipf("skipped because it needs a stock cluster-autoscaler; set %s to the path of one", rig.StockVariable)
+	}
+	return path
+}
+
+func startStock(t testing.TB, c *rig.Cluster, args ...string) (*rig.Autoscaler, *rig.Proxy) {
+	t.Helper()
+	proxy := newProxy(t, c.Management, "")
+	a, err := c.Launch(stockBinary(t), rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig}, args...)
+	check(t, err)
+	logOnFailure(t, a.Process)
+	check(t, a.Await(t.Context(), a.Serving))
+	return a, proxy
+}
+
+func stockCluster(t *testing.T) *rig.Cluster {
+	t.Helper()
+	stockBinary(t)
+	t.Parallel()
+	return newCluster(t, rig.Separate)
+}
+
+func TestStockFallsBackAndScalesDown(t *testing.T) {
+	f := stockFallback(t, stockCluster(t), rig.QuickScaleDown()...)
+	f.run(t)
+	metrics, err := rig.Fetch(t.Context(), f.autoscaler.Metrics)
+	check(t, err)
+	check(t, says(metrics, `cluster_autoscaler_failed_scale_ups_total{`, `reason="Quota"`))
+	f.scaleDown(t)
+}
+
+func TestStockLostReplyRemovesOnlyTheIdleNode(t *testing.T) {
+	c := stockCluster(t)
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 6})
+	// The idle node is the one that the MachineSet would take last.
+	busy, idle := g.first[:5], &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: g.first[5]}}
+	check(t, c.Workload.Patch(t.Context(), idle, `{"spec":{"unschedulable":true}}`))
+	check(t, c.SetPods(t.Context(), 5))
+	equal(t, "the busy nodes", slices.Sorted(slices.Values(podsRun(t, c, 5))), busy)
+	check(t, c.Workload.Patch(t.Context(), idle, `{"spec":{"unschedulable":false}}`))
+
+	_, proxy := startStock(t, c, rig.QuickScaleDown()...)
+	fault := proxy.Inject(rig.Fault{Match: g.writeOf(5), Times: 1, LoseReply: true})
+	g.restsWith(busy...)
+	equal(t, "replies lost", fault.Hits(), 1)
+	g.went(6, 5)
+}
+
+func TestStockGivesBackReplicasThatGetNoMachine(t *testing.T) {
+	c := stockCluster(t)
+	g := newGroup(t, c, rig.GroupSpec{NoMachines: true, Annotations: waits("join-timeout", "5s")})
+	startStock(t, c, "--scan-interval=2s")
+	check(t, c.SetPods(t.Context(), 2))
+	g.went(0, 2, 0)
+	g.restsWith()
+}
+
+func TestStockStandbyWritesNothingAndFinishesTheRollback(t *testing.T) {
+	c := stockCluster(t)
+	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("shortage-wait", "1s", "backoff-initial", "5m")})
+	leader, _ := startStock(t, c, "--scan-interval=2s")
+	check(t, c.SetPods(t.Context(), 1))
+	g.until("the increment", func(s rig.State) bool { return len(s.Machines) == 1 })
+	_, standby := startStock(t, c, "--scan-interval=2s")
+
+	// A leader would take this stale mark off. The real one shows when it has had time to.
+	// The taint of a Karpenter group keeps the pod off its node.
+	other := newGroup(t, c, rig.GroupSpec{Name: "other", Replicas: 1, Min: 1, Max: 1, Karpenter: true})
+	check(t, c.Management.Patch(t.Context(), other.machine(other.first[0]), fmt.Sprintf(`{"metadata":{"annotations":{%q:"tx-stale"}}}`, machineapi.MarkAnnotation)))
+	other.rests(1)
+	equal(t, "the standby's writes", len(standby.Requests(rig.Request.IsWrite)), 0)
+
+	// The new core counts no upcoming node that it did not ask for, so it must not see the pod.
+	leader.Kill()
+	check(t, c.SetPods(t.Context(), 0))
+	g.SetCloud(rig.Cloud{Quota: new(0)})
+	g.restsWith()
+	g.went(0, 1, 0)
+	equal(t, "decrements by the new leader", len(standby.Requests(applied(g.writeOf(0)))) > 0, true)
+}
