@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeGroupsResponse, error) {
@@ -20,11 +22,14 @@ func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeG
 	return response, nil
 }
 
-// describe pins a group that takes no writes at its size, so that the core
-// passes it over without draining a node or failing a scale-up.
+// describe narrows a group's bounds to what can be done now, so that the core
+// drains no node whose decrement would have to wait, and fails no scale-up.
 func describe(g *nodegroup.Group) *pb.NodeGroup {
 	out := &pb.NodeGroup{Id: g.ID.String(), MinSize: g.Settings.Min, MaxSize: g.Settings.Max}
 	out.Debug = fmt.Sprintf("%s (min: %d, max: %d, replicas: %d)", g.ID, out.GetMinSize(), out.GetMaxSize(), g.Replicas)
+	if g.Rollout != "" {
+		out.MinSize = max(out.GetMinSize(), min(g.Size, out.GetMaxSize()))
+	}
 	if why := cmp.Or(g.Paused, g.Unusable); why != "" {
 		out.MinSize, out.MaxSize, out.Debug = g.Size, g.Size, out.GetDebug()+": "+why
 	}
@@ -35,24 +40,31 @@ func (p *provider) NodeGroupForNode(_ context.Context, request *pb.NodeGroupForN
 	// An error here would abort the whole loop in some releases, so a node
 	// that is unknown or ambiguous just has no group.
 	response := &pb.NodeGroupForNodeResponse{NodeGroup: &pb.NodeGroup{}}
-	if g := p.groupOf(request.GetNode()); g != nil {
+	if g, machine := p.groupOf(request.GetNode()); g != nil {
 		response.NodeGroup = describe(g)
-		if g.Rollout != "" {
-			// The core takes the minimum for scale-down from this answer alone.
-			// It must not drain a node whose decrement would have to wait.
+		if blocker(g, machine) != "" {
+			// The core takes a node's minimum for scale-down from this answer alone.
 			response.NodeGroup.MinSize = max(response.GetNodeGroup().GetMinSize(), g.Size)
 		}
 	}
 	return response, nil
 }
 
-func (p *provider) groupOf(node *pb.ExternalGrpcNode) *nodegroup.Group {
+// blocker says why a Machine outside a grow cannot be removed now, or "".
+func blocker(g *nodegroup.Group, machine string) string {
+	if i := slices.IndexFunc(g.Rivals, func(name string) bool { return name != machine }); i >= 0 {
+		return txn.RivalMessage(g.Rivals[i])
+	}
+	return g.Rollout
+}
+
+func (p *provider) groupOf(node *pb.ExternalGrpcNode) (g *nodegroup.Group, machine string) {
 	target, err := p.resolve(node)
 	if err != nil {
-		return nil
+		return nil, ""
 	}
-	g, _ := p.group(target.group.String())
-	return g
+	g, _ = p.group(target.group.String())
+	return g, target.victim.Name
 }
 
 func (p *provider) NodeGroupTargetSize(_ context.Context, request *pb.NodeGroupTargetSizeRequest) (*pb.NodeGroupTargetSizeResponse, error) {

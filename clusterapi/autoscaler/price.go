@@ -18,7 +18,7 @@ func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePr
 	node := request.GetNode()
 	g, err := p.group(node.GetAnnotations()[groupAnnotation])
 	if err != nil {
-		g = p.groupOf(node)
+		g, _ = p.groupOf(node)
 	}
 	if g == nil {
 		return nil, status.Errorf(codes.NotFound, "node %s has no price because it is in no group", node.GetName())

@@ -56,7 +56,7 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 			}
 		}
 	}
-	return &pb.NodeGroupDeleteNodesResponse{}, p.remove(ctx, g.ID, victims, vacancies)
+	return &pb.NodeGroupDeleteNodesResponse{}, p.remove(ctx, g, victims, vacancies)
 }
 
 // NodeGroupDecreaseTargetSize gives up replicas that have no Node. The core may
@@ -71,7 +71,7 @@ func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pb.
 	}
 	defer p.reload(g.ID)
 	victims, vacancies := unfilled(g, -int64(request.GetDelta()))
-	return &pb.NodeGroupDecreaseTargetSizeResponse{}, p.remove(ctx, g.ID, victims, vacancies)
+	return &pb.NodeGroupDecreaseTargetSizeResponse{}, p.remove(ctx, g, victims, vacancies)
 }
 
 // unfilled picks at most count replicas that have no Node: the failed first, then
@@ -93,7 +93,7 @@ func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vaca
 
 	size := g.Size
 	for _, m := range candidates[:min(count, int64(len(candidates)))] {
-		if size--; m.Transaction == "" && size < g.Settings.Min {
+		if size--; m.Transaction == "" && (size < g.Settings.Min || g.Rollout != "") {
 			break
 		}
 		if m.Name == "" {
@@ -115,14 +115,21 @@ func (p *provider) current(id string) (*nodegroup.Group, error) {
 	return p.group(id)
 }
 
-func (p *provider) remove(ctx context.Context, id nodegroup.ID, victims []nodegroup.Victim, vacancies int32) error {
+func (p *provider) remove(ctx context.Context, g *nodegroup.Group, victims []nodegroup.Victim, vacancies int32) error {
+	// Some of these calls come from the core's main loop, where waiting out a
+	// rollout would hold up every other group.
+	if g.Rollout != "" && slices.ContainsFunc(g.Machines, func(m nodegroup.Machine) bool {
+		return m.Transaction == "" && !m.Leaving && slices.ContainsFunc(victims, func(v nodegroup.Victim) bool { return v.Name == m.Name })
+	}) {
+		return status.Errorf(codes.FailedPrecondition, "%s cannot shrink now: %s", g.ID, g.Rollout)
+	}
 	if vacancies > 0 {
-		if err := p.engine.Withdraw(ctx, id, vacancies); err != nil {
+		if err := p.engine.Withdraw(ctx, g.ID, vacancies); err != nil {
 			return err
 		}
 	}
 	if len(victims) == 0 {
 		return nil
 	}
-	return p.engine.Shrink(ctx, id, victims...)
+	return p.engine.Shrink(ctx, g.ID, victims...)
 }

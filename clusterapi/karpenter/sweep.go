@@ -3,6 +3,7 @@ package karpenter
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -97,11 +98,11 @@ func (p *provider) sweep(ctx context.Context) {
 // releaseOrphans gives back the Machines of g that we claimed for claims that
 // are gone. Unless all is set, it takes only those of open grows.
 func (p *provider) releaseOrphans(ctx context.Context, g *nodegroup.Group, all bool) error {
-	orphans := map[string]string{}
+	orphans := map[string][]string{}
 	p.mu.Lock()
 	for _, m := range g.Machines {
 		if m.Claim != "" && m.Claimant == p.caller && !m.Leaving && (all || m.Transaction != "") && p.launching[types.UID(m.Claim)] == nil {
-			orphans[m.Claim] = m.Name
+			orphans[m.Claim] = append(orphans[m.Claim], m.Name)
 		}
 	}
 	p.mu.Unlock()
@@ -116,14 +117,23 @@ func (p *provider) releaseOrphans(ctx context.Context, g *nodegroup.Group, all b
 		}
 		for i := range claims.Items {
 			// The core drops a deleted claim that has no provider ID without telling us.
-			if c := &claims.Items[i]; c.DeletionTimestamp == nil || c.Status.ProviderID != "" {
-				delete(orphans, string(c.UID))
+			c := &claims.Items[i]
+			if c.DeletionTimestamp != nil && c.Status.ProviderID == "" {
+				continue
+			}
+			// A late write can leave a claim on a second Machine, which is an orphan too.
+			uid, bound := string(c.UID), c.Annotations[machineAnnotation]
+			orphans[uid] = slices.DeleteFunc(orphans[uid], func(name string) bool { return bound == "" || bound == g.ID.Namespace+"/"+name })
+			if len(orphans[uid]) == 0 {
+				delete(orphans, uid)
 			}
 		}
 	}
 	var victims []nodegroup.Victim
-	for claim, machine := range orphans {
-		victims = append(victims, nodegroup.Victim{Name: machine, Orphan: claim})
+	for claim, machines := range orphans {
+		for _, name := range machines {
+			victims = append(victims, nodegroup.Victim{Name: name, Orphan: claim})
+		}
 	}
 	if len(victims) == 0 {
 		return nil

@@ -30,6 +30,11 @@ func (g *group) apply(ctx context.Context, live *machineapi.Live, step txn.Step,
 			c.claim.Counted = true
 		}
 	}
+	for _, edit := range step.Edits {
+		if c := g.calls[edit.Value]; edit.Op == txn.Bind && c != nil {
+			c.claim.Machine = edit.Machine
+		}
+	}
 	g.mu.Unlock()
 
 	var edits errgroup.Group
@@ -55,6 +60,14 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 		g.engine.storeOf(g.id.Kind).refresh(written)
 		g.unconfirmed = nil
 		g.report(written, step.Notes...)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		for _, id := range w.Requests {
+			// Looking for the ID again would count twice if someone erased it first.
+			if c := calls[id]; c.resize != nil {
+				g.deliver(c, txn.Answer{})
+			}
+		}
 		return nil
 	}
 

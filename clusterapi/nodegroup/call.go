@@ -56,7 +56,7 @@ func (g *group) submit(c *call) {
 	g.sequence++
 	c.sequence = g.sequence
 	if old := g.calls[c.id]; old != nil && old.claim != nil && c.claim != nil {
-		c.sequence, c.attempted, c.claim.Counted = old.sequence, old.attempted, old.claim.Counted
+		c.sequence, c.attempted, c.claim.Counted, c.claim.Machine = old.sequence, old.attempted, old.claim.Counted, old.claim.Machine
 	}
 	g.calls[c.id] = c
 	if g.retired {
@@ -79,7 +79,7 @@ func (g *group) deliver(c *call, a txn.Answer) {
 		return
 	}
 	if c.claim != nil {
-		c.claim.Stage = txn.Idle
+		c.claim.Stage, c.claim.Machine = txn.Idle, cmp.Or(a.Machine.Name, c.claim.Machine)
 	} else {
 		delete(g.calls, c.id)
 	}

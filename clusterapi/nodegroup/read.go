@@ -23,6 +23,8 @@ type Group struct {
 	Spare int32
 	// Paused, Unusable and Rollout each say why that holds of the group, or are empty.
 	Paused, Unusable, Rollout string
+	// Rivals names the Machines whose delete marks, which are not ours, block the removal of any other.
+	Rivals []string
 	// Backoff is zero unless the group is refusing to grow after a failure.
 	Backoff txn.Backoff
 
@@ -100,6 +102,9 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	staying := make(map[string]Pending, len(census.Live))
 	for _, m := range census.Live {
 		staying[m.Name] = Pending{}
+		if m.Rival() {
+			out.Rivals = append(out.Rivals, m.Name)
+		}
 	}
 	unowned := census.Vacancies
 	for _, s := range census.Slots {
@@ -121,7 +126,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 			staying[s.Machine.Name] = pending
 		}
 	}
-	out.Vacancies = append(out.Vacancies, make([]Vacancy, min(unowned, maxVacancies))...)
+	out.Vacancies = append(out.Vacancies, make([]Vacancy, max(0, min(unowned, maxVacancies)))...)
 	for _, m := range f.Machines {
 		described := e.describe(m)
 		pending, stays := staying[m.Name]

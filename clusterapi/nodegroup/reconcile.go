@@ -120,7 +120,7 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 			}
 		}
 		if step.Idle() {
-			g.reportStanding(family.Group, view.Group, step)
+			g.reportStanding(family.Group, view, step)
 			return step, nil
 		}
 	}

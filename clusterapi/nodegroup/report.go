@@ -55,12 +55,15 @@ func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
 }
 
 // reportStanding reports each lasting trouble once, when it begins.
-func (g *group) reportStanding(s *machineapi.Scalable, state txn.Group, step txn.Step) {
+func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.Step) {
 	var notes []txn.Note
-	for _, problem := range append(slices.Clone(s.Settings.Problems), state.Unusable) {
+	for _, problem := range append(slices.Clone(s.Settings.Problems), view.Group.Unusable) {
 		if problem != "" {
 			notes = append(notes, txn.Note{Reason: badConfiguration, Message: g.id.String() + ": " + problem})
 		}
+	}
+	if i := slices.IndexFunc(view.Machines, func(m txn.Machine) bool { return m.Rival() }); i >= 0 && view.Group.Paused == "" {
+		notes = append(notes, txn.Note{Reason: blocked, Message: txn.RivalMessage(view.Machines[i].Name)})
 	}
 	if step.Overdue {
 		notes = append(notes, txn.Note{Reason: blocked, Message: "a decrement is overdue and stays owed: " + step.Blocked})

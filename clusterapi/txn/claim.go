@@ -75,24 +75,35 @@ func (p *plan) loss(what string) error {
 // match gives unbound claims the unclaimed slots, raises replicas for those
 // that are left, and returns the slots that no claim needs.
 func (p *plan) match(waiting []Claim) (spare []Slot) {
-	free := p.slots(func(s Slot) bool {
-		return p.draft.Pool.Claims && !s.claimed() && !s.GivenUp() && !s.Failed(p.now)
+	unclaimed := p.slots(func(s Slot) bool {
+		return p.draft.Pool.Claims && !s.claimed() && !s.GivenUp() && !s.Failed(p.now) && !s.paused()
 	})
-	slices.Reverse(free) // the oldest Machines first, vacancies last
+	tried := map[string]string{}
+	for _, c := range waiting {
+		tried[c.Machine] = c.ID
+	}
+	var free []Slot
+	reserved := map[string]*Machine{}
+	for _, s := range slices.Backward(unclaimed) { // the oldest Machines first, vacancies last
+		switch m := s.Machine; {
+		case m != nil && m.Marked:
+			spare = append(spare, s)
+		case m != nil && tried[m.Name] != "":
+			reserved[tried[m.Name]] = m
+		default:
+			free = append(free, s)
+		}
+	}
 	slices.SortStableFunc(waiting, func(a, b Claim) int { return trueFirst(a.Counted, b.Counted) })
 
 	var fresh []Claim
 	for _, c := range waiting {
-		for len(free) > 0 && free[0].Machine != nil && (free[0].Machine.Marked || free[0].Machine.Paused) {
-			spare, free = append(spare, free[0]), free[1:]
+		m, served := reserved[c.ID]
+		if !served && len(free) > 0 {
+			m, served, free = free[0].Machine, true, free[1:]
 		}
-		served := len(free) > 0
-		var m *Machine
-		if served {
-			m, free = free[0].Machine, free[1:]
-			if !c.Counted {
-				p.step.Counted = append(p.step.Counted, c.ID)
-			}
+		if served && !c.Counted {
+			p.step.Counted = append(p.step.Counted, c.ID)
 		}
 		switch {
 		case c.Stage == Idle:

@@ -6,11 +6,13 @@ import (
 	"time"
 )
 
+const surplus = "the MachineSet has more Machines than replicas, and has yet to choose among them"
+
 // decrement lowers replicas for the named victims and the owed slots, once the
 // platform is sure to pick them. Both go in one write, since their marks tie.
 func (p *plan) decrement() {
 	shrink := p.draft.Shrink
-	owed := p.slots(func(s Slot) bool { return s.Grow.Owed && (s.Machine == nil || !s.Machine.Paused) })
+	owed := p.slots(func(s Slot) bool { return s.Grow.Owed && !s.paused() })
 	var undone []string
 	for _, s := range owed {
 		if m := s.Machine; m != nil {
@@ -59,12 +61,13 @@ func (p *plan) decrement() {
 // hazard says why a decrement could remove a Machine that was not named, or "".
 func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 	switch {
-	case p.replicas != p.Group.Replicas:
-		return "replicas are being raised"
+	case len(p.served) > 0:
+		// Its caller looks for its ID in the ledger, which a decrement could take out.
+		return "a request is being recorded"
 	case p.Group.Rollout != "":
 		return p.Group.Rollout
 	case length(p.census.Live) > p.replicas:
-		return "the MachineSet has more Machines than replicas, and has yet to choose among them"
+		return surplus
 	case len(victims) > 0 && p.Group.Lagging != "":
 		return p.Group.Lagging
 	}
@@ -125,15 +128,20 @@ func (p *plan) rival(victims, undone []string) string {
 		lowest = min(lowest, p.byName[name].Rank)
 	}
 	for _, m := range p.census.Live {
-		if failed := !m.Joined && m.Fault.Class != ""; m.Rank < lowest || going[m.Name] || failed {
+		if m.Rank < lowest || going[m.Name] || m.broken() {
 			continue
 		}
-		if m.Marked && m.Mark == "" {
-			return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed instead; take that mark off, or remove that Machine first", m.Name)
+		if m.Rival() {
+			return RivalMessage(m.Name)
 		}
 		return fmt.Sprintf("the platform could remove Machine %s instead", m.Name)
 	}
 	return ""
+}
+
+// RivalMessage tells a user why a Machine for which [Machine.Rival] holds blocks decrements.
+func RivalMessage(machine string) string {
+	return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off, or remove that Machine first", machine)
 }
 
 func (p *plan) working() int32 {

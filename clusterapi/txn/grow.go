@@ -74,12 +74,26 @@ func (p *plan) admission(claims bool) error {
 		return fmt.Errorf("%w: %s is scaling it; give each group to one autoscaler", ErrUnusable, p.draft.Grows[0].Caller)
 	case len(p.draft.Grows) >= maxGrows && !p.compact():
 		return fmt.Errorf("%w: %d callers have transactions open", ErrUnusable, maxGrows)
+	case p.Process.CannotDelete && len(p.slots(p.dead)) > 0:
+		return fmt.Errorf("%w until the rollback of its failed Machines is done", ErrBackoff)
+	case length(p.census.Live) > p.replicas && p.Group.Rollout == "":
+		p.step.Blocked = surplus
+		return errWait
 	case shrink.lowered() && !p.reached(shrink.Deadline):
 		// The platform might see the decrement and the increment as one, and keep the victims.
 		p.step.Blocked = cmp.Or(p.step.Blocked, "an earlier decrement has not yet taken effect")
 		return errWait
 	}
 	return nil
+}
+
+// dead reports whether an owed slot's Machine would fail at once in a new grow.
+func (p *plan) dead(s Slot) bool {
+	return s.Grow.Owed && s.Machine != nil && p.assign(p.newGrow("", 1), s.Machine).Failed(p.now)
+}
+
+func (p *plan) newGrow(id string, count int32) Grow {
+	return Grow{ID: id, Count: count, Started: p.now, Deadline: p.now.Add(p.Process.Policy.JoinTimeout), Hold: p.Process.Hold}
 }
 
 func (p *plan) owed() int32 { return length(p.slots(func(s Slot) bool { return s.Grow.Owed })) }
@@ -94,13 +108,16 @@ func (p *plan) raise(id string, count int32, claims bool) {
 	taken := owed[len(owed)-min(len(owed), int(count)):]
 	for _, s := range taken {
 		p.release(s.Grow.ID)
-		if s.marked() {
+		if p.dead(s) {
+			p.edit(Delete, s.Machine, id) // The platform then makes a new one.
+		} else if s.marked() {
 			p.edit(Unmark, s.Machine, "")
 		}
 	}
 	before := p.replicas
 	p.replicas += count - length(taken)
-	p.open(Grow{ID: id, Count: count, Started: p.now, Deadline: p.now.Add(p.Process.Policy.JoinTimeout), Hold: p.Process.Hold}, claims)
+	p.raised[id] = true
+	p.open(p.newGrow(id, count), claims)
 	if len(taken) == 0 {
 		p.record(ScaleUpStarted, id, "replicas %d -> %d", before, p.replicas)
 	} else {
@@ -132,7 +149,7 @@ func (p *plan) release(id string) {
 func (p *plan) compact() bool {
 	grows := p.draft.Grows
 	for i, old := range grows {
-		if slices.Contains(p.served, old.ID) || slices.ContainsFunc(p.Requests.Aborts, func(a Abort) bool { return a.ID == old.ID }) {
+		if p.raised[old.ID] || slices.Contains(p.served, old.ID) || slices.ContainsFunc(p.Requests.Aborts, func(a Abort) bool { return a.ID == old.ID }) {
 			continue
 		}
 		for j := i + 1; j < len(grows); j++ {

@@ -21,6 +21,7 @@ type plan struct {
 	byClaim map[string]*Machine
 	edited  map[string]bool
 	done    map[string]bool // requests that are answered
+	raised  map[string]bool // grows that this step opens
 	served  []string        // requests that the write is for
 	step    Step
 }
@@ -55,13 +56,19 @@ func newPlan(v View, now time.Time) *plan {
 	p := &plan{
 		View: v, now: now, draft: v.Ledger.clone(), replicas: v.Group.Replicas,
 		byName: make(map[string]*Machine, len(v.Machines)), byClaim: map[string]*Machine{},
-		edited: map[string]bool{}, done: map[string]bool{},
+		edited: map[string]bool{}, done: map[string]bool{}, raised: map[string]bool{},
 	}
 	for i := range v.Machines {
 		m := &v.Machines[i]
 		p.byName[m.Name] = m
 		if m.Claim != "" && !m.Deleting() {
 			p.byClaim[m.Claim] = m
+		}
+	}
+	// A late write can put a claim on a second Machine. The one that it was given counts.
+	for _, c := range v.Requests.Claims {
+		if m := p.byName[c.Machine]; m != nil && m.Claim == c.ID && !m.Deleting() {
+			p.byClaim[c.ID] = m
 		}
 	}
 	p.census = Count(v)
@@ -155,6 +162,11 @@ func (p *plan) recount() []Grow {
 	var closed []Grow
 	kept := p.draft.Grows[:0]
 	for _, g := range p.draft.Grows {
+		if p.raised[g.ID] {
+			// An increment is recorded whole, whatever the Machines look like before it.
+			kept = append(kept, g)
+			continue
+		}
 		if g.Count = counts[g.ID]; g.Count == 0 && p.ownsGrow(g) {
 			closed = append(closed, g)
 			p.dirty = true

@@ -58,6 +58,9 @@ type Claim struct {
 	Deadline time.Time
 	// Counted is set once a replica was set aside for the claim. It never gets a second.
 	Counted bool
+	// Machine is the one that the claim was last sent to. While that write may
+	// still land, the claim goes to no other.
+	Machine string
 	// Failure is why a claim is giving up. It is zero if the group is not to blame.
 	Failure Failure
 }

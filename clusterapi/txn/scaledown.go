@@ -86,10 +86,15 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 			names = append(names, v.Name)
 		}
 	}
+	rival := slices.IndexFunc(p.census.Live, func(m *Machine) bool {
+		return m.Rival() && !slices.Contains(names, m.Name) && !slices.Contains(wanted, m.Name)
+	})
 	switch {
 	case len(names) == 0:
 	case p.Group.Misconfigured != "":
 		return nil, fmt.Errorf("%w: %s", ErrUnusable, p.Group.Misconfigured)
+	case rival >= 0:
+		return nil, fmt.Errorf("%w yet: %s", ErrVictim, RivalMessage(p.census.Live[rival].Name))
 	case size-length(names) < p.Group.Min:
 		return nil, fmt.Errorf("%w: %d fewer replicas than %d would be under the minimum of %d", ErrBounds, len(names), size, p.Group.Min)
 	}

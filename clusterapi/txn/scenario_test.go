@@ -172,10 +172,11 @@ var scenarios = map[string]func(*world){
 		w.delete("b")
 	},
 	"shrink-passes-a-failed-rival-only": func(w *world) {
-		w.each("get someone else's mark", []string{"a"}, func(m *txn.Machine) { m.Marked, m.Rank = true, 80 })
 		w.remove("down", txn.Victim{Name: "b"})
-		w.wait(10 * second)
+		w.each("get someone else's mark", []string{"a"}, func(m *txn.Machine) { m.Marked, m.Rank = true, 80 })
 		w.do("a turns out to be a failed Machine", func() { w.machine("a").Joined, w.machine("a").Fault.Class = false, txn.Quota })
+		w.remove("again", txn.Victim{Name: "b"})
+		w.wait(10 * second)
 		w.delete("a")
 		w.wait(minute)
 	},
@@ -215,6 +216,49 @@ var scenarios = map[string]func(*world){
 		w.join("c")
 		w.wait(minute)
 		w.join("d")
+	},
+	"claim-in-a-rollout-counts-once": func(w *world) {
+		w.do("a rollout starts", func() { w.Group.Rollout = "a rollout is under way" })
+		w.create("surge")
+		w.join("surge")
+		w.provision("x")
+		w.wait(second)
+		w.create("c")
+		w.join("c")
+	},
+	"claim-keeps-to-the-machine-it-tried": func(w *world) {
+		w.provision("x", "y")
+		w.claim("y").Machine = "d"
+		w.create("c", "d")
+	},
+	"grow-in-a-rollout-counts-once": func(w *world) {
+		w.do("a rollout starts", func() { w.Group.Rollout = "a rollout is under way" })
+		w.create("surge")
+		w.resize("up", 1)
+		w.wait(minute)
+		w.join("surge")
+		w.create("c")
+		w.join("c")
+		w.resize("already-there", 1)
+	},
+	"grow-replaces-a-dead-machine-that-it-takes-over": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.do("a rollout starts", func() { w.Group.Rollout = "a rollout is under way" })
+		w.fail(txn.Quota, "c")
+		w.wait(minute)
+		w.Process.CannotDelete = true
+		w.resize("without-the-right", 1)
+		w.Process.CannotDelete = false
+		w.resize("retry", 1)
+	},
+	"withdraw-counts-once": func(w *world) {
+		w.Process.Hold = true
+		w.resize("old", 1)
+		w.wait(14 * minute)
+		w.resize("new", 2)
+		w.wait(minute)
+		w.resize("less", -1)
 	},
 	"claim-times-out": func(w *world) {
 		w.provision("x")

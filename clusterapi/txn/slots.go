@@ -25,6 +25,8 @@ func (s Slot) GivenUp() bool { return s.Grow.Owed || s.marked() }
 // marked is false for a claimed Machine: giving one up takes its claim off in the same write.
 func (s Slot) marked() bool { return s.Machine != nil && s.Machine.Mark != "" && !s.claimed() }
 
+func (s Slot) paused() bool { return s.Machine != nil && s.Machine.Paused }
+
 func (s Slot) claimed() bool { return s.Machine != nil && s.Machine.Claim != "" }
 
 // Census sorts a group's replicas.
@@ -55,7 +57,7 @@ func Count(v View) Census {
 		bound[m.Claim] = true
 	}
 	for _, s := range c.Slots {
-		if !s.claimed() && !s.GivenUp() && s.Grow.Caller == v.Process.Caller {
+		if !s.claimed() && !s.GivenUp() && !s.paused() && s.Grow.Caller == v.Process.Caller {
 			c.Spare++
 		}
 	}
@@ -115,7 +117,15 @@ func (v *View) count(l Ledger, replicas int32) Census {
 	// Other people's Machines look like ours. The grows take no more than their
 	// count, and no more than the group lacks: a rollout's surge is not a lack.
 	limit := int(max(0, min(total, int64(room))))
-	open = append(open, make([]Slot, min(int(c.Vacancies), limit))...)
+	vacancies := min(int(c.Vacancies), limit)
+	if v.Group.Rollout != "" {
+		// The surge hides vacancies, and a claim needs a new Machine whatever the group has.
+		if l.Pool.Claims {
+			limit = int(total)
+		}
+		vacancies = limit
+	}
+	open = append(open, make([]Slot, vacancies)...)
 	sortSlots(open, Slot.claimed, Slot.marked, func(s Slot) bool { return s.Machine != nil && s.Machine.Fault.Class != "" },
 		func(s Slot) bool { return s.Machine != nil })
 	c.Slots = v.deal(grows, open[:min(limit, len(open))])

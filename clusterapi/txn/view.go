@@ -70,6 +70,11 @@ type Machine struct {
 // Deleting reports whether the Machine is on its way out.
 func (m *Machine) Deleting() bool { return !m.Deleted.IsZero() }
 
+// Rival reports whether the Machine is worth keeping and has a delete mark that is not ours.
+func (m *Machine) Rival() bool { return m.Marked && m.Mark == "" && !m.Deleting() && !m.broken() }
+
+func (m *Machine) broken() bool { return !m.Joined && m.Fault.Class != "" }
+
 // Echo tells whether the platform's controller is known to have seen our mark.
 type Echo int
 

@@ -197,3 +197,21 @@ func TestRollbackIsFinishedAfterAKill(t *testing.T) {
 	g.restsWith(g.first...)
 	g.went(1, 2, 1)
 }
+
+func TestRolloutStartsNoDrainAndHoldsUpNoLoop(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}})
+	ca, _ := serve(t, c, "")
+	equal(t, "the minimum", ca.groupOf(realNode(g.first[0])).GetMinSize(), 0)
+	check(t, g.StartRollout(t.Context()))
+	s := ca.loopUntil(g, "the rollout's new Machine", func(s seen) bool { return len(s.instances) == 2 })
+	equal(t, "the minimum in the rollout", ca.groupOf(realNode(g.first[0])).GetMinSize(), 1)
+	equal(t, "a delete", status.Code(ca.delete(t.Context(), g, s.in(pb.InstanceStatus_instanceCreating)...)), codes.FailedPrecondition)
+
+	// The surge Machine hides the new replica's vacancy.
+	check(t, ca.increase(g, 1))
+	g.SetCloud(rig.Cloud{})
+	g.rests(2)
+	g.went(1, 2)
+}

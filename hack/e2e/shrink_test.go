@@ -87,15 +87,12 @@ func TestShrinkIsRefusedWhileAWorkingMachineWouldGoInstead(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
 	rival := g.machine(g.first[0])
 	check(t, g.Cluster.Management.Patch(t.Context(), rival, `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}}`))
-	eventually(t, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-		defer cancel()
-		err := e.shrink(ctx, g, g.first[1])
-		failsWith(t, err, nil)
-		return says(err.Error(), rival.Name, "someone else's delete mark")
-	})
-	equal(t, "marks", marked(g.state()), []string{rival.Name})
-	g.went(2)
+	g.reports("Blocked", rival.Name, "take that mark off")
+	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, rival.Name, "someone else's delete mark")
+	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
+
+	check(t, e.shrink(t.Context(), g, rival.Name))
+	g.restsWith(g.first[1])
 }
 
 func TestShrinkWaitsOutARollout(t *testing.T) {

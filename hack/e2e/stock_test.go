@@ -1,15 +1,18 @@
 package e2e
 
 import (
-	"fmt"
+	"context"
 	"os"
 	"slices"
 	"testing"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/hack/rig"
 )
 
@@ -74,26 +77,29 @@ func TestStockGivesBackReplicasThatGetNoMachine(t *testing.T) {
 	g.restsWith()
 }
 
-func TestStockStandbyWritesNothingAndFinishesTheRollback(t *testing.T) {
+func TestStockStandbyWritesNothingAndThenFinishesTheRollback(t *testing.T) {
 	c := stockCluster(t)
-	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("shortage-wait", "1s", "backoff-initial", "5m")})
-	leader, _ := startStock(t, c, "--scan-interval=2s")
-	check(t, c.SetPods(t.Context(), 1))
-	g.until("the increment", func(s rig.State) bool { return len(s.Machines) == 1 })
-	_, standby := startStock(t, c, "--scan-interval=2s")
+	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("shortage-wait", "1s", "backoff-initial", "1s")})
+	// Two stock binaries on one host would share an identity, so the test plays the leader.
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "cluster-autoscaler"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("the test"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
+	}
+	check(t, c.Workload.Create(t.Context(), lease))
+	standby, proxy := startStock(t, c, "--scan-interval=2s")
+	eventually(t, func(context.Context) error { return says(standby.Log(), "Attempting to acquire leader lease") })
 
-	// A leader would take this stale mark off. The real one shows when it has had time to.
-	// The taint of a Karpenter group keeps the pod off its node.
-	other := newGroup(t, c, rig.GroupSpec{Name: "other", Replicas: 1, Min: 1, Max: 1, Karpenter: true})
-	check(t, c.Management.Patch(t.Context(), other.machine(other.first[0]), fmt.Sprintf(`{"metadata":{"annotations":{%q:"tx-stale"}}}`, machineapi.MarkAnnotation)))
-	other.rests(1)
-	equal(t, "the standby's writes", len(standby.Requests(rig.Request.IsWrite)), 0)
-
-	// The new core counts no upcoming node that it did not ask for, so it must not see the pod.
-	leader.Kill()
-	check(t, c.SetPods(t.Context(), 0))
-	g.SetCloud(rig.Cloud{Quota: new(0)})
+	// A standby that acted would close the first grow, or race to.
+	leader := lead(t, c, autoscaler.EngineConfig(nodegroup.Config{}, time.Hour))
+	check(t, leader.RollBack(t.Context(), g.ID, leader.grow(g, 1)))
 	g.restsWith()
-	g.went(0, 1, 0)
-	equal(t, "decrements by the new leader", len(standby.Requests(applied(g.writeOf(0)))) > 0, true)
+	leader.grow(g, 1)
+	leader.stop()
+	g.SetCloud(rig.Cloud{Quota: new(0)})
+	g.until("the Machine", func(s rig.State) bool { return len(s.Machines) == 1 })
+	equal(t, "the standby's writes", len(proxy.Requests(rig.Request.IsWrite)), 0)
+
+	check(t, c.Workload.Client.Delete(t.Context(), lease))
+	g.restsWith()
+	g.went(0, 1, 0, 1, 0)
 }

@@ -158,7 +158,10 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 	fault := p.admit(r)
 
 	if fault.Delay > 0 || fault.Hold != nil || r.IsWrite() {
-		in = in.WithContext(context.WithoutCancel(in.Context()))
+		// Given a context that can never end, ReverseProxy would watch the client's connection instead.
+		ctx, cancel := context.WithCancel(context.WithoutCancel(in.Context()))
+		defer cancel()
+		in = in.WithContext(ctx)
 	}
 	time.Sleep(fault.Delay)
 	if fault.Hold != nil {
