@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -143,7 +144,7 @@ func TestBurstOfClaimsGetsOneMachineEach(t *testing.T) {
 		var wg sync.WaitGroup
 		for i := range names {
 			wg.Go(func() {
-				m, err := e.Provision(t.Context(), g.ID, nodegroup.Claim{ID: string(rune('a' + i)), Deadline: time.Now().Add(patience)})
+				m, err := e.Provision(t.Context(), g.ID, nodegroup.Claim{ID: strconv.Itoa(i), Deadline: time.Now().Add(patience)})
 				if names[i] = m.Name; err != nil {
 					t.Error(err)
 				}

@@ -163,7 +163,7 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 		defer cancel()
 		in = in.WithContext(ctx)
 	}
-	time.Sleep(fault.Delay)
+	time.Sleep(fault.Delay) //nolint:forbidigo // The delay is the fault.
 	if fault.Hold != nil {
 		<-fault.Hold
 	}
