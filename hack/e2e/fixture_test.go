@@ -166,6 +166,20 @@ func (g *group) went(values ...int32) {
 	equal(g.t, "the replicas over time", g.history.Values(), values)
 }
 
+// roseAndFell is went for a rollback of several replicas, which are given back as each one fails.
+func (g *group) roseAndFell(start, peak, end int32) {
+	g.t.Helper()
+	var values []int32
+	until(g.t, fmt.Sprint("the replicas to be back at ", end), func() bool {
+		values = g.history.Values()
+		return len(values) > 2 && values[len(values)-1] == end
+	})
+	equal(g.t, "the increment", values[:2], []int32{start, peak})
+	if !slices.IsSortedFunc(values[1:], func(a, b int32) int { return int(b - a) }) {
+		g.t.Fatalf("the replicas rose again: %v", values)
+	}
+}
+
 // reports waits for an Event on the group.
 func (g *group) reports(reason txn.Reason, parts ...string) {
 	g.t.Helper()

@@ -31,7 +31,7 @@ func TestEachClassOfFailureIsRolledBack(t *testing.T) {
 			g, e := oneGroup(t, tc.spec)
 			e.grow(g, 2)
 			g.restsWith(g.first...)
-			g.went(tc.spec.Replicas, tc.spec.Replicas+2, tc.spec.Replicas)
+			g.roseAndFell(tc.spec.Replicas, tc.spec.Replicas+2, tc.spec.Replicas)
 			g.reports(txn.ScaleUpFailed, string(tc.class), tc.says)
 
 			// The backoff is in the cluster, so the next process keeps to it.
