@@ -22,10 +22,10 @@ linters:
   settings:
     depguard:
       rules:
-        txn-is-pure:
-          files: ["**/clusterapi/txn/*.go", "!$test"]
+        decisions-are-pure:
+          files: ["**/clusterapi/txn/*.go", "**/clusterapi/recovery/*.go", "!$test"]
           list-mode: strict
-          allow: [cmp, encoding/json, errors, fmt, hash/fnv, slices, strings, time, unicode]
+          allow: [cmp, encoding/json, errors, fmt, hash/fnv, slices, strings, time, unicode, github.com/scaletx/scaletx/clusterapi/txn]
         only-one-package-links-karpenter:
           files: ["**/clusterapi/**/*.go", "!**/clusterapi/karpenter/**"]
           deny:

@@ -38,9 +38,10 @@ bench:
 	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -count=3 -timeout=40m $(TESTFLAGS)
 
 lint:
-	lint=$(call tool,lint,golangci-lint) && $$lint run && cd hack && $$lint run
+	lint=$(call tool,lint,golangci-lint) && $$lint run && cd hack && $$lint run && cd platforms && $$lint run
 	go mod tidy -diff
 	go -C hack mod tidy -diff
+	go -C hack/platforms mod tidy -diff
 
 generate:
 	export PATH="$$(dirname $(call tool,proto,protoc-gen-go)):$$(dirname $(call tool,proto,protoc-gen-go-grpc)):$$PATH" && \

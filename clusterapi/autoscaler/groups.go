@@ -9,7 +9,6 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeGroupsResponse, error) {
@@ -26,7 +25,7 @@ func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeG
 // drains no node whose decrement would have to wait, and fails no scale-up.
 func describe(g *nodegroup.Group) *pb.NodeGroup {
 	out := &pb.NodeGroup{Id: g.ID.String(), MinSize: g.Settings.Min, MaxSize: g.Settings.Max}
-	out.Debug = fmt.Sprintf("%s (min: %d, max: %d, replicas: %d)", g.ID, out.GetMinSize(), out.GetMaxSize(), g.Replicas)
+	out.Debug = fmt.Sprintf("%s (min: %d, max: %d, replicas: %d, healthy: %d)", g.ID, out.GetMinSize(), out.GetMaxSize(), g.Replicas, g.Healthy)
 	if g.Rollout != "" {
 		out.MinSize = max(out.GetMinSize(), min(g.Size, out.GetMaxSize()))
 	}
@@ -42,21 +41,17 @@ func (p *provider) NodeGroupForNode(_ context.Context, request *pb.NodeGroupForN
 	response := &pb.NodeGroupForNodeResponse{NodeGroup: &pb.NodeGroup{}}
 	if g, machine := p.groupOf(request.GetNode()); g != nil {
 		response.NodeGroup = describe(g)
-		if blocker(g, machine) != "" {
-			// The core takes a node's minimum for scale-down from this answer alone.
+		// The core takes a node's minimum for scale-down from this answer alone.
+		if i, found := slices.BinarySearchFunc(g.Machines, machine, byName); found && g.Machines[i].Pinned != "" {
 			response.NodeGroup.MinSize = max(response.GetNodeGroup().GetMinSize(), g.Size)
+		} else if found && cmp.Or(g.Paused, g.Unusable) == "" {
+			response.NodeGroup.MinSize = g.Settings.Min
 		}
 	}
 	return response, nil
 }
 
-// blocker says why a Machine outside a grow cannot be removed now, or "".
-func blocker(g *nodegroup.Group, machine string) string {
-	if i := slices.IndexFunc(g.Rivals, func(name string) bool { return name != machine }); i >= 0 {
-		return txn.RivalMessage(g.Rivals[i])
-	}
-	return g.Rollout
-}
+func byName(m nodegroup.Machine, name string) int { return cmp.Compare(m.Name, name) }
 
 func (p *provider) groupOf(node *pb.ExternalGrpcNode) (g *nodegroup.Group, machine string) {
 	target, err := p.resolve(node)

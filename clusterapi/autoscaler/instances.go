@@ -33,26 +33,27 @@ func instances(g *nodegroup.Group) []*pb.Instance {
 		switch {
 		case m.Leaving:
 			instance.Status.InstanceState = pb.InstanceStatus_instanceDeleting
-		case !m.Joined:
-			instance.Status = creating(m.Failure)
+		case !m.Joined, m.Failure.Class != "":
+			instance.Status = creating(m.Pending)
 		}
 		list = append(list, instance)
 	}
 	// Without these the core would find the target above the instances, and
 	// stall every group while it tried to put that right.
 	for i, id := range vacancyIDs(g) {
-		list = append(list, &pb.Instance{Id: id, Status: creating(g.Vacancies[i].Failure)})
+		list = append(list, &pb.Instance{Id: id, Status: creating(g.Vacancies[i].Pending)})
 	}
 	return list
 }
 
 // creating carries an error only for a failure in an open transaction, because
 // the core deletes every instance that has one.
-func creating(f txn.Failure) *pb.InstanceStatus {
-	status := &pb.InstanceStatus{InstanceState: pb.InstanceStatus_instanceCreating}
-	if f.Class != "" {
-		status.ErrorInfo = &pb.InstanceErrorInfo{ErrorCode: string(f.Class), ErrorMessage: f.Message, InstanceErrorClass: otherError}
+func creating(p nodegroup.Pending) *pb.InstanceStatus {
+	status, f := &pb.InstanceStatus{InstanceState: pb.InstanceStatus_instanceCreating}, p.Failure
+	if f.Class == "" || p.Transaction == "" {
+		return status
 	}
+	status.ErrorInfo = &pb.InstanceErrorInfo{ErrorCode: string(f.Class), ErrorMessage: f.Message, InstanceErrorClass: otherError}
 	if f.Class == txn.Quota || f.Class == txn.Capacity {
 		status.ErrorInfo.InstanceErrorClass = outOfResources
 	}

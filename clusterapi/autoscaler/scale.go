@@ -87,13 +87,13 @@ func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vaca
 		}
 	}
 	rank := func(m nodegroup.Machine) int {
-		return slices.Index([]bool{m.Failure.Class != "", m.Transaction != "", true}, true)
+		return slices.Index([]bool{m.Transaction != "" && m.Failure.Class != "", m.Transaction != "", true}, true)
 	}
 	slices.SortStableFunc(candidates, func(a, b nodegroup.Machine) int { return cmp.Or(rank(a)-rank(b), a.Created.Compare(b.Created)) })
 
 	size := g.Size
 	for _, m := range candidates[:min(count, int64(len(candidates)))] {
-		if size--; m.Transaction == "" && (size < g.Settings.Min || g.Rollout != "") {
+		if size--; m.Transaction == "" && (size < g.Settings.Min || m.Pinned != "") {
 			break
 		}
 		if m.Name == "" {
@@ -118,10 +118,12 @@ func (p *provider) current(id string) (*nodegroup.Group, error) {
 func (p *provider) remove(ctx context.Context, g *nodegroup.Group, victims []nodegroup.Victim, vacancies int32) error {
 	// Some of these calls come from the core's main loop, where waiting out a
 	// rollout would hold up every other group.
-	if g.Rollout != "" && slices.ContainsFunc(g.Machines, func(m nodegroup.Machine) bool {
-		return m.Transaction == "" && !m.Leaving && slices.ContainsFunc(victims, func(v nodegroup.Victim) bool { return v.Name == m.Name })
-	}) {
-		return status.Errorf(codes.FailedPrecondition, "%s cannot shrink now: %s", g.ID, g.Rollout)
+	for _, v := range victims {
+		if i, found := slices.BinarySearchFunc(g.Machines, v.Name, byName); found {
+			if m := g.Machines[i]; g.Rollout != "" && m.Pinned != "" && m.Transaction == "" && !m.Leaving {
+				return status.Errorf(codes.FailedPrecondition, "Machine %s of %s cannot be removed now: %s", m.Name, g.ID, m.Pinned)
+			}
+		}
 	}
 	if vacancies > 0 {
 		if err := p.engine.Withdraw(ctx, g.ID, vacancies); err != nil {

@@ -17,13 +17,14 @@ import (
 // returns the exit status.
 func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	status := 0
+	log := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(stderr))).WithName("scaletx")
 	root := &cobra.Command{
 		Use:           "scaletx",
-		Short:         "Transactional node scaling for Cluster API",
+		Short:         "Transactional node scaling and recovery for Cluster API, Kubermatic and OpenShift",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(&cobra.Command{
+	root.AddCommand(recoverCommand(log), &cobra.Command{
 		Use:   "autoscaler [cluster-autoscaler's own flags]",
 		Short: "Run cluster-autoscaler with scaletx as its clusterapi provider",
 		Long: `Run the stock cluster-autoscaler, found at $SCALETX_STOCK_AUTOSCALER or else at
@@ -31,7 +32,6 @@ func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 With any other provider, the stock binary runs with its arguments unchanged.`,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			log := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(stderr))).WithName("scaletx")
 			status, err = autoscaler.Launch(cmd.Context(), args, log)
 			return err
 		},

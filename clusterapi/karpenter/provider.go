@@ -124,7 +124,8 @@ func (p *provider) instance(g *nodegroup.Group, m nodegroup.Machine) *karpv1.Nod
 		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Labels: nodeLabels(g), CreationTimestamp: metav1.NewTime(m.Created)},
 		Status:     karpv1.NodeClaimStatus{ProviderID: m.ProviderID, Capacity: capacity.DeepCopy(), Allocatable: capacity.DeepCopy()},
 	}
-	if m.Leaving {
+	// The core collects the claim of a Machine that has failed, and Delete then gives its replica back.
+	if m.Leaving || m.Failure.Class != "" {
 		claim.DeletionTimestamp = ptr.To(metav1.NewTime(p.clock.Now()))
 	}
 	return claim

@@ -1,6 +1,7 @@
 # How the errors that clouds report map to failure classes. The first rule that
 # matches wins. A rule matches an error whose reason and message together hold
 # one of the texts in "any" and all of those in "all", in any letter case.
+# Rules in the file that SCALETX_FAILURE_CLASSES names come before these.
 
 # A wait for a bare-metal host is not a failure, however it is worded.
 - class: Waiting
@@ -16,6 +17,10 @@
     - VcpuLimitExceeded # AWS
     - InstanceLimitExceeded
     - MaxSpotInstanceCountExceeded
+    - your current vCPU limit # AWS on OpenShift, which drops the code
+    - your current instance limit
+    - max spot instance count exceeded
+    - reached the AWS quota # Kubermatic
     - VolumeLimitExceeded # AWS, OpenStack
     - quota exceeded # OpenStack
     - VolumeSizeExceedsAvailableQuota
@@ -48,6 +53,7 @@
     - does not have enough resources
     - insufficient disk space on datastore # vSphere
     - insufficient resources
+    - type = InsufficientResources # Kubermatic
     - resource_unavailable # Hetzner
     - error during placement
 
@@ -56,3 +62,11 @@
     - InstanceTerminated # AWS
     - InstanceNotFound # AWS, OpenStack
     - InstanceDeleted # OpenStack
+    - has been deleted while the Machine still exists # Cluster API, of the InfraMachine
+
+# The provider has stopped trying, and gives no cause that a rule above knows.
+- class: Error
+  any:
+    - InstanceStateError # OpenStack
+    - ServerCreateFailedIrrecoverableError # Hetzner
+    - CreationFailedIrrecoverably

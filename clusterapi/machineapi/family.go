@@ -9,18 +9,22 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Family is a group with all that it owns.
+// Family is a group with all that it owns, and what else bears on it.
 type Family struct {
 	Group *Scalable
 	// Sets holds the group's MachineSets, or the group itself if it is one.
 	Sets     []*Scalable
 	Machines []*Machine
+
 	// Cluster is nil if it is unknown.
 	Cluster *Cluster
+	// HealthChecks are those of the group's namespace, unless HealthChecksHidden says that they cannot be read.
+	HealthChecks       []*HealthCheck
+	HealthChecksHidden bool
 }
 
-// State sums up the family for a decision.
-func (f Family) State() txn.Group {
+// State sums up the family for a decision. The Machines are in the order of f.Machines.
+func (f Family) State() (txn.Group, []txn.Machine) {
 	g := f.Group
 	state := txn.Group{
 		Name: g.ID().String(), UID: string(g.UID), ResourceVersion: g.ResourceVersion, Generation: g.Generation,
@@ -28,35 +32,113 @@ func (f Family) State() txn.Group {
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
 		Unusable: g.unusable, Misconfigured: g.Settings.BadBounds, CreateBlocked: g.createBlocked,
 	}
-	if f.Cluster != nil && f.Cluster.Paused {
+	if f.Cluster != nil && f.Cluster.paused {
 		state.Paused = fmt.Sprintf("Cluster %s is paused", f.Cluster.Name)
+	}
+	if f.Cluster != nil && f.Cluster.disconnected || slices.ContainsFunc(f.Machines, func(m *Machine) bool { return m.disconnected }) {
+		state.Blind = "Cluster API cannot reach the workload cluster"
 	}
 	if g.observed < g.Generation {
 		state.Lagging = fmt.Sprintf("the %s controller has not yet seen the latest change", g.Kind)
 	}
 	if len(f.Sets) == 0 {
-		return state
+		return state, nil
 	}
 
-	current := slices.MaxFunc(f.Sets, func(a, b *Scalable) int {
-		return cmp.Or(cmp.Compare(a.revision, b.revision), cmp.Compare(a.Name, b.Name))
-	})
-	state.Paused = cmp.Or(state.Paused, current.paused)
-	state.CreateBlocked = cmp.Or(current.createBlocked, state.CreateBlocked)
-	if current.Replicas != g.Replicas || current.observed < current.Generation {
-		state.Lagging = cmp.Or(state.Lagging, fmt.Sprintf("MachineSet %s has not yet caught up with %d replicas", current.Name, g.Replicas))
+	r := f.rollout()
+	state.Paused = cmp.Or(state.Paused, r.current.paused)
+	state.CreateBlocked = cmp.Or(r.current.createBlocked, state.CreateBlocked)
+	if !r.caughtUp(g.Replicas) {
+		state.Lagging = cmp.Or(state.Lagging, fmt.Sprintf("MachineSet %s has not yet caught up with %d replicas", r.current.Name, g.Replicas))
 	}
-	var old []string
-	for _, set := range f.Sets {
-		// Machines that are already deleting cannot be picked again.
-		holds := func(m *Machine) bool { return m.Set.UID == set.UID && !m.State.Deleting() }
-		if set != current && (set.Replicas > 0 || slices.ContainsFunc(f.Machines, holds)) {
-			old = append(old, set.Name)
+	if len(r.old) > 0 {
+		var names []string
+		for _, set := range r.old {
+			names = append(names, set.Name)
+		}
+		state.Rollout = fmt.Sprintf("a rollout from MachineSet %s to %s is under way", strings.Join(names, ", "), r.current.Name)
+	}
+
+	machines := make([]txn.Machine, len(f.Machines))
+	for i, m := range f.Machines {
+		machines[i] = m.State
+		machines[i].Donor = r.donor != nil && r.donor.UID == m.Set.UID
+		machines[i].Exempt = cmp.Or(m.State.Exempt, r.notRefilled(m))
+		machines[i].Covered = f.covered(m)
+	}
+	return state, machines
+}
+
+func (f Family) covered(m *Machine) string {
+	if f.HealthChecksHidden {
+		return "a MachineHealthCheck may cover it; grant list and watch on machinehealthchecks"
+	}
+	for _, h := range f.HealthChecks {
+		if h.covers(f.Group.Cluster, m) {
+			return "MachineHealthCheck " + h.Name + " covers it"
 		}
 	}
-	if len(old) > 0 {
-		slices.Sort(old)
-		state.Rollout = fmt.Sprintf("a rollout from MachineSet %s to %s is under way", strings.Join(old, ", "), current.Name)
+	return ""
+}
+
+// rollout is how a group's replicas are spread over its MachineSets.
+type rollout struct {
+	current *Scalable
+	// old holds the other sets that still have replicas or Machines, the oldest first.
+	old []*Scalable
+	// donor is the set that the next decrement falls on, where that is sure although there are old sets.
+	donor    *Scalable
+	onDelete bool
+	// live counts the Machines of each set that are not deleting.
+	live map[Owner]int32
+}
+
+func (f Family) rollout() rollout {
+	r := rollout{onDelete: f.Group.onDelete, live: map[Owner]int32{}}
+	r.current = slices.MaxFunc(f.Sets, func(a, b *Scalable) int {
+		return cmp.Or(cmp.Compare(a.revision, b.revision), cmp.Compare(a.Name, b.Name))
+	})
+	for _, m := range f.Machines {
+		if !m.State.Deleting() {
+			r.live[m.Set]++
+		}
 	}
-	return state
+	for _, set := range f.Sets {
+		if set != r.current && (set.Replicas > 0 || r.live[set.owner()] > 0) {
+			r.old = append(r.old, set)
+		}
+	}
+	slices.SortFunc(r.old, func(a, b *Scalable) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.Name, b.Name)) })
+	// An OnDelete rollout may last for good. It takes a decrement from the oldest
+	// set, once every old set has just the Machines that it should.
+	if r.onDelete && len(r.old) > 0 && !slices.ContainsFunc(r.old, func(s *Scalable) bool { return s.Replicas != r.live[s.owner()] || s.paused != "" }) {
+		r.donor = r.old[0]
+	}
+	return r
+}
+
+func (r rollout) caughtUp(replicas int32) bool {
+	sets := []*Scalable{r.current}
+	if r.onDelete {
+		sets = append(sets, r.old...)
+	}
+	for _, set := range sets {
+		if replicas -= set.Replicas; set.observed < set.Generation {
+			return false
+		}
+	}
+	return replicas == 0
+}
+
+// notRefilled says why deleting m would not bring a Machine of the current template, or "".
+func (r rollout) notRefilled(m *Machine) string {
+	switch current := r.current.owner(); {
+	case m.Set != current && !r.onDelete:
+		return "it belongs to an old MachineSet, which the rollout removes"
+	case r.current.createsNothing:
+		return "its MachineSet is set to create no Machines"
+	case m.Set == current && r.live[current] > r.current.Replicas:
+		return "its MachineSet has more Machines than replicas"
+	}
+	return ""
 }

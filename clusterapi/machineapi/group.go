@@ -26,16 +26,21 @@ type Scalable struct {
 	Generation int64
 	Settings   Settings
 
-	ledgerText    string
-	ledger        txn.Ledger
-	selector      string
-	observed      int64
-	revision      int64
-	otherWriter   string
-	paused        string
-	resumed       time.Time
-	unusable      string
-	createBlocked string
+	ledgerText     string
+	ledger         txn.Ledger
+	selector       string
+	observed       int64
+	revision       int64
+	otherWriter    string
+	paused         string
+	resumed        time.Time
+	unusable       string
+	createBlocked  string
+	created        time.Time
+	onDelete       bool
+	createsNothing bool
+	// keptLedger and longHistory are what [Live.Tidy] cleans up.
+	keptLedger, longHistory bool
 }
 
 // ID returns the name that s has as a group.
@@ -44,11 +49,13 @@ func (s *Scalable) ID() ID { return ID{Kind: s.Kind, Namespace: s.Namespace, Nam
 // Ledger returns the group's own ledger. One that was copied from another object counts as none.
 func (s *Scalable) Ledger() txn.Ledger { return s.ledger }
 
+func (s *Scalable) owner() Owner { return Owner{Name: s.Name, UID: s.UID} }
+
 // IsGroup reports whether s may be scaled directly.
 func (s *Scalable) IsGroup() bool { return s.Deployment == Owner{} }
 
 func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalable {
-	s := &Scalable{Meta: MetaOf(u), Kind: kind, Labels: u.GetLabels(), Generation: u.GetGeneration()}
+	s := &Scalable{Meta: MetaOf(u), Kind: kind, Labels: u.GetLabels(), Generation: u.GetGeneration(), created: u.GetCreationTimestamp().Time}
 	if kind == MachineSet {
 		s.Deployment = ownerOf(u, MachineDeployment)
 	}
@@ -58,13 +65,18 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 		return s
 	}
 	annotations := u.GetAnnotations()
-	s.Cluster = cmp.Or(wire.Spec.ClusterName, s.Labels[c.group+"/cluster-name"])
+	s.Cluster = cmp.Or(wire.Spec.ClusterName, s.Labels[c.clusterLabel], wire.Spec.Template.Metadata.Labels[c.clusterLabel])
 	s.Replicas = ptr.Deref(wire.Spec.Replicas, 1)
 	s.observed = wire.Status.ObservedGeneration
-	s.revision, _ = strconv.ParseInt(annotations["machinedeployment.clusters.x-k8s.io/revision"], 10, 64)
+	s.revision, _ = strconv.ParseInt(annotations[c.revisionKey], 10, 64)
 	s.paused, s.resumed = pauseOf(kind, annotations, wire)
 	s.createBlocked = createBlocked(wire.Status.wireStatus)
+	s.onDelete = cmp.Or(wire.Spec.Rollout.Strategy.Type, wire.Spec.Strategy.Type) == "OnDelete"
+	s.createsNothing = annotations[clusterAPIGroup+"/disable-machine-create"] == "true" || u.GetDeletionTimestamp() != nil
 	if !s.IsGroup() {
+		history := annotations[c.historyKey]
+		s.keptLedger = c.keepsCopies && annotations[LedgerAnnotation] != ""
+		s.longHistory = len(history) > maxHistoryBytes && compactHistory(history) != history
 		return s
 	}
 
@@ -95,6 +107,9 @@ func pauseOf(kind Kind, annotations map[string]string, wire wireGroup) (why stri
 	}
 	if wire.Spec.Paused {
 		return fmt.Sprintf("the %s has spec.paused", kind), resumed
+	}
+	if wire.Status.handedOver() {
+		return "its authoritative API is " + wire.Status.AuthoritativeAPI, resumed
 	}
 	// The condition shows a paused Cluster to those who may not read Clusters.
 	for _, c := range wire.Status.conditions("Paused", metav1.ConditionTrue) {
@@ -147,10 +162,14 @@ func abridge(text string) string {
 // Cluster is a Cluster API Cluster.
 type Cluster struct {
 	Meta
-	Paused bool
+
+	paused, disconnected bool
 }
 
 func parseCluster(u *unstructured.Unstructured) *Cluster {
 	wire, err := decode[wireCluster](u)
-	return &Cluster{Meta: MetaOf(u), Paused: wire.Spec.Paused || err != nil}
+	return &Cluster{
+		Meta: MetaOf(u), paused: wire.Spec.Paused || err != nil,
+		disconnected: len(wire.Status.conditions("RemoteConnectionProbe", metav1.ConditionFalse)) > 0,
+	}
 }

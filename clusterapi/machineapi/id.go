@@ -13,6 +13,7 @@ const (
 	MachineDeployment Kind = "MachineDeployment"
 	MachineSet        Kind = "MachineSet"
 	machineKind       Kind = "Machine"
+	healthCheckKind   Kind = "MachineHealthCheck"
 	clusterKind       Kind = "Cluster"
 )
 

@@ -1,9 +1,11 @@
 package machineapi
 
-// The labels and annotations that scaletx writes.
+// The labels and annotations of scaletx.
 const (
 	// LedgerAnnotation holds a group's open transactions.
 	LedgerAnnotation = "scaletx.dev/ledger"
+	// RecoveryAnnotation, which users set, holds back recovery for a group or a Machine.
+	RecoveryAnnotation = "scaletx.dev/recovery"
 	// ClaimLabel holds the UID of the claim that a Machine serves.
 	ClaimLabel = "scaletx.dev/claim"
 	// ClaimantAnnotation names the caller that made the claim. Several workload
@@ -21,13 +23,12 @@ const (
 )
 
 const (
-	clusterAPIGroup  = "cluster.x-k8s.io"
-	pausedAnnotation = clusterAPIGroup + "/paused"
+	skipRemediationAnnotation = clusterAPIGroup + "/skip-remediation"
+	pausedAnnotation          = clusterAPIGroup + "/paused"
 
-	ourKey        = "scaletx.dev/"
-	minSizeKey    = "/cluster-api-autoscaler-node-group-min-size"
-	maxSizeKey    = "/cluster-api-autoscaler-node-group-max-size"
-	optionsKey    = "/autoscaling-options-"
-	capacityKey   = "capacity.cluster-autoscaler.kubernetes.io/"
-	deleteMarkKey = "/delete-machine"
+	ourKey      = "scaletx.dev/"
+	minSizeKey  = "/cluster-api-autoscaler-node-group-min-size"
+	maxSizeKey  = "/cluster-api-autoscaler-node-group-max-size"
+	optionsKey  = "/autoscaling-options-"
+	capacityKey = "capacity.cluster-autoscaler.kubernetes.io/"
 )

@@ -1,8 +1,11 @@
 package machineapi
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -11,71 +14,67 @@ import (
 type Machine struct {
 	Meta
 	Set Owner
-	// NodeName is the Node that the platform has linked to the Machine.
+	// NodeName is the Node that the platform has linked to the Machine. Not every platform gives its UID.
 	NodeName string
-	// Claimant is the caller that claimed the Machine.
-	Claimant string
+	NodeUID  types.UID
 	// Echoes is set if the platform is sure to copy our mark to the Node.
 	Echoes bool
-	// State lacks only what the Node and the passing of time add.
+	// Infrastructure names the InfraMachine, on Cluster API.
+	Infrastructure InfraRef
+	// State lacks what only the Node, the family and the passing of time add.
 	State txn.Machine
+
+	labels  map[string]string
+	verdict verdict
+	// disconnected is set if the platform says that it cannot reach the workload cluster.
+	disconnected bool
 }
 
-// Cluster API's deletion priorities. Healthy Machines score under the lowest.
+// rankUnhealthy is between the ranks of a healthy Machine and a marked one.
+const rankUnhealthy = 50
+
+// Reasons for which a Machine is exempt from recovery on more than one platform.
 const (
-	rankMarked    = 80
-	rankUnhealthy = 50
+	controlPlaneMachine = "it is part of the control plane"
+	beingRemediated     = "a MachineHealthCheck is remediating it"
 )
 
 func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 	annotations := u.GetAnnotations()
 	wire, err := decode[wireMachine](u)
 	_, paused := annotations[pausedAnnotation]
-	_, marked := annotations[c.group+deleteMarkKey]
 	m := &Machine{
-		Meta:     MetaOf(u),
-		Set:      ownerOf(u, MachineSet),
-		NodeName: wire.Status.NodeRef.Name,
+		Meta: MetaOf(u), Set: ownerOf(u, MachineSet), labels: u.GetLabels(),
+		NodeName: wire.Status.NodeRef.Name, NodeUID: wire.Status.NodeRef.UID,
+	}
+	m.State = txn.Machine{
+		Name:       u.GetName(),
+		ProviderID: wire.Spec.ProviderID,
+		Created:    u.GetCreationTimestamp().Time,
+		// A Machine that we cannot read is taken to be working, and is not touched.
+		Joined:   m.NodeName != "" || err != nil,
+		Paused:   paused || err != nil,
+		Claim:    m.labels[ClaimLabel],
 		Claimant: annotations[ClaimantAnnotation],
-		// Some releases that serve only v1beta1 do not copy annotations.
-		Echoes: c.version != "v1beta1",
-		State: txn.Machine{
-			Name:       u.GetName(),
-			ProviderID: wire.Spec.ProviderID,
-			Created:    u.GetCreationTimestamp().Time,
-			// A Machine that we cannot read is taken to be working, and is not touched.
-			Joined: wire.Status.NodeRef.Name != "" || err != nil,
-			Paused: paused || err != nil,
-			Claim:  u.GetLabels()[ClaimLabel],
-			Marked: marked,
-			Mark:   annotations[MarkAnnotation],
-			Fault:  c.classes.classify(errorsOf(wire.Status.wireStatus)),
-		},
+		Marked:   slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) }),
+		Mark:     annotations[MarkAnnotation],
 	}
 	if deleted := u.GetDeletionTimestamp(); deleted != nil {
-		m.State.Deleted = deleted.Time
+		m.State.Deleted, m.State.Finalizers = deleted.Time, strings.Join(u.GetFinalizers(), ", ")
 	}
-	switch {
-	case marked:
-		m.State.Rank = rankMarked
-	case !m.State.Joined,
-		len(wire.Status.conditions("NodeHealthy", metav1.ConditionFalse)) > 0,
-		len(wire.Status.conditions("HealthCheckSucceeded", metav1.ConditionFalse)) > 0:
-		m.State.Rank = rankUnhealthy
+	m.verdict = c.classes.classify(c.machine(m, u, wire))
+	m.State.Fault = m.verdict.Failure
+	if m.State.Marked {
+		m.State.Rank = txn.RankMarked
 	}
-	return m
-}
-
-// errorsOf collects what a Machine's status says against its infrastructure.
-func errorsOf(status wireStatus) []cloudError {
-	var found []cloudError
-	for _, s := range status.signals() {
-		if s.FailureReason != "" || s.FailureMessage != "" {
-			found = append(found, cloudError{reason: s.FailureReason, message: s.FailureMessage, terminal: true})
+	if _, skip := annotations[skipRemediationAnnotation]; skip {
+		m.State.Exempt = "it has the annotation " + skipRemediationAnnotation
+	}
+	// Whatever this says, unless it is "on", someone wants the Machine kept.
+	if text, set := annotations[RecoveryAnnotation]; set {
+		if mode, err := txn.ParseMode(text); err != nil || mode != txn.On {
+			m.State.Exempt = "it has the annotation " + RecoveryAnnotation
 		}
 	}
-	for _, c := range status.conditions("InfrastructureReady", metav1.ConditionFalse) {
-		found = append(found, cloudError{reason: c.Reason, message: c.Message})
-	}
-	return found
+	return m
 }

@@ -15,11 +15,11 @@ import (
 
 func testClient(t *testing.T) *Client {
 	t.Helper()
-	classes, err := parseClassRules(builtinClasses)
+	classes, err := ParseClasses(builtinClasses)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Client{group: clusterAPIGroup, version: "v1beta2", classes: classes}
+	return &Client{platform: platformOf(clusterAPIGroup), group: clusterAPIGroup, version: "v1beta2", classes: classes}
 }
 
 func object(t *testing.T, manifest string) *unstructured.Unstructured {
@@ -46,7 +46,7 @@ func TestCloudErrorsAreClassified(t *testing.T) {
 		"OperationNotAllowed: the VM is locked": "",
 		"1 of 2 completed":                      "",
 	} {
-		if got := rules.classify([]cloudError{{message: message}}); got != (txn.Failure{Class: want, Message: message}) {
+		if got := rules.classify([]cloudError{{message: message}}).Failure; got != (txn.Failure{Class: want, Message: message}) {
 			t.Errorf("%s: got %+v, want the class %q", message, got, want)
 		}
 	}
@@ -76,7 +76,7 @@ func TestMalformedObjectsAreLeftAlone(t *testing.T) {
 	if m := c.parseMachine(object(t, "status: {conditions: 7}")).State; !m.Joined || !m.Paused {
 		t.Errorf("got %+v", m)
 	}
-	if g := (Family{Group: c.parseScalable(MachineSet, object(t, "spec: {replicas: many}"))}).State(); !strings.Contains(g.Unusable, "malformed") {
+	if g, _ := (Family{Group: c.parseScalable(MachineSet, object(t, "spec: {replicas: many}"))}).State(); !strings.Contains(g.Unusable, "malformed") {
 		t.Errorf("got %+v", g)
 	}
 }
@@ -104,13 +104,13 @@ func TestRolloutAndLagAreTold(t *testing.T) {
 		"old set has replicas":       {sets: []*Scalable{set("old", 1, 1), set("new", 2, 2)}, want: [2]bool{true, false}},
 		"new set is still empty":     {sets: []*Scalable{set("old", 1, 2), set("new", 2, 0)}, want: [2]bool{true, true}},
 		"set has yet to be resized":  {sets: []*Scalable{set("new", 1, 3)}, want: [2]bool{false, true}},
-		"old set has a Machine left": {sets: []*Scalable{set("old", 1, 0), set("new", 2, 2)}, machines: []*Machine{{Set: Owner{UID: "old"}}}, want: [2]bool{true, false}},
+		"old set has a Machine left": {sets: []*Scalable{set("old", 1, 0), set("new", 2, 2)}, machines: []*Machine{{Set: Owner{Name: "old", UID: "old"}}}, want: [2]bool{true, false}},
 		"and that one is deleting": {
 			sets:     []*Scalable{set("old", 1, 0), set("new", 2, 2)},
-			machines: []*Machine{{Set: Owner{UID: "old"}, State: txn.Machine{Deleted: time.Now()}}},
+			machines: []*Machine{{Set: Owner{Name: "old", UID: "old"}, State: txn.Machine{Deleted: time.Now()}}},
 		},
 	} {
-		state := Family{Group: &Scalable{Replicas: 2}, Sets: tc.sets, Machines: tc.machines}.State()
+		state, _ := Family{Group: &Scalable{Replicas: 2}, Sets: tc.sets, Machines: tc.machines}.State()
 		if diff := cmp.Diff(tc.want, [2]bool{state.Rollout != "", state.Lagging != ""}); diff != "" {
 			t.Errorf("%s: rollout and lagging (-want +got):\n%s", name, diff)
 		}

@@ -16,9 +16,9 @@ import (
 type Live struct {
 	Family
 
-	client   *Client
-	group    *unstructured.Unstructured
-	machines map[string]*unstructured.Unstructured
+	client         *Client
+	group          *unstructured.Unstructured
+	sets, machines map[string]*unstructured.Unstructured
 }
 
 // Read gets a group's family from the API server. It reads the group before and
@@ -30,7 +30,7 @@ func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
 		return nil, err
 	}
 	first := c.parseScalable(id.Kind, raw)
-	live := &Live{client: c, machines: map[string]*unstructured.Unstructured{}}
+	live := &Live{client: c, sets: map[string]*unstructured.Unstructured{}, machines: map[string]*unstructured.Unstructured{}}
 	if id.Kind == MachineDeployment {
 		sets, err := c.list(ctx, MachineSet, first)
 		if err != nil {
@@ -38,7 +38,7 @@ func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
 		}
 		for i := range sets {
 			if set := c.parseScalable(MachineSet, &sets[i]); set.Deployment.UID == first.UID {
-				live.Sets = append(live.Sets, set)
+				live.Sets, live.sets[set.Name] = append(live.Sets, set), &sets[i]
 			}
 		}
 	}

@@ -24,6 +24,8 @@ type Settings struct {
 	Options  Options
 	// Waits is zero but for the waits that the group overrides.
 	Waits txn.Policy
+	// Recovery is off if its annotation is bad: someone wanted to hold it back.
+	Recovery txn.Mode
 	// Problems describes each bad annotation: its key, its value and the fix.
 	Problems []string
 }
@@ -108,7 +110,13 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 		MaxNodeProvisionTime:             r.duration(options+"maxnodeprovisiontime", time.Second),
 	}
 	for _, w := range s.Waits.Waits() {
-		*w.Value = ptr.Deref(r.duration(ourKey+w.Name, time.Second), 0)
+		*w.Value = ptr.Deref(r.duration(ourKey+w.Name, txn.MinWait), 0)
+	}
+	if text, set := annotations[RecoveryAnnotation]; set {
+		var err error
+		if s.Recovery, err = txn.ParseMode(text); err != nil {
+			r.complain(RecoveryAnnotation, err.Error()+"; until then it is off")
+		}
 	}
 	s.Template = parseTemplate(r, template)
 	s.Problems = r.problems

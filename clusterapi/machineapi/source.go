@@ -7,13 +7,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 )
 
 // Source feeds a watch cache with views of one kind, in one namespace or all.
 type Source[T any] struct {
 	// Resource is the name that RBAC rules use.
-	Resource  string
+	Resource string
+	// ListWatch is nil if the platform has no such kind.
 	ListWatch *cache.ListWatch
 	// Example is an object of the type that ListWatch delivers.
 	Example runtime.Object
@@ -35,13 +37,24 @@ func (c *Client) Clusters(namespace string) Source[*Cluster] {
 	return source(c, clusterKind, namespace, parseCluster)
 }
 
+// HealthChecks returns the source of MachineHealthChecks.
+func (c *Client) HealthChecks(namespace string) Source[*HealthCheck] {
+	return source(c, healthCheckKind, namespace, parseHealthCheck)
+}
+
 func source[T any](c *Client, kind Kind, namespace string, parse func(*unstructured.Unstructured) T) Source[T] {
-	resource := c.resource(kind, namespace)
+	if !c.has(kind) {
+		return Source[T]{}
+	}
+	return sourceOf(c, c.gvr(kind), string(kind), namespace, parse)
+}
+
+func sourceOf[T any](c *Client, gvr schema.GroupVersionResource, kind, namespace string, parse func(*unstructured.Unstructured) T) Source[T] {
+	resource := c.dynamic.Resource(gvr).Namespace(namespace)
 	example := &unstructured.Unstructured{}
-	example.SetAPIVersion(c.APIVersion())
-	example.SetKind(string(kind))
+	example.SetGroupVersionKind(gvr.GroupVersion().WithKind(kind))
 	return Source[T]{
-		Resource: kind.resource() + "." + c.group,
+		Resource: gvr.GroupResource().String(),
 		ListWatch: &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
 				return resource.List(ctx, o)

@@ -29,7 +29,7 @@ const defaultMaxPods = 110
 func parseTemplate(r *annotationReader, wire wireTemplate) Template {
 	before := len(r.problems)
 	capacity := parseCapacity(r)
-	t := Template{Labels: parseLabels(r, wire), Taints: parseTaints(r)}
+	t := Template{Labels: parseLabels(r, wire), Taints: parseTaints(r, wire.Spec.Taints)}
 	if len(r.problems) == before && !capacity.Cpu().IsZero() && !capacity.Memory().IsZero() {
 		t.Capacity = capacity
 	}
@@ -44,6 +44,7 @@ func parseTemplate(r *annotationReader, wire wireTemplate) Template {
 
 func parseCapacity(r *annotationReader) corev1.ResourceList {
 	capacity := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultMaxPods, resource.DecimalSI)}
+	openShiftCapacity(r, capacity)
 	for _, q := range []struct {
 		key, example string
 		name         corev1.ResourceName
@@ -83,6 +84,7 @@ func parseLabels(r *annotationReader, wire wireTemplate) map[string]string {
 			labels[key] = value
 		}
 	}
+	maps.Copy(labels, wire.Spec.Metadata.Labels)
 	const key = capacityKey + "labels"
 	for _, item := range items(r.values[key]) {
 		name, value, ok := pair(item)
@@ -102,10 +104,10 @@ func reachesNode(key string) bool {
 	return domain == "node-role.kubernetes.io" || within("node-restriction.kubernetes.io") || within("node.cluster.x-k8s.io")
 }
 
-func parseTaints(r *annotationReader) []corev1.Taint {
+// parseTaints adds the annotation's taints to the template's, and lets them win.
+func parseTaints(r *annotationReader, taints []corev1.Taint) []corev1.Taint {
 	const key = capacityKey + "taints"
 	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
-	var taints []corev1.Taint
 	for _, item := range items(r.values[key]) {
 		head, tail, _ := strings.Cut(item, ":")
 		name, value, ok := pair(head)
@@ -114,6 +116,7 @@ func parseTaints(r *annotationReader) []corev1.Taint {
 			r.complain(key, "write "+abridge(item)+" as key=value:Effect or key:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute")
 			continue
 		}
+		taints = slices.DeleteFunc(taints, func(t corev1.Taint) bool { return t.Key == name && t.Effect == effect })
 		taints = append(taints, corev1.Taint{Key: name, Value: value, Effect: effect})
 	}
 	return taints

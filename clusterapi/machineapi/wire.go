@@ -1,6 +1,7 @@
 package machineapi
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,6 +17,11 @@ type wireGroup struct {
 		Paused      bool                  `json:"paused"`
 		Selector    *metav1.LabelSelector `json:"selector"`
 		Template    wireTemplate          `json:"template"`
+		// v1beta2 has the strategy under rollout.
+		Strategy wireStrategy `json:"strategy"`
+		Rollout  struct {
+			Strategy wireStrategy `json:"strategy"`
+		} `json:"rollout"`
 	} `json:"spec"`
 	Status struct {
 		wireStatus `json:",inline"`
@@ -24,25 +30,48 @@ type wireGroup struct {
 	} `json:"status"`
 }
 
+type wireStrategy struct {
+	Type string `json:"type"`
+}
+
 type wireTemplate struct {
 	Metadata struct {
 		Labels map[string]string `json:"labels"`
 	} `json:"metadata"`
 	Spec struct {
 		FailureDomain string `json:"failureDomain"`
+		// Metadata is for the Node, on Kubermatic and OpenShift.
+		Metadata struct {
+			Labels map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Taints []corev1.Taint `json:"taints"`
 	} `json:"spec"`
 }
 
 type wireMachine struct {
 	Spec struct {
-		ProviderID string `json:"providerID"`
+		ProviderID        string `json:"providerID"`
+		InfrastructureRef struct {
+			APIGroup   string `json:"apiGroup"`
+			APIVersion string `json:"apiVersion"`
+			Kind       string `json:"kind"`
+			Name       string `json:"name"`
+		} `json:"infrastructureRef"`
 	} `json:"spec"`
 	Status struct {
 		wireStatus `json:",inline"`
 
 		NodeRef struct {
-			Name string `json:"name"`
+			Name string    `json:"name"`
+			UID  types.UID `json:"uid"`
 		} `json:"nodeRef"`
+		Phase          string `json:"phase"`
+		ErrorReason    string `json:"errorReason"`
+		ErrorMessage   string `json:"errorMessage"`
+		ProviderStatus struct {
+			InstanceID string      `json:"instanceId"`
+			Conditions []condition `json:"conditions"`
+		} `json:"providerStatus"`
 	} `json:"status"`
 }
 
@@ -50,6 +79,7 @@ type wireCluster struct {
 	Spec struct {
 		Paused bool `json:"paused"`
 	} `json:"spec"`
+	Status wireStatus `json:"status"`
 }
 
 // wireStatus has both styles of condition, which v1beta1 and v1beta2 keep in
@@ -57,8 +87,9 @@ type wireCluster struct {
 type wireStatus struct {
 	wireSignals `json:",inline"`
 
-	V1Beta2    wireSignals `json:"v1beta2"`
-	Deprecated struct {
+	AuthoritativeAPI string      `json:"authoritativeAPI"`
+	V1Beta2          wireSignals `json:"v1beta2"`
+	Deprecated       struct {
 		V1Beta1 wireSignals `json:"v1beta1"`
 	} `json:"deprecated"`
 }

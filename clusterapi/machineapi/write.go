@@ -3,6 +3,7 @@ package machineapi
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,12 @@ func (l *Live) Write(ctx context.Context, w txn.Write) (*Scalable, error) {
 		delete(annotations, LedgerAnnotation)
 	}
 	u.SetAnnotations(annotations)
+	// Once a transaction is open, finishing it matters more.
+	if l.client.rewritesTemplates && !l.Group.ledger.Busy() {
+		if err := l.checkTemplate(ctx, u); err != nil {
+			return nil, err
+		}
+	}
 	if u, err = l.client.update(ctx, l.Group.Kind, u); err != nil {
 		return nil, err
 	}
@@ -64,15 +71,16 @@ func (l *Live) Edit(ctx context.Context, e txn.Edit, caller string) (*Machine, e
 func sameStanding(a, b *Machine) bool {
 	x, y := &a.State, &b.State
 	return a.UID == b.UID && a.Set == b.Set && x.Claim == y.Claim && x.Mark == y.Mark && x.Marked == y.Marked &&
-		x.Joined == y.Joined && x.Paused == y.Paused && x.Deleting() == y.Deleting() && x.Fault.Class == y.Fault.Class
+		x.Joined == y.Joined && x.Paused == y.Paused && x.Deleting() == y.Deleting() && x.Fault.Class == y.Fault.Class &&
+		x.Ready == y.Ready && x.Exempt == y.Exempt
 }
 
 func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.Edit, caller string) (*Machine, error) {
 	labels, annotations := orEmpty(u.GetLabels()), orEmpty(u.GetAnnotations())
-	markKey := c.group + deleteMarkKey
 	// A delete mark that someone else set stays theirs.
-	mark, marked := annotations[markKey]
-	foreign := marked && (mark == "" || mark != annotations[MarkAnnotation])
+	ours := slices.DeleteFunc(slices.Clone(c.markKeys), func(key string) bool {
+		return c.marked(annotations, key) && (annotations[key] == "" || annotations[key] != annotations[MarkAnnotation])
+	})
 
 	switch e.Op {
 	case txn.Delete:
@@ -81,8 +89,8 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 		labels[MemberLabel], labels[ClaimLabel], annotations[ClaimantAnnotation] = "", e.Value, caller
 	case txn.Unmark:
 		delete(annotations, MarkAnnotation)
-		if !foreign {
-			delete(annotations, markKey)
+		for _, key := range ours {
+			delete(annotations, key)
 		}
 	case txn.Unbind, txn.Release:
 		delete(labels, MemberLabel)
@@ -92,8 +100,8 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 	}
 	if e.Op == txn.Mark || e.Op == txn.Release {
 		annotations[MarkAnnotation] = e.Value
-		if !foreign {
-			annotations[markKey] = e.Value
+		for _, key := range ours {
+			annotations[key] = e.Value
 		}
 	}
 	u.SetLabels(labels)
@@ -105,9 +113,9 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 	return c.parseMachine(u), nil
 }
 
-func (c *Client) update(ctx context.Context, kind Kind, u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *Client) update(ctx context.Context, kind Kind, u *unstructured.Unstructured, dryRun ...string) (*unstructured.Unstructured, error) {
 	updated, err := bounded(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		return c.resource(kind, u.GetNamespace()).Update(ctx, u, metav1.UpdateOptions{FieldManager: FieldManager})
+		return c.resource(kind, u.GetNamespace()).Update(ctx, u, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: dryRun})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("updating %s %s/%s: %w", kind, u.GetNamespace(), u.GetName(), err)
@@ -115,10 +123,16 @@ func (c *Client) update(ctx context.Context, kind Kind, u *unstructured.Unstruct
 	return updated, nil
 }
 
-func (c *Client) delete(ctx context.Context, u *unstructured.Unstructured) error {
+// TryDelete asks whether a Machine could be deleted, and changes nothing.
+func (l *Live) TryDelete(ctx context.Context, machine string) error {
+	return l.client.delete(ctx, l.machines[machine], metav1.DryRunAll)
+}
+
+func (c *Client) delete(ctx context.Context, u *unstructured.Unstructured, dryRun ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := c.resource(machineKind, u.GetNamespace()).Delete(ctx, u.GetName(), metav1.DeleteOptions{
+		DryRun:        dryRun,
 		Preconditions: &metav1.Preconditions{UID: ptr.To(u.GetUID()), ResourceVersion: ptr.To(u.GetResourceVersion())},
 	})
 	if err != nil {

@@ -58,7 +58,7 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 	written, err := live.Write(ctx, w)
 	if err == nil {
 		g.engine.storeOf(g.id.Kind).refresh(written)
-		g.unconfirmed = nil
+		g.unconfirmed, g.refused = nil, ""
 		g.report(written, step.Notes...)
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -74,6 +74,9 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 	g.unconfirmed = &unconfirmed{write: w, notes: step.Notes}
 	if apierrors.IsConflict(err) {
 		return err
+	}
+	if refusal(err) {
+		g.reportRefusal(live.Group, err)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -92,6 +95,9 @@ func (g *group) edit(ctx context.Context, live *machineapi.Live, edit txn.Edit, 
 	m, err := live.Edit(ctx, edit, g.engine.config.Caller)
 	if m != nil {
 		g.engine.machines.refresh(m)
+	}
+	if err == nil && edit.Note.Reason != "" {
+		g.report(live.Group, edit.Note)
 	}
 	if err == nil || apierrors.IsConflict(err) {
 		return err
@@ -140,5 +146,5 @@ func (g *group) refuseRemovals(calls map[string]*call, err error) {
 // refusal reports whether the same request would be turned down again. That ends
 // the retries; what became of the write is still learned from a fresh read.
 func refusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || errors.Is(err, machineapi.ErrWouldRoll)
 }

@@ -17,6 +17,9 @@ type caches struct {
 	machines          *store[*machineapi.Machine]
 	clusters          *store[*machineapi.Cluster]
 	nodes             *store[*node]
+	healthChecks      *store[*machineapi.HealthCheck]
+	// healthChecksHidden is set, by Start, if we may not read them.
+	healthChecksHidden bool
 }
 
 // newCaches calls touch with the group that a change bears on.
@@ -37,20 +40,22 @@ func newCaches(touch func(ID)) *caches {
 			{byNodeName, m.NodeName}, {byClaim, m.State.Claim},
 		}
 	}, machineChanged)
-	c.nodes = newStore(func(n *node) []indexKey {
-		return []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
-	}, func(n *node) {
+	c.nodes = newStore(nodeKeys, func(n *node) {
 		for _, m := range c.machinesOf(n.providerID, n.Name) {
 			machineChanged(m)
 		}
 	})
-	c.clusters = newStore(func(*machineapi.Cluster) []indexKey { return nil }, func(cluster *machineapi.Cluster) {
+	namespaceChanged := func(namespace string) {
 		for _, s := range c.scalables() {
-			if s.Namespace == cluster.Namespace && s.Cluster == cluster.Name {
+			if s.Namespace == namespace {
 				scalableChanged(s)
 			}
 		}
-	})
+	}
+	c.clusters = newStore(noKeys, func(cluster *machineapi.Cluster) { namespaceChanged(cluster.Namespace) })
+	c.healthChecks = newStore(
+		func(h *machineapi.HealthCheck) []indexKey { return []indexKey{{byNamespace, h.Namespace}} },
+		func(h *machineapi.HealthCheck) { namespaceChanged(h.Namespace) })
 	return c
 }
 
@@ -65,6 +70,16 @@ func (e *Engine) Start(ctx context.Context) error {
 			failed = err
 		}
 	}
+	// optional returns a refusal, and takes a kind that is not served to have no objects.
+	optional := func(synced <-chan struct{}, err error) error {
+		if apierrors.IsForbidden(err) {
+			return err
+		}
+		if !apierrors.IsNotFound(err) {
+			add(synced, err)
+		}
+		return nil
+	}
 	if add(watch(ctx, &e.running, e.nodes, nodeSource(e.workload.Nodes()), "")); failed != nil {
 		return fmt.Errorf("workload cluster at %s: %w", e.config.Workload.Host, failed)
 	}
@@ -72,10 +87,12 @@ func (e *Engine) Start(ctx context.Context) error {
 		add(watch(ctx, &e.running, e.deployments, e.api.Scalables(machineapi.MachineDeployment, ns), ns))
 		add(watch(ctx, &e.running, e.sets, e.api.Scalables(machineapi.MachineSet, ns), ns))
 		add(watch(ctx, &e.running, e.machines, e.api.Machines(ns), ns))
-		if synced, err := watch(ctx, &e.running, e.clusters, e.api.Clusters(ns), ns); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-			e.config.Log.Info("Clusters cannot be read, so a pause is learned from each group's Paused condition", "cause", err.Error())
-		} else {
-			add(synced, err)
+		if err := optional(watch(ctx, &e.running, e.clusters, e.api.Clusters(ns), ns)); err != nil {
+			e.config.Log.Info("A pause is learned from each group's Paused condition", "cause", err.Error())
+		}
+		if err := optional(watch(ctx, &e.running, e.healthChecks, e.api.HealthChecks(ns), ns)); err != nil {
+			e.config.Log.Info("Machines that have had a Node are not recovered", "cause", err.Error())
+			e.healthChecksHidden = true
 		}
 	}
 	if failed != nil {
@@ -88,6 +105,7 @@ func (e *Engine) Start(ctx context.Context) error {
 			return fmt.Errorf("filling the watch caches: %w", context.Cause(ctx))
 		}
 	}
+	e.startInfra(ctx)
 	return nil
 }
 
@@ -143,25 +161,19 @@ func (c *caches) remember(f machineapi.Family) {
 	c.storeOf(f.Group.Kind).refresh(f.Group)
 }
 
-// machinesOf returns the Machines that could be behind a Node. A name counts
-// only for a Machine with no provider ID, since names repeat across clusters.
+// machinesOf returns the Machines that could be behind a Node.
 func (c *caches) machinesOf(providerID, nodeName string) []*machineapi.Machine {
-	if found := c.machines.lookup(byProviderID, machineapi.ProviderKey(providerID)); len(found) > 0 {
+	key := machineapi.ProviderKey(providerID)
+	if found := c.machines.lookup(byProviderID, key); len(found) > 0 {
 		return found
 	}
-	return slices.DeleteFunc(c.machines.lookup(byNodeName, nodeName), func(m *machineapi.Machine) bool { return m.State.ProviderID != "" })
-}
-
-// nodeOf returns a Machine's Node, or nil.
-func (c *caches) nodeOf(m *machineapi.Machine) *node {
-	if m.State.ProviderID == "" {
-		return c.nodes.get("", m.NodeName)
+	n := c.nodes.get("", nodeName)
+	for _, byID := range c.nodes.lookup(byProviderID, key) {
+		n = byID
 	}
-	var found *node
-	for _, n := range c.nodes.lookup(byProviderID, machineapi.ProviderKey(m.State.ProviderID)) {
-		if found == nil || n.Name == m.NodeName {
-			found = n
-		}
+	if n == nil {
+		// The Node is gone, or new. Only a Machine with no ID of its own can still be meant.
+		return slices.DeleteFunc(c.machines.lookup(byNodeName, nodeName), func(m *machineapi.Machine) bool { return m.State.ProviderID != "" })
 	}
-	return found
+	return slices.DeleteFunc(c.machines.lookup(byNodeName, n.Name), func(m *machineapi.Machine) bool { return !links(m, n) })
 }

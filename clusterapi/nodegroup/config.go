@@ -18,6 +18,8 @@ type Config struct {
 	// has their Nodes. They may be the same.
 	Management, Workload *rest.Config
 	API                  machineapi.Choice
+	// Classes extends the built-in failure classes.
+	Classes machineapi.Classes
 	// Selectors choose the groups. A group must match one; none means all.
 	Selectors []Selector
 
@@ -31,6 +33,11 @@ type Config struct {
 	Policy func(machineapi.Options) txn.Policy
 	// Waits overrides Policy where it is not zero. A group's annotations override both.
 	Waits txn.Policy
+	// Recovery is how far the engine may go to replace Machines that fail outside
+	// a transaction. A group's annotation can make it stricter.
+	Recovery txn.Mode
+	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.
+	ReadOnly bool
 
 	Log logr.Logger
 	// Clock is the real clock if nil.

@@ -5,6 +5,9 @@
 // may write only after [Engine.Lead]. Reads such as [Engine.Groups] come from
 // the caches and make no request.
 //
+// While it leads, an engine also replaces Machines that have failed outside a
+// transaction, unless [Config.Recovery] says otherwise.
+//
 // [Engine.Grow], [Engine.Shrink] and [Engine.Provision] each change a group's
 // replicas at most once. A call that fails undoes its own change before it
 // returns, even if its context was cancelled. What it cannot undo in time stays

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -30,6 +31,7 @@ var (
 // Engine watches node groups and changes their sizes. It is safe for concurrent use.
 type Engine struct {
 	*caches
+	infra    infraCaches
 	config   Config
 	api      *machineapi.Client
 	workload corev1client.CoreV1Interface
@@ -59,7 +61,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	e.caches = newCaches(e.touch)
 
 	var err error
-	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API); err != nil {
+	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API, config.Classes); err != nil {
 		return nil, err
 	}
 	workload := withRateLimit(config.Workload)
@@ -121,12 +123,22 @@ func (e *Engine) Wait() {
 	e.running.Wait()
 }
 
-// spawn runs f in the background, unless the engine's term has ended.
-func (e *Engine) spawn(f func(context.Context)) {
+// spawn runs f in the background, unless ctx has ended.
+func (e *Engine) spawn(ctx context.Context, f func(context.Context)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.lead.Err() == nil {
-		e.running.Go(func() { f(e.lead) })
+	if ctx.Err() == nil {
+		e.running.Go(func() { f(ctx) })
+	}
+}
+
+// pause returns after d, or when ctx ends.
+func (e *Engine) pause(ctx context.Context, d time.Duration) {
+	timer := e.config.Clock.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C():
+	case <-ctx.Done():
 	}
 }
 
@@ -168,7 +180,7 @@ func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	if e.lead.Err() != nil {
+	if e.lead.Err() != nil || e.config.ReadOnly {
 		return nil, ErrNotLeader
 	}
 	if g := e.group(id); g != nil {

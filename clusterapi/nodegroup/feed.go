@@ -25,6 +25,11 @@ type feed[T object] struct {
 // watch keeps s filled from source until ctx ends, and returns a channel that
 // closes after the first full list.
 func watch[T object](ctx context.Context, wg *sync.WaitGroup, s *store[T], source machineapi.Source[T], namespace string) (<-chan struct{}, error) {
+	synced := make(chan struct{})
+	if source.ListWatch == nil {
+		close(synced)
+		return synced, nil
+	}
 	// A reflector retries a refusal for good, so ask once where the answer can be reported.
 	probe, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -34,7 +39,6 @@ func watch[T object](ctx context.Context, wg *sync.WaitGroup, s *store[T], sourc
 		}
 		return nil, fmt.Errorf("listing %s: %w", source.Resource, err)
 	}
-	synced := make(chan struct{})
 	f := &feed[T]{store: s, source: source, namespace: namespace, listed: sync.OnceFunc(func() { close(synced) })}
 	reflector := cache.NewReflectorWithOptions(source.ListWatch, source.Example, f, cache.ReflectorOptions{Name: source.Resource})
 	wg.Go(func() { reflector.RunWithContext(ctx) })

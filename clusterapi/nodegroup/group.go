@@ -19,10 +19,11 @@ type group struct {
 	engine *Engine
 	id     ID
 
-	// turn is held while a step is worked out and carried out. It guards the next three.
+	// turn is held while a step is worked out and carried out. It guards the next four.
 	turn        chan struct{}
 	unconfirmed *unconfirmed
 	reported    []string
+	refused     string
 	failures    int
 
 	mu        sync.Mutex
@@ -39,6 +40,8 @@ type group struct {
 	sightings    map[string]sighting
 	paused       bool
 	resumed      time.Time
+	blind        bool
+	sighted      time.Time
 	inherited    time.Time
 	deleteDenied time.Time
 }
@@ -78,12 +81,15 @@ func (g *group) retire() bool {
 
 // view adds to a family what this process knows. It also returns the calls
 // behind the view's requests, as answers must go to those and not to later ones.
-func (g *group) view(f machineapi.Family) (txn.View, map[string]*call) {
+func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[string]*call) {
 	e, now := g.engine, g.now()
 	f.Cluster = e.clusters.get(g.id.Namespace, f.Group.Cluster)
-	v := txn.View{Group: f.State(), Ledger: f.Group.Ledger(), Machines: make([]txn.Machine, len(f.Machines))}
+	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
+	v := txn.View{Ledger: f.Group.Ledger()}
+	v.Group, v.Machines = f.State()
 	for i, m := range f.Machines {
-		v.Machines[i] = withNode(m, e.nodeOf(m))
+		v.Machines[i].Fault = m.FaultWith(e.infraOf(m))
+		addNode(&v.Machines[i], m, nodeOf(nodes, m))
 	}
 	slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
 	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
@@ -96,9 +102,18 @@ func (g *group) view(f machineapi.Family) (txn.View, map[string]*call) {
 	if g.paused = v.Group.Paused != ""; g.resumed.After(v.Group.Resumed) {
 		v.Group.Resumed = g.resumed
 	}
+	if v.Group.Blind != "" {
+		g.blind = true
+	} else if g.blind {
+		g.blind, g.sighted = false, now
+	}
+	if now.Before(g.sighted) {
+		v.Group.Blind = "scaletx cannot reach the workload cluster"
+	}
 	g.sight(v.Machines, now)
 	v.Process = txn.Process{
 		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID(),
+		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	var calls map[string]*call
@@ -106,18 +121,22 @@ func (g *group) view(f machineapi.Family) (txn.View, map[string]*call) {
 	return v, calls
 }
 
-func withNode(m *machineapi.Machine, n *node) txn.Machine {
-	state := m.State
+// addNode adds what a Machine's Node says, if it has one.
+func addNode(state *txn.Machine, m *machineapi.Machine, n *node) {
 	if n == nil {
-		return state
+		return
 	}
-	state.Joined = true
+	state.Joined, state.Ready, state.NodeCreated = true, state.Ready || n.ready, n.created
+	// Both autoscalers match the Node's spelling, and some platforms give the Machine none.
+	state.ProviderID = cmp.Or(n.providerID, state.ProviderID)
+	if n.controlPlane {
+		state.Exempt = "its Node is part of the control plane"
+	}
 	if state.Mark != "" && state.Mark == n.mark {
 		state.Echo = txn.EchoSeen
 	} else if m.Echoes {
 		state.Echo = txn.EchoAwaited
 	}
-	return state
 }
 
 // sight times marks and faults by our own clock. A condition's timestamp will

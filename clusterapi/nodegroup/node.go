@@ -23,9 +23,10 @@ type node struct {
 	machineapi.Meta
 	providerID string
 	// mark is our mark, as the platform has copied it from the Machine.
-	mark    string
-	created time.Time
-	ready   bool
+	mark         string
+	created      time.Time
+	ready        bool
+	controlPlane bool
 }
 
 func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
@@ -43,13 +44,42 @@ func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 			if !ok {
 				return nil, fmt.Errorf("got a %T in place of a Node", o)
 			}
-			return &node{
-				Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
-				created: n.CreationTimestamp.Time,
-				ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
-					return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-				}),
-			}, nil
+			return parseNode(n), nil
 		},
 	}
+}
+
+func parseNode(n *corev1.Node) *node {
+	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
+	_, master := n.Labels["node-role.kubernetes.io/master"]
+	return &node{
+		Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
+		created: n.CreationTimestamp.Time, controlPlane: controlPlane || master,
+		ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}),
+	}
+}
+
+func nodeKeys(n *node) []indexKey {
+	return []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
+}
+
+// nodeOf returns a Machine's Node, or nil.
+func nodeOf(nodes *store[*node], m *machineapi.Machine) *node {
+	if n := nodes.get("", m.NodeName); n != nil && links(m, n) {
+		return n
+	}
+	for _, n := range nodes.lookup(byProviderID, machineapi.ProviderKey(m.State.ProviderID)) {
+		return n
+	}
+	return nil
+}
+
+// links reports whether the Node that m names is n. A name alone does not say: names repeat across clusters.
+func links(m *machineapi.Machine, n *node) bool {
+	if id := machineapi.ProviderKey(m.State.ProviderID); id != "" && id == machineapi.ProviderKey(n.providerID) {
+		return true
+	}
+	return m.NodeUID == n.UID || m.NodeUID == "" && m.State.ProviderID == ""
 }

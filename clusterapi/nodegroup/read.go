@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/recovery"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -19,15 +20,16 @@ type Group struct {
 
 	// Replicas is the count in the spec. Size leaves out those that only await rollback.
 	Replicas, Size int32
+	// Healthy counts the Machines that have a Ready Node and are staying.
+	Healthy int32
 	// Spare counts the replicas that were raised for claims and that no claim now wants.
 	Spare int32
 	// Paused, Unusable and Rollout each say why that holds of the group, or are empty.
 	Paused, Unusable, Rollout string
-	// Rivals names the Machines whose delete marks, which are not ours, block the removal of any other.
-	Rivals []string
 	// Backoff is zero unless the group is refusing to grow after a failure.
 	Backoff txn.Backoff
 
+	// Machines is in order of name.
 	Machines  []Machine
 	Vacancies []Vacancy
 }
@@ -49,6 +51,8 @@ type Machine struct {
 	Starting bool
 	// Leaving is set if the Machine is deleting, or bound to be.
 	Leaving bool
+	// Pinned says why it cannot be removed now, or is empty.
+	Pinned string
 	// Claim is the ID of the claim that holds the Machine, and Claimant the caller that made it.
 	Claim, Claimant string
 	Pending
@@ -57,8 +61,10 @@ type Machine struct {
 // Vacancy is a replica for which no Machine exists.
 type Vacancy struct{ Pending }
 
-// Pending is the standing of a replica in an open grow. It is zero for any other.
+// Pending is the standing of a replica that is not working.
 type Pending struct {
+	// Transaction is the open grow that the replica belongs to, if any. One that
+	// fails there is rolled back, and any other is left to recovery.
 	Transaction string
 	// Failure is zero until the replica has failed.
 	Failure txn.Failure
@@ -88,7 +94,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	if g == nil {
 		return Group{}, false
 	}
-	view, _ := g.view(f)
+	view, _ := g.view(f, e.nodes)
 	now, census := g.now(), txn.Count(view)
 	out := Group{
 		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,
@@ -99,12 +105,16 @@ func (e *Engine) Group(id ID) (Group, bool) {
 		out.Backoff = view.Ledger.Backoff
 	}
 
+	var rivals []*txn.Machine
 	staying := make(map[string]Pending, len(census.Live))
 	for _, m := range census.Live {
 		staying[m.Name] = Pending{}
 		if m.Rival() {
-			out.Rivals = append(out.Rivals, m.Name)
+			rivals = append(rivals, m)
 		}
+	}
+	for _, failed := range recovery.Judge(view, now).Failed {
+		staying[failed.Machine.Name] = Pending{Failure: failed.Failure}
 	}
 	unowned := census.Vacancies
 	for _, s := range census.Slots {
@@ -127,13 +137,16 @@ func (e *Engine) Group(id ID) (Group, bool) {
 		}
 	}
 	out.Vacancies = append(out.Vacancies, make([]Vacancy, max(0, min(unowned, maxVacancies)))...)
-	for _, m := range f.Machines {
-		described := e.describe(m)
+	for i := range view.Machines {
+		m := &view.Machines[i]
+		described := describe(*m)
 		pending, stays := staying[m.Name]
-		described.Pending, described.Leaving = pending, !stays
-		out.Machines = append(out.Machines, described)
+		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, out.Rollout)
+		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < startupTime
+		if out.Machines = append(out.Machines, described); stays && m.Ready {
+			out.Healthy++
+		}
 	}
-	slices.SortFunc(out.Machines, func(a, b Machine) int { return cmp.Compare(a.Name, b.Name) })
 	return out, true
 }
 
@@ -141,18 +154,17 @@ func (e *Engine) Group(id ID) (Group, bool) {
 const maxVacancies = 20_000
 
 func describe(m txn.Machine) Machine {
-	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Leaving: m.Deleting(), Claim: m.Claim}
+	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Leaving: m.Deleting(), Claim: m.Claim, Claimant: m.Claimant}
 }
 
-func (e *Engine) describe(m *machineapi.Machine) Machine {
-	n := e.nodeOf(m)
-	out := describe(withNode(m, n))
-	out.Claimant = m.Claimant
-	if n != nil {
-		out.ProviderID = cmp.Or(n.providerID, out.ProviderID)
-		out.Starting = !n.ready && e.config.Clock.Since(n.created) < startupTime
+func pinned(m *txn.Machine, rivals []*txn.Machine, rollout string) string {
+	if i := slices.IndexFunc(rivals, func(rival *txn.Machine) bool { return rival != m }); i >= 0 {
+		return txn.RivalMessage(rivals[i])
 	}
-	return out
+	if m.Donor {
+		return ""
+	}
+	return rollout
 }
 
 // Location is where a Machine belongs.

@@ -30,7 +30,7 @@ func (g *group) kick() {
 	g.dirty, g.working = true, g.working || start
 	g.mu.Unlock()
 	if start {
-		g.engine.spawn(g.work)
+		g.engine.spawn(g.engine.lead, g.work)
 	}
 }
 
@@ -48,12 +48,7 @@ func (g *group) work(ctx context.Context) {
 		<-g.turn
 		if pause > 0 {
 			// Watch events must not turn a failing request into a busy loop.
-			timer := g.engine.config.Clock.NewTimer(pause)
-			select {
-			case <-timer.C():
-			case <-ctx.Done():
-				timer.Stop()
-			}
+			g.engine.pause(ctx, pause)
 		}
 	}
 }
@@ -103,8 +98,8 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 			g.refuseCalls(ErrNotFound)
 			return txn.Step{}, nil
 		}
-		view, _ := g.view(family)
-		step := txn.Next(view, g.now())
+		view, _ := g.view(family, g.engine.nodes)
+		step, _ := g.decide(view)
 		g.confirm(family.Group)
 		if !step.Idle() {
 			err := retry.RetryOnConflict(conflictRetry, func() (err error) {
@@ -121,6 +116,9 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 		}
 		if step.Idle() {
 			g.reportStanding(family.Group, view, step)
+			if family.Untidy() && view.Group.Paused == "" && view.Group.Unusable == "" && !g.engine.config.ReadOnly {
+				return step, retry.RetryOnConflict(conflictRetry, func() error { return g.tidy(ctx) })
+			}
 			return step, nil
 		}
 	}
@@ -138,8 +136,10 @@ func (g *group) step(ctx context.Context) (txn.Step, error) {
 	}
 	g.engine.remember(live.Family)
 	g.confirm(live.Group)
-	view, calls := g.view(live.Family)
-	step := txn.Next(view, g.now())
+	step, calls, err := g.decideLive(ctx, live)
+	if err != nil {
+		return step, err
+	}
 	err = g.apply(ctx, live, step, calls)
 
 	g.mu.Lock()

@@ -18,6 +18,7 @@ import (
 const (
 	badConfiguration txn.Reason = "BadConfiguration"
 	blocked          txn.Reason = "Blocked"
+	writeRefused     txn.Reason = "WriteRefused"
 )
 
 // reporter tells people what happens, in the log and in Events on the group.
@@ -56,14 +57,14 @@ func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
 
 // reportStanding reports each lasting trouble once, when it begins.
 func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.Step) {
-	var notes []txn.Note
+	notes := slices.Clone(step.Standing)
 	for _, problem := range append(slices.Clone(s.Settings.Problems), view.Group.Unusable) {
 		if problem != "" {
 			notes = append(notes, txn.Note{Reason: badConfiguration, Message: g.id.String() + ": " + problem})
 		}
 	}
 	if i := slices.IndexFunc(view.Machines, func(m txn.Machine) bool { return m.Rival() }); i >= 0 && view.Group.Paused == "" {
-		notes = append(notes, txn.Note{Reason: blocked, Message: txn.RivalMessage(view.Machines[i].Name)})
+		notes = append(notes, txn.Note{Reason: blocked, Message: txn.RivalMessage(&view.Machines[i])})
 	}
 	if step.Overdue {
 		notes = append(notes, txn.Note{Reason: blocked, Message: "a decrement is overdue and stays owed: " + step.Blocked})
@@ -74,6 +75,14 @@ func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.S
 		if g.reported = append(g.reported, n.Message); !slices.Contains(reported, n.Message) {
 			g.report(s, n)
 		}
+	}
+}
+
+// reportRefusal reports once that admission, or a missing right, turns our writes down.
+func (g *group) reportRefusal(s *machineapi.Scalable, err error) {
+	if message := txn.Clean(err.Error()); message != g.refused {
+		g.refused = message
+		g.report(s, txn.Note{Reason: writeRefused, Message: message + "; an open transaction stays open, and is retried"})
 	}
 }
 

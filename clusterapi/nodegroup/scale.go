@@ -126,7 +126,7 @@ func (e *Engine) Replace(ctx context.Context, id ID, machine string) (err error)
 	if err != nil {
 		return err
 	}
-	view, _ := g.view(live.Family)
+	view, _ := g.view(live.Family, e.nodes)
 	edits, err := txn.Replace(view, machine)
 	for _, edit := range edits {
 		_, err = live.Edit(ctx, edit, e.config.Caller)

@@ -27,6 +27,7 @@ const (
 	byProviderID
 	byNodeName
 	byClaim
+	byNamespace
 )
 
 type indexKey struct {
@@ -46,6 +47,8 @@ type store[T object] struct {
 	items   map[key]T
 	indexed map[indexKey]map[key]T
 }
+
+func noKeys[T object](T) []indexKey { return nil }
 
 func newStore[T object](indexKeys func(T) []indexKey, changed func(T)) *store[T] {
 	return &store[T]{indexKeys: indexKeys, changed: changed, items: map[key]T{}, indexed: map[indexKey]map[key]T{}}

@@ -22,29 +22,31 @@ func (b Backoff) refusal() error {
 	return fmt.Errorf("%w until %s after %w", ErrBackoff, b.Until.Format(time.RFC3339), b.Failure)
 }
 
+// After returns the backoff that follows one more failure, at from.
+func (b Backoff) After(f Failure, from time.Time, p Process) Backoff {
+	wait := p.Policy.BackoffInitial
+	for i := 0; i < b.Attempts && wait < p.Policy.BackoffMax; i++ {
+		wait *= 2
+	}
+	wait = min(wait, p.Policy.BackoffMax)
+	wait -= jitter(p.NewID, wait/10)
+	f.Message = Clean(f.Message)
+	return Backoff{Attempts: b.Attempts + 1, Since: stamp(from), Until: stamp(from.Add(wait)), Failure: f}
+}
+
 // strike records a failure. Those that come while the group is already backing
 // off belong to the same attempt.
 func (p *plan) strike(transaction string, f Failure) {
-	b := &p.draft.Backoff
-	if b.Active(p.now) {
-		return
+	if b := &p.draft.Backoff; !b.Active(p.now) {
+		*b = b.After(f, p.now, p.Process)
+		p.record(ScaleUpFailed, transaction, "%v; no scale-up for %s", b.Failure, b.Until.Sub(b.Since).Round(time.Second))
 	}
-	policy := p.Process.Policy
-	wait := policy.BackoffInitial
-	for i := 0; i < b.Attempts && wait < policy.BackoffMax; i++ {
-		wait *= 2
-	}
-	wait = min(wait, policy.BackoffMax)
-	wait -= jitter(p.Process.NewID, wait/10)
-	f.Message = Clean(f.Message)
-	*b = Backoff{Attempts: b.Attempts + 1, Since: stamp(p.now), Until: stamp(p.now.Add(wait)), Failure: f}
-	p.record(ScaleUpFailed, transaction, "%v; no scale-up for %s", f, wait.Round(time.Second))
 }
 
 // forgive drops the count of failures once the group has been quiet for long.
 func (p *plan) forgive() {
 	b := p.draft.Backoff
-	if b.Attempts > 0 && len(p.draft.Grows) == 0 && p.reached(b.Until.Add(2*p.Process.Policy.BackoffMax)) {
+	if b.Attempts > 0 && len(p.draft.Grows) == 0 && !p.draft.Recovery.Open() && p.reached(b.Until.Add(2*p.Process.Policy.BackoffMax)) {
 		p.draft.Backoff = Backoff{}
 		p.dirty = true
 	}

@@ -22,8 +22,12 @@ func (p *plan) decrement() {
 			}
 		}
 	}
-	if shrink.lowered() || shrink.open() && !p.ownsShrink() || len(owed) == 0 && !shrink.open() {
+	if shrink.lowered() || shrink.Open() && !p.ownsShrink() || len(owed) == 0 && !shrink.Open() {
 		return
+	}
+	if donors := slices.DeleteFunc(slices.Clone(owed), func(s Slot) bool { return s.Machine == nil || !s.Machine.Donor }); p.Group.Rollout != "" && (shrink.Open() || len(donors) > 0) {
+		// The rest stays owed, and must not hold up what can go.
+		owed, undone = donors, slices.DeleteFunc(undone, func(name string) bool { return !p.byName[name].Donor })
 	}
 	// Cluster API breaks ties by name, so a batch has to start from the front.
 	slices.Sort(undone)
@@ -38,7 +42,7 @@ func (p *plan) decrement() {
 
 	before := p.replicas
 	p.replicas -= length(victims) + vacancies
-	if shrink.open() {
+	if shrink.Open() {
 		p.record(ScaledDown, shrink.ID, "replicas %d -> %d, removing %s", before, p.replicas, list(shrink.Victims))
 	} else {
 		shrink = Shrink{ID: owed[0].Grow.ID, Started: stamp(p.now)}
@@ -64,7 +68,7 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 	case len(p.served) > 0:
 		// Its caller looks for its ID in the ledger, which a decrement could take out.
 		return "a request is being recorded"
-	case p.Group.Rollout != "":
+	case p.rolloutBlocks(victims):
 		return p.Group.Rollout
 	case length(p.census.Live) > p.replicas:
 		return surplus
@@ -84,6 +88,11 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 	return p.rival(victims, undone)
 }
 
+// rolloutBlocks reports whether a decrement for these Machines could fall on another MachineSet.
+func (p *plan) rolloutBlocks(victims []string) bool {
+	return p.Group.Rollout != "" && (len(victims) == 0 || slices.ContainsFunc(victims, func(name string) bool { return !p.byName[name].Donor }))
+}
+
 // lastActivity is the last time that a Machine was asked for or made. Where
 // other vacancies would absorb a scale-down, it gives them time to be filled.
 func (p *plan) lastActivity(absorbing bool) time.Time {
@@ -94,10 +103,11 @@ func (p *plan) lastActivity(absorbing bool) time.Time {
 	for _, g := range p.draft.Grows {
 		last = later(last, g.Started)
 	}
-	for _, m := range p.census.Live {
-		last = later(last, m.Created)
+	for i := range p.Machines {
+		// The platform replaces a Machine that is deleted.
+		last = later(last, later(p.Machines[i].Created, p.Machines[i].Deleted))
 	}
-	return later(last, p.Group.Resumed)
+	return p.Since(later(last, p.draft.Recovery.Probed))
 }
 
 // unsettled says why the platform may not know of m's mark yet. Machines and
@@ -128,11 +138,11 @@ func (p *plan) rival(victims, undone []string) string {
 		lowest = min(lowest, p.byName[name].Rank)
 	}
 	for _, m := range p.census.Live {
-		if m.Rank < lowest || going[m.Name] || m.broken() {
+		if m.Rank < lowest || going[m.Name] || m.broken() || p.Group.Rollout != "" && !m.Donor {
 			continue
 		}
 		if m.Rival() {
-			return RivalMessage(m.Name)
+			return RivalMessage(m)
 		}
 		return fmt.Sprintf("the platform could remove Machine %s instead", m.Name)
 	}
@@ -140,8 +150,11 @@ func (p *plan) rival(victims, undone []string) string {
 }
 
 // RivalMessage tells a user why a Machine for which [Machine.Rival] holds blocks decrements.
-func RivalMessage(machine string) string {
-	return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off, or remove that Machine first", machine)
+func RivalMessage(m *Machine) string {
+	if m.Marked {
+		return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off, or remove that Machine first", m.Name)
+	}
+	return fmt.Sprintf("Machine %s has an error in its status and could be removed in place of any other; clear that error, or remove that Machine first", m.Name)
 }
 
 func (p *plan) working() int32 {

@@ -45,25 +45,30 @@ func Clean(text string) string {
 // verdict returns how and when a replica of g fails if nothing changes. Its
 // Machine m is nil if there is none.
 func (v *View) verdict(g Grow, m *Machine) (Failure, time.Time) {
-	timeout := g.Deadline.Sub(g.Started)
 	if m == nil {
 		return timedOut("no Machine was created", v.Group.CreateBlocked), v.deadline(g)
 	}
 	// Replicas pass from older grows to newer ones as Machines join, so the
 	// Machine's own age has to count too.
-	failure := timedOut("Machine "+m.Name+" did not become a Node", m.Fault.Message)
-	at := earlier(v.deadline(g), later(m.Created, v.Group.Resumed).Add(timeout))
-	if wait, terminal := v.Process.Policy.wait(m.Fault.Class); terminal {
-		if due := later(m.FaultSeen, v.Group.Resumed).Add(wait); due.Before(at) {
+	return v.Verdict(m, v.Process.Policy, earlier(v.deadline(g), v.Since(m.Created).Add(g.Deadline.Sub(g.Started))))
+}
+
+// Verdict returns how and when a Machine that has not joined fails: by its fault, or else at the deadline.
+func (v *View) Verdict(m *Machine, policy Policy, deadline time.Time) (Failure, time.Time) {
+	if wait, terminal := policy.wait(m.Fault.Class); terminal {
+		if due := v.Since(m.FaultSeen).Add(wait); due.Before(deadline) {
 			return m.Fault, due
 		}
 	}
-	return failure, at
+	return timedOut("Machine "+m.Name+" did not become a Node", m.Fault.Message), deadline
 }
+
+// Since returns when a timer that began at t last started, which a pause makes it do afresh.
+func (v *View) Since(t time.Time) time.Time { return later(t, v.Group.Resumed) }
 
 // deadline is g's deadline, started afresh if the group was paused meanwhile.
 func (v *View) deadline(g Grow) time.Time {
-	return later(g.Started, v.Group.Resumed).Add(g.Deadline.Sub(g.Started))
+	return v.Since(g.Started).Add(g.Deadline.Sub(g.Started))
 }
 
 func (p Policy) wait(c Class) (wait time.Duration, terminal bool) {

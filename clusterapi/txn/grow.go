@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 )
 
 // errWait means that a grow is neither granted nor refused yet.
@@ -128,7 +127,8 @@ func (p *plan) raise(id string, count int32, claims bool) {
 // open adds a grow of ours to the draft.
 func (p *plan) open(g Grow, claims bool) {
 	if len(p.draft.Grows) == 0 {
-		p.draft.Pool = newPool(p.census.Live, claims)
+		p.draft.Pool = NewPool(p.census.Live)
+		p.draft.Pool.Claims = claims
 	}
 	g.Caller, g.Started, g.Deadline = p.Process.Caller, stamp(g.Started), stamp(g.Deadline)
 	p.draft.Grows = append(p.draft.Grows, g)
@@ -162,20 +162,4 @@ func (p *plan) compact() bool {
 		}
 	}
 	return false
-}
-
-func newPool(live []*Machine, claims bool) Pool {
-	pool := Pool{Claims: claims}
-	for _, m := range live {
-		pool.From = later(pool.From, m.Created.UTC())
-	}
-	for _, m := range live {
-		if m.Created.Equal(pool.From) {
-			pool.Except = append(pool.Except, m.Name)
-		}
-	}
-	if len(pool.Except) > maxExceptions {
-		pool.From, pool.Except = pool.From.Add(time.Second), nil
-	}
-	return pool
 }

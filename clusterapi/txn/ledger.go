@@ -30,10 +30,11 @@ type Ledger struct {
 	Replicas   int32 `json:"replicas"`
 	Generation int64 `json:"generation"`
 
-	Pool    Pool    `json:"pool,omitzero"`
-	Grows   []Grow  `json:"grows,omitempty"`
-	Shrink  Shrink  `json:"shrink,omitzero"`
-	Backoff Backoff `json:"backoff,omitzero"`
+	Pool     Pool     `json:"pool,omitzero"`
+	Grows    []Grow   `json:"grows,omitempty"`
+	Shrink   Shrink   `json:"shrink,omitzero"`
+	Backoff  Backoff  `json:"backoff,omitzero"`
+	Recovery Recovery `json:"recovery,omitzero"`
 }
 
 // Pool tells the Machines that open grows may own from those that were there
@@ -50,7 +51,25 @@ type Pool struct {
 	Settled int32 `json:"settled,omitempty"`
 }
 
-func (p Pool) includes(m *Machine) bool {
+// NewPool draws the line after the Machines that there are.
+func NewPool(live []*Machine) Pool {
+	var pool Pool
+	for _, m := range live {
+		pool.From = later(pool.From, m.Created.UTC())
+	}
+	for _, m := range live {
+		if m.Created.Equal(pool.From) {
+			pool.Except = append(pool.Except, m.Name)
+		}
+	}
+	if len(pool.Except) > maxExceptions {
+		pool.From, pool.Except = pool.From.Add(time.Second), nil
+	}
+	return pool
+}
+
+// Includes reports whether m was made after the line.
+func (p Pool) Includes(m *Machine) bool {
 	return !m.Created.Before(p.From) && !slices.Contains(p.Except, m.Name)
 }
 
@@ -86,12 +105,14 @@ type Shrink struct {
 	Working int32 `json:"working,omitempty"`
 }
 
-func (s Shrink) open() bool             { return s.ID != "" }
+// Open reports whether there is a shrink.
+func (s Shrink) Open() bool { return s.ID != "" }
+
 func (s Shrink) lowered() bool          { return !s.Lowered.IsZero() }
 func (s Shrink) names(name string) bool { return slices.Contains(s.Victims, name) }
 
 // Busy reports whether a transaction is open.
-func (l Ledger) Busy() bool { return len(l.Grows) > 0 || l.Shrink.open() }
+func (l Ledger) Busy() bool { return len(l.Grows) > 0 || l.Shrink.Open() }
 
 func (l Ledger) hasGrow(id string) bool {
 	return slices.ContainsFunc(l.Grows, func(g Grow) bool { return g.ID == id })
@@ -105,7 +126,7 @@ func (l Ledger) clone() Ledger {
 
 // Encode returns the annotation's value, or "" if there is nothing to keep.
 func (l Ledger) Encode() (string, error) {
-	if !l.Busy() && l.Backoff.Attempts == 0 {
+	if !l.Busy() && l.Backoff.Attempts == 0 && !l.Recovery.Open() {
 		return "", nil
 	}
 	var out strings.Builder
@@ -150,9 +171,9 @@ func (l Ledger) validate() error {
 		return errors.New("it has no version")
 	case l.Owner == "":
 		return errors.New("it has no owner")
-	case l.Replicas < 0, l.Pool.Settled < 0, l.Shrink.Vacancies < 0, l.Backoff.Attempts < 0:
+	case l.Replicas < 0, l.Pool.Settled < 0, l.Shrink.Vacancies < 0, l.Backoff.Attempts < 0, l.Recovery.Timeouts < 0:
 		return errors.New("it has a negative count")
-	case !l.Shrink.open() && (len(l.Shrink.Victims) > 0 || l.Shrink.lowered()):
+	case !l.Shrink.Open() && (len(l.Shrink.Victims) > 0 || l.Shrink.lowered()):
 		return errors.New("its shrink has no ID")
 	}
 	seen := map[string]bool{}

@@ -71,6 +71,9 @@ func newPlan(v View, now time.Time) *plan {
 			p.byClaim[c.ID] = m
 		}
 	}
+	if v.Ledger.UID != v.Group.UID {
+		p.draft.Recovery = Recovery{} // Creation times do not survive a move.
+	}
 	p.census = Count(v)
 	return p
 }
@@ -137,16 +140,8 @@ func (p *plan) finish() Step {
 	if !p.dirty {
 		return p.step
 	}
-	l := p.draft
-	l.Version, l.Owner, l.UID = LedgerVersion, p.Group.Name, p.Group.UID
-	l.Replicas, l.Generation = p.replicas, p.Group.Generation
-	if p.replicas != p.Group.Replicas {
-		l.Generation++
-	}
-	if len(l.Grows) == 0 {
-		l.Pool = Pool{}
-	}
-	p.step.Write = &Write{Replicas: p.replicas, Ledger: l, Requests: p.served}
+	p.step.Write = p.write(p.draft, p.replicas)
+	p.step.Write.Requests = p.served
 	return p.step
 }
 
@@ -187,7 +182,7 @@ func (p *plan) ownsGrow(g Grow) bool { return p.owns(g.Caller, p.deadline(g)) }
 
 func (p *plan) ownsShrink() bool {
 	s := p.draft.Shrink
-	return s.open() && p.owns(s.Caller, s.Deadline)
+	return s.Open() && p.owns(s.Caller, s.Deadline)
 }
 
 // slots returns the slots of our grows that pass the test.

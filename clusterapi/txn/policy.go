@@ -8,12 +8,16 @@ type Policy struct {
 	JoinTimeout time.Duration
 	// ShortageWait is how long a Quota or Capacity error must persist.
 	ShortageWait time.Duration
+	// RetryWait takes its place outside a transaction, where the platform may be retrying.
+	RetryWait time.Duration
 	// VanishedWait is how long the platform must miss an instance.
 	VanishedWait time.Duration
 	// ErrorWait is how long any other terminal error must persist.
 	ErrorWait time.Duration
 	// HoldGrace is how long a held failure waits for its caller.
 	HoldGrace time.Duration
+	// ResumeGrace is how long recovery holds back after a pause, a move or a loss of sight.
+	ResumeGrace time.Duration
 	// BackoffInitial doubles with each failure, up to BackoffMax.
 	BackoffInitial, BackoffMax time.Duration
 }
@@ -23,6 +27,8 @@ func DefaultPolicy() Policy {
 	return Policy{
 		JoinTimeout:    15 * time.Minute,
 		ShortageWait:   10 * time.Second,
+		RetryWait:      time.Minute,
+		ResumeGrace:    2 * time.Minute,
 		VanishedWait:   30 * time.Second,
 		ErrorWait:      time.Minute,
 		HoldGrace:      3 * time.Minute, // cluster-autoscaler caches instance lists for 2 minutes.
@@ -31,22 +37,27 @@ func DefaultPolicy() Policy {
 	}
 }
 
+// MinWait is the least that a user may set.
+const MinWait = time.Second
+
 // Wait is one field of a Policy, with the name that users know it by.
 type Wait struct {
-	Name  string
-	Value *time.Duration
+	Name, Meaning string
+	Value         *time.Duration
 }
 
 // Waits lists the fields of p.
 func (p *Policy) Waits() []Wait {
 	return []Wait{
-		{"join-timeout", &p.JoinTimeout},
-		{"shortage-wait", &p.ShortageWait},
-		{"vanished-wait", &p.VanishedWait},
-		{"error-wait", &p.ErrorWait},
-		{"hold-grace", &p.HoldGrace},
-		{"backoff-initial", &p.BackoffInitial},
-		{"backoff-max", &p.BackoffMax},
+		{"join-timeout", "How long a new replica has to become a Node.", &p.JoinTimeout},
+		{"shortage-wait", "How long a Quota or Capacity error must last in a scale-up, or once one has been seen.", &p.ShortageWait},
+		{"retry-wait", "How long the first such error must last outside a scale-up.", &p.RetryWait},
+		{"vanished-wait", "How long an instance must be missing.", &p.VanishedWait},
+		{"error-wait", "How long any other terminal error must last.", &p.ErrorWait},
+		{"hold-grace", "How long a failure waits for cluster-autoscaler to delete it.", &p.HoldGrace},
+		{"resume-grace", "How long recovery holds back after a pause, a move or a loss of sight.", &p.ResumeGrace},
+		{"backoff-initial", "The first backoff.", &p.BackoffInitial},
+		{"backoff-max", "The longest backoff.", &p.BackoffMax},
 	}
 }
 

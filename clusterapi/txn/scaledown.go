@@ -94,7 +94,7 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 	case p.Group.Misconfigured != "":
 		return nil, fmt.Errorf("%w: %s", ErrUnusable, p.Group.Misconfigured)
 	case rival >= 0:
-		return nil, fmt.Errorf("%w yet: %s", ErrVictim, RivalMessage(p.census.Live[rival].Name))
+		return nil, fmt.Errorf("%w yet: %s", ErrVictim, RivalMessage(p.census.Live[rival]))
 	case size-length(names) < p.Group.Min:
 		return nil, fmt.Errorf("%w: %d fewer replicas than %d would be under the minimum of %d", ErrBounds, len(names), size, p.Group.Min)
 	}
@@ -106,7 +106,7 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 // them. It reports whether it dropped a victim.
 func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 	s := &p.draft.Shrink
-	if s.open() && (s.lowered() || !p.ownsShrink()) {
+	if s.Open() && (s.lowered() || !p.ownsShrink()) {
 		if len(wanted) > 0 {
 			p.step.Blocked = "decrement " + s.ID + " is under way"
 		}
@@ -117,19 +117,19 @@ func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 		p.record(ScaleDownDropped, s.ID, "the removal of %s was given up before replicas changed", list(unwanted))
 		s.Victims = slices.DeleteFunc(s.Victims, func(name string) bool { return slices.Contains(unwanted, name) })
 	}
-	if s.open() && len(s.Victims) == 0 {
+	if s.Open() && len(s.Victims) == 0 {
 		*s, p.dirty = Shrink{}, true
 	}
 
+	more := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return s.names(name) || p.rolloutBlocks([]string{name}) })
 	switch {
 	case len(wanted) == len(s.Victims):
-	case p.Group.Rollout != "":
+	case len(more) == 0:
 		p.step.Blocked = p.Group.Rollout
-	case !s.open() || p.now.Before(s.Started.Add(joinWindow)):
-		if !s.open() {
+	case !s.Open() || p.now.Before(s.Started.Add(joinWindow)):
+		if !s.Open() {
 			*s = Shrink{ID: p.Process.NewID + "-down", Caller: p.Process.Caller, Started: stamp(p.now)}
 		}
-		more := slices.DeleteFunc(slices.Clone(wanted), s.names)
 		if victims := fit(append(slices.Clone(s.Victims), more...)); len(victims) > len(s.Victims) {
 			s.Victims, s.Deadline, p.dirty = victims, stamp(deadline), true
 		}

@@ -90,7 +90,7 @@ func (v *View) count(l Ledger, replicas int32) Census {
 	var open []Slot
 	room := replicas
 	for _, m := range c.Live {
-		pooled := l.Pool.includes(m)
+		pooled := l.Pool.Includes(m)
 		delivered := m.Claim != "" && !inCall[m.Claim]
 		if m.Joined && pooled && delivered {
 			c.settled++

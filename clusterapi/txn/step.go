@@ -1,6 +1,9 @@
 package txn
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Step is what to do next for a group.
 type Step struct {
@@ -12,6 +15,9 @@ type Step struct {
 	Counted []string
 	// Notes tell people what Write did.
 	Notes []Note
+
+	// Standing tells people what holds of the group. Each is to be reported once, when it begins.
+	Standing []Note
 
 	Answers []Answer
 	// Blocked names what an open transaction or a request is waiting for, and
@@ -42,6 +48,8 @@ type Edit struct {
 	Machine string
 	// Value is the transaction's ID for a mark, and the claim's for a bind.
 	Value string
+	// Note, unless it is zero, tells people what the edit did.
+	Note Note
 }
 
 // Op is a kind of Edit.
@@ -86,9 +94,11 @@ const (
 	Superseded       Reason = "Superseded"
 	VictimSurvived   Reason = "VictimSurvived"
 	BystanderLost    Reason = "BystanderLost"
+	MachineReplaced  Reason = "MachineReplaced"
+	Recovered        Reason = "Recovered"
 )
 
 // Warning reports whether a person may need to act.
 func (r Reason) Warning() bool {
-	return r != ScaleUpStarted && r != ScaleUpCommitted && r != ScaledDown && r != RolledBack
+	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered}, r)
 }

@@ -28,9 +28,12 @@ func (p *plan) verify() {
 		pending = "the MachineSet has not yet acted on the lower replica count"
 	}
 	if len(survivors) > 0 {
-		pending = cmp.Or(pending, p.Group.Rollout, p.Group.Lagging)
+		pending = cmp.Or(pending, p.Group.Lagging)
+		if p.rolloutBlocks(names) {
+			pending = p.Group.Rollout
+		}
 	}
-	if !p.reached(later(s.Lowered, p.Group.Resumed).Add(survivorWait)) {
+	if !p.reached(p.Since(s.Lowered).Add(survivorWait)) {
 		return
 	}
 	if pending != "" && !p.reached(later(s.Deadline, p.Group.Resumed.Add(finishTimeout))) {

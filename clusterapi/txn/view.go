@@ -32,6 +32,8 @@ type Group struct {
 	Misconfigured string
 	// Rollout says why a decrement could fall on another MachineSet.
 	Rollout string
+	// Blind says why Nodes may exist that neither we nor the platform can see.
+	Blind string
 	// Lagging says which controller has yet to act on the group's current spec.
 	Lagging string
 	// CreateBlocked is the platform's word on why it is not creating Machines.
@@ -45,11 +47,21 @@ type Machine struct {
 	Created    time.Time
 	// Deleted is the deletion timestamp, or zero.
 	Deleted time.Time
+	// Finalizers lists what a deleting Machine waits for.
+	Finalizers string
 	// Joined is set once the Machine has had a Node.
 	Joined bool
+	// NodeCreated is zero unless the Node can be seen.
+	NodeCreated time.Time
+	// Ready is set if its Node is Ready, by our sight or the platform's.
+	Ready  bool
 	Paused bool
-	// Claim identifies the claim that holds the Machine.
-	Claim string
+	// Exempt says why recovery must never delete it. Covered says why it must not once the Machine has joined.
+	Exempt, Covered string
+	// Donor is set if a decrement falls on the Machine's MachineSet although a rollout is under way.
+	Donor bool
+	// Claim identifies the claim that holds the Machine, and Claimant the caller that made it.
+	Claim, Claimant string
 	// Rank is the platform's deletion priority. The highest goes first.
 	Rank int
 
@@ -67,13 +79,20 @@ type Machine struct {
 	FaultSeen time.Time
 }
 
+// RankMarked is the rank of a marked Machine, and of any that ties with one.
+const RankMarked = 80
+
 // Deleting reports whether the Machine is on its way out.
 func (m *Machine) Deleting() bool { return !m.Deleted.IsZero() }
 
-// Rival reports whether the Machine is worth keeping and has a delete mark that is not ours.
-func (m *Machine) Rival() bool { return m.Marked && m.Mark == "" && !m.Deleting() && !m.broken() }
+// Rival reports whether the Machine is worth keeping, and ranks with those that we mark.
+func (m *Machine) Rival() bool {
+	return m.Rank >= RankMarked && m.Mark == "" && !m.Deleting() && !m.broken()
+}
 
-func (m *Machine) broken() bool { return !m.Joined && m.Fault.Class != "" }
+func (m *Machine) broken() bool {
+	return !m.Ready && m.Fault.Class != "" && (!m.Joined || m.Fault.Class == Vanished)
+}
 
 // Echo tells whether the platform's controller is known to have seen our mark.
 type Echo int
@@ -99,6 +118,10 @@ type Process struct {
 	// Inherited is when this process found claims' replicas that a predecessor
 	// left. They are kept a short while for the claims to ask again.
 	Inherited time.Time
+	// Recovery is how far this process may go to replace failed Machines.
+	Recovery Mode
+	// Sighted is when the workload cluster last came back into view.
+	Sighted time.Time
 	// CannotDelete is set once the right to delete Machines has proved missing.
 	CannotDelete bool
 }

@@ -43,7 +43,7 @@ func (p *plan) yield() bool {
 	p.draft.Grows = nil
 	// A shrink outlives a new count, since it checks the live Machines before
 	// each step. It does not outlive a move: the names may mean other Machines.
-	if p.Ledger.UID != p.Group.UID && p.draft.Shrink.open() {
+	if p.Ledger.UID != p.Group.UID && p.draft.Shrink.Open() {
 		p.record(Superseded, p.draft.Shrink.ID, "%s; this scale-down is closed", how)
 		p.draft.Shrink = Shrink{}
 	}

@@ -1,5 +1,5 @@
-// Command demo shows a failed scale-up being rolled back, on the rig, under a
-// real autoscaler. It fails unless it sees every step happen.
+// Command demo shows a failed scale-up being rolled back and a failed Machine
+// being replaced, on the rig, under a real autoscaler. It fails unless it sees every step happen.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 	case *name == clusterAutoscaler && os.Getenv(rig.StockVariable) == "":
 		exit(fmt.Errorf("AUTOSCALER=%s needs the path of a stock binary in %s", clusterAutoscaler, rig.StockVariable))
 	}
-	if inside, status := rig.Enter(); !inside {
+	if inside, status := rig.Enter(rig.ClusterAPIOnly); !inside {
 		os.Exit(status)
 	}
 

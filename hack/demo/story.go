@@ -54,8 +54,38 @@ Two pods ask for 3 CPUs each.
 	if err := d.cluster.SetPods(ctx, 0); err != nil {
 		return err
 	}
-	return d.watch(ctx, t, chapter{"The idle nodes are gone. No replica, Machine or transaction is left.", func(s scene) bool {
+	err = d.watch(ctx, t, chapter{"The idle nodes are gone. No replica, Machine or transaction is left.", func(s scene) bool {
 		return s.preferred.AtRest(0) == nil && s.fallback.AtRest(0) == nil
+	}})
+	if err != nil {
+		return err
+	}
+	return d.playRecovery(ctx, t)
+}
+
+// playRecovery shows a failure that no rollback can mend, since the group's minimum keeps the replica.
+func (d *demo) playRecovery(ctx context.Context, t *table) error {
+	t.caption(`Now "preferred" gets a minimum of 1, and short waits for the demo's sake.`)
+	err := d.preferred.Patch(ctx, `{"spec":{"replicas":1},"metadata":{"annotations":{
+		"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size":"1",
+		"scaletx.dev/retry-wait":"5s","scaletx.dev/resume-grace":"1s","scaletx.dev/backoff-max":"10s"}}}`)
+	if err != nil {
+		return err
+	}
+	var failed string
+	err = d.watch(ctx, t, chapter{"Its Machine fails for good. The quota is raised, and nothing else.", func(s scene) bool {
+		if outOfQuota(s.preferred) == 0 || !s.preferred.Ledger.Recovery.Open() {
+			return false
+		}
+		failed = s.preferred.Machines[0].Name
+		return true
+	}})
+	if err != nil {
+		return err
+	}
+	d.preferred.SetCloud(rig.Cloud{})
+	return d.watch(ctx, t, chapter{"scaletx has replaced the Machine, and the group is whole.", func(s scene) bool {
+		return s.preferred.AtRest(1) == nil && s.preferred.Joined()[0] != failed && !s.preferred.Ledger.Recovery.Open()
 	}})
 }
 

@@ -44,6 +44,10 @@ func activity(s rig.State) string {
 		return "rolling back"
 	case l.Shrink.ID != "", len(s.Machines) > int(s.Replicas) && !l.Backoff.Active(time.Now()):
 		return "shrinking"
+	case l.Recovery.Probe != "":
+		return "probing"
+	case l.Recovery.Open():
+		return "failed Machine"
 	case outOfQuota(s) > 0:
 		return "out of quota"
 	case len(l.Grows) > 0:

@@ -22,15 +22,15 @@ import (
 // engine is an engine in the test's own process, behind a proxy.
 type engine struct {
 	*nodegroup.Engine
-	proxy *rig.Proxy
-	term  context.Context //nolint:containedctx // It is the engine's lifetime.
-	stop  func()
+	proxy, workload *rig.Proxy
+	term            context.Context //nolint:containedctx // It is the engine's lifetime.
+	stop            func()
 }
 
 // startEngine starts an engine that does not lead yet.
 func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config) *engine {
 	t.Helper()
-	e := &engine{proxy: newProxy(t, c.Management, user)}
+	e := &engine{proxy: newProxy(t, c.Management, user), workload: newProxy(t, c.Workload, "")}
 	var mu sync.Mutex
 	var log strings.Builder
 	config.Log = funcr.New(func(_, line string) {
@@ -38,7 +38,7 @@ func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Con
 		defer mu.Unlock()
 		fmt.Fprintln(&log, line)
 	}, funcr.Options{LogTimestamp: true})
-	config.Management, config.Workload = e.proxy.Config, c.Workload.Config
+	config.Management, config.Workload = e.proxy.Config, e.workload.Config
 	config.Selectors = []nodegroup.Selector{{Namespace: c.Name}}
 	if config.Caller == "" {
 		config.Caller = "test"

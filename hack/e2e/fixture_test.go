@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -75,11 +74,27 @@ func until(t testing.TB, what string, holds func() bool) {
 
 func newCluster(t testing.TB, topology rig.Topology) *rig.Cluster {
 	t.Helper()
-	name := strings.ToLower(strings.TrimPrefix(strings.Split(t.Name(), "/")[0], "Test"))
-	c, err := shared.NewCluster(t.Context(), name[:min(len(name), 30)], topology)
+	c, err := shared.NewCluster(t.Context(), shortName(t), topology)
 	check(t, err)
 	t.Cleanup(func() { check(t, c.Close(context.WithoutCancel(t.Context()))) })
 	return c
+}
+
+// clusterOn returns a cluster of any platform, whose Nodes are in its management cluster.
+func clusterOn(t testing.TB, platform rig.Platform) *rig.Cluster {
+	t.Helper()
+	if platform == rig.ClusterAPI {
+		return newCluster(t, rig.Shared)
+	}
+	c, err := shared.NewClusterOn(t.Context(), shortName(t), platform)
+	check(t, err)
+	t.Cleanup(func() { check(t, c.Close(context.WithoutCancel(t.Context()))) })
+	return c
+}
+
+func shortName(t testing.TB) string {
+	name := strings.ToLower(strings.TrimPrefix(strings.Split(t.Name(), "/")[0], "Test"))
+	return name[:min(len(name), 30)]
 }
 
 func newProxy(t testing.TB, plane *rig.Plane, user string) *rig.Proxy {
@@ -192,9 +207,7 @@ func (g *group) reports(reason txn.Reason, parts ...string) {
 	})
 }
 
-func (g *group) machine(name string) *clusterv1.Machine {
-	return &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: g.ID.Namespace, Name: name}}
-}
+func (g *group) machine(name string) client.Object { return g.Cluster.Object("Machine", name) }
 
 func claimed(s rig.State) (names []string) {
 	for _, m := range s.Machines {
@@ -207,7 +220,7 @@ func claimed(s rig.State) (names []string) {
 
 func marked(s rig.State) (names []string) {
 	for _, m := range s.Machines {
-		if m.Annotations[clusterv1.DeleteMachineAnnotation] != "" {
+		if m.Annotations[machineapi.MarkAnnotation] != "" {
 			names = append(names, m.Name)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 var shared *rig.Rig
 
 func TestMain(m *testing.M) {
-	if inside, status := rig.Enter(); !inside {
+	if inside, status := rig.Enter(rig.AllPlatforms); !inside {
 		os.Exit(status)
 	}
 	var err error

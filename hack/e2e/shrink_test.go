@@ -87,11 +87,11 @@ func TestShrinkIsRefusedWhileAWorkingMachineWouldGoInstead(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
 	rival := g.machine(g.first[0])
 	check(t, g.Cluster.Management.Patch(t.Context(), rival, `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}}`))
-	g.reports("Blocked", rival.Name, "take that mark off")
-	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, rival.Name, "someone else's delete mark")
+	g.reports("Blocked", rival.GetName(), "take that mark off")
+	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, rival.GetName(), "someone else's delete mark")
 	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
 
-	check(t, e.shrink(t.Context(), g, rival.Name))
+	check(t, e.shrink(t.Context(), g, rival.GetName()))
 	g.restsWith(g.first[1])
 }
 

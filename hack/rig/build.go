@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,14 +16,27 @@ import (
 	"time"
 )
 
-// programs maps each binary of the cluster to its package, as pinned in hack/cluster.
-var programs = []struct{ name, pkg string }{
-	{"etcd", "go.etcd.io/etcd/server/v3"},
-	{"kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"},
-	{"kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager"},
-	{"kube-scheduler", "k8s.io/kubernetes/cmd/kube-scheduler"},
-	{"kubemark", "k8s.io/kubernetes/cmd/kubemark"},
-	{"cluster-api", "sigs.k8s.io/cluster-api/core"},
+// target is a program to build, and where the manifests that it needs are.
+type target struct {
+	name, pkg string
+	// manifests is a package, and a directory from there.
+	manifests [2]string
+}
+
+// platformPrograms run the other machine APIs, as pinned in hack/platforms.
+var platformPrograms = []target{
+	{"kubermatic", "./kubermatic", [2]string{"k8c.io/machine-controller/pkg/controller/machineset", "../../../examples"}},
+	{"openshift", "./openshift", [2]string{"github.com/openshift/machine-api-operator/pkg/controller/machineset", "../../../install"}},
+}
+
+// clusterPrograms are Kubernetes and Cluster API, as pinned in hack/cluster.
+var clusterPrograms = []target{
+	{name: "etcd", pkg: "go.etcd.io/etcd/server/v3"},
+	{name: "kube-apiserver", pkg: "k8s.io/kubernetes/cmd/kube-apiserver"},
+	{name: "kube-controller-manager", pkg: "k8s.io/kubernetes/cmd/kube-controller-manager"},
+	{name: "kube-scheduler", pkg: "k8s.io/kubernetes/cmd/kube-scheduler"},
+	{name: "kubemark", pkg: "k8s.io/kubernetes/cmd/kubemark"},
+	{"cluster-api", "sigs.k8s.io/cluster-api/core", [2]string{"sigs.k8s.io/cluster-api/core", "config"}},
 }
 
 // checkout finds the root of the repository above the working directory.
@@ -37,39 +51,48 @@ func checkout() (string, error) {
 	return "", errors.Join(errors.New("the rig must be started from inside the scaletx repository"), err)
 }
 
-// buildCluster returns a directory with the cluster's programs and Cluster API's
-// manifests. It builds what the cache lacks.
-func buildCluster(ctx context.Context, root string, progress io.Writer) (string, error) {
-	module := filepath.Join(root, "hack", "cluster")
+// build links a module's programs and their manifests into bin. It builds what the cache lacks.
+func build(ctx context.Context, module string, targets []target, bin string, progress io.Writer) error {
 	dir, err := cacheDir(module)
 	if err != nil {
-		return "", err
+		return err
 	}
-	for i, p := range programs {
-		err := cached(filepath.Join(dir, p.name), func(out string) error {
+	for i, t := range targets {
+		err := cached(dir, bin, t.name, func(out string) error {
 			ldflags, err := versionFlags(ctx, module)
 			if err != nil {
 				return err
 			}
-			label := fmt.Sprintf("[%d/%d] %s", i+1, len(programs), p.name)
-			return goBuild(ctx, module, label, progress, "-ldflags", ldflags, "-o", out, p.pkg)
+			label := fmt.Sprintf("%s [%d/%d] %s", filepath.Base(module), i+1, len(targets), t.name)
+			return goBuild(ctx, module, label, progress, "-ldflags", ldflags, "-o", out, t.pkg)
 		})
-		if err != nil {
-			return "", err
+		if err == nil && t.manifests[0] != "" {
+			err = cached(dir, bin, t.name+"-config", func(out string) error {
+				source, err := goOutput(ctx, module, "list", "-f", "{{.Dir}}", t.manifests[0])
+				if err != nil {
+					return err
+				}
+				return os.CopyFS(out, os.DirFS(filepath.Join(source, t.manifests[1])))
+			})
 		}
-	}
-	return dir, cached(filepath.Join(dir, "cluster-api-config"), func(out string) error {
-		source, err := goOutput(ctx, module, "list", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api/core")
 		if err != nil {
 			return err
 		}
-		return os.CopyFS(out, os.DirFS(filepath.Join(source, "config")))
-	})
+	}
+	return nil
 }
 
-// cacheDir is named after the pins, so that a change of them builds afresh.
+// cacheDir is named after the module's files, so that a change to them builds afresh.
 func cacheDir(module string) (string, error) {
-	pins, err := os.ReadFile(filepath.Join(module, "go.mod"))
+	hash := sha256.New()
+	err := filepath.WalkDir(module, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path) //nolint:gosec // It is the checkout's own tree.
+		hash.Write(content)
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
@@ -80,29 +103,32 @@ func cacheDir(module string) (string, error) {
 		}
 		base = filepath.Join(base, "scaletx")
 	}
-	sum := sha256.Sum256(append(pins, runtime.GOOS+runtime.GOARCH...))
-	dir := filepath.Join(base, fmt.Sprintf("cluster-%x", sum[:6]))
+	dir := filepath.Join(base, fmt.Sprintf("%s-%s-%x", filepath.Base(module), runtime.GOARCH, hash.Sum(nil)[:6]))
 	return dir, os.MkdirAll(dir, 0o750)
 }
 
-// cached makes path unless it exists. An interrupted make leaves nothing under that name.
-func cached(path string, create func(path string) error) error {
-	if _, err := os.Stat(path); err == nil {
-		return nil
+// cached links dir/name into bin, and first makes it if need be. An interrupted make leaves nothing under that name.
+func cached(dir, bin, name string, create func(path string) error) error {
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil {
+		partial := fmt.Sprintf("%s.%d", path, os.Getpid())
+		if err := create(partial); err != nil {
+			return errors.Join(err, os.RemoveAll(partial))
+		}
+		if err := os.Rename(partial, path); err != nil {
+			return err
+		}
 	}
-	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := create(partial); err != nil {
-		return errors.Join(err, os.RemoveAll(partial))
-	}
-	return os.Rename(partial, path)
+	return os.Symlink(path, filepath.Join(bin, name))
 }
 
 // versionFlags stamps the Kubernetes version, without which Cluster API refuses an API server.
 func versionFlags(ctx context.Context, module string) (string, error) {
-	version, err := goOutput(ctx, module, "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes")
+	version, err := goOutput(ctx, module, "list", "-m", "-f", "{{with .Replace}}{{.Version}}{{else}}{{.Version}}{{end}}", "k8s.io/client-go")
 	if err != nil {
 		return "", err
 	}
+	version = strings.Replace(version, "v0.", "v1.", 1)
 	parts := strings.Split(strings.TrimPrefix(version, "v"), ".")
 	const x = " -X k8s.io/component-base/version."
 	return "-s -w" + x + "gitVersion=" + version + x + "gitMajor=" + parts[0] + x + "gitMinor=" + parts[1], nil

@@ -32,6 +32,10 @@ type Cloud struct {
 	NoHosts bool
 	// Vanish ends each instance after it has its provider ID, and before it is a Node.
 	Vanish bool
+	// VanishEarly ends each instance before it has a provider ID.
+	VanishEarly bool
+	// Terse keeps the cause of a failure out of the Ready condition, as on AWS.
+	Terse bool
 	// Linger keeps deleted Machines from going away.
 	Linger bool
 }
@@ -70,9 +74,9 @@ type instance struct {
 
 // instanceState is what a HollowMachine shows.
 type instanceState struct {
-	provisioned     bool
-	ready, final    bool
-	reason, message string
+	provisioned         bool
+	ready, final, terse bool
+	reason, message     string
 }
 
 func startCloud(ctx context.Context, config *rest.Config) (*cloud, error) {
@@ -84,7 +88,7 @@ func startCloud(ctx context.Context, config *rest.Config) (*cloud, error) {
 		return nil, err
 	}
 	c := &cloud{client: mgr.GetClient(), pools: map[types.NamespacedName]*pool{}, instances: map[types.NamespacedName]*instance{}}
-	err = builder.ControllerManagedBy(mgr).For(newObject(hollowMachine)).WithOptions(controller.Options{MaxConcurrentReconciles: 4}).Complete(c)
+	err = builder.ControllerManagedBy(mgr).For(newObject(hollowMachine)).WithOptions(controller.Options{MaxConcurrentReconciles: 4, SkipNameValidation: new(true)}).Complete(c)
 	if err != nil {
 		return nil, err
 	}
@@ -152,20 +156,37 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 	case in.launched.IsZero() && p.NoHosts:
 		in.state = instanceState{reason: "AssociateBareMetalHostFailed", message: "no available host found"}
 	case in.launched.IsZero():
-		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for instances: %d of %d in use", p.used, *p.Quota)}
+		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for volumes: %d of %d in use", p.used, *p.Quota)}
 	case time.Since(in.launched) < p.BootDelay:
 		in.state = instanceState{reason: "InstanceNotReady", message: "the instance is booting"}
-	case p.Vanish:
-		in.state = instanceState{provisioned: true, final: true, reason: "InstanceTerminated", message: "the instance ended after launch"}
+	case p.Vanish, p.VanishEarly:
+		in.state = ended(p.Vanish)
 	default:
 		args := append([]string{"--name=" + key.Name, "--kubelet-port=" + Port()}, p.kubeletArgs...)
-		kubelet, err := Run("kubelet-"+key.Name, nil, program("kubemark"), args...)
+		kubelet, err := Run("kubelet-"+key.Name, nil, Binary("kubemark"), args...)
 		if err != nil {
 			return in.state, err
 		}
 		in.kubelet, in.state = kubelet, instanceState{provisioned: true, ready: true, final: true, reason: "Ready"}
 	}
+	in.state.terse = p.Terse
 	return in.state, nil
+}
+
+func ended(provisioned bool) instanceState {
+	return instanceState{provisioned: provisioned, final: true, reason: "InstanceTerminated", message: "the instance ended after launch"}
+}
+
+// end has the cloud report an instance as gone, and kills its kubelet unless that is a mistake.
+func (c *cloud) end(ctx context.Context, key types.NamespacedName, mistake bool) error {
+	c.mu.Lock()
+	in := c.instances[key]
+	if in.state = ended(true); !mistake {
+		in.kubelet.Kill()
+	}
+	c.mu.Unlock()
+	_, err := c.Reconcile(ctx, reconcile.Request{NamespacedName: key})
+	return err
 }
 
 // terminate reports whether the instance is gone.
@@ -216,6 +237,9 @@ func (s instanceState) writeTo(u *unstructured.Unstructured) error {
 	}}
 	if s.ready {
 		status.Conditions[0].Status = metav1.ConditionTrue
+	} else if s.terse {
+		status.Conditions = append(status.Conditions, status.Conditions[0])
+		status.Conditions[0].Reason, status.Conditions[0].Message, status.Conditions[1].Type = "NotReady", "0 of 2 completed", "InstanceReady"
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
 	if err != nil {

@@ -16,13 +16,13 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Cluster is a Cluster API Cluster, in a namespace of the same name.
+// Cluster is a namespace of groups. On Cluster API it has a Cluster of the same name.
 type Cluster struct {
 	Name string
 	// Workload has the Nodes. It is Management itself unless the cluster is Separate.
 	Management, Workload *Plane
 
-	rig *Rig
+	Platform Platform
 }
 
 // Topology says where a cluster's Nodes are.
@@ -37,7 +37,7 @@ const (
 
 // NewCluster makes a Cluster whose name starts with prefix.
 func (r *Rig) NewCluster(ctx context.Context, prefix string, topology Topology) (*Cluster, error) {
-	c := &Cluster{Name: prefix + "-" + rand.String(4), Management: r.Management, Workload: r.Management, rig: r}
+	c := &Cluster{Name: prefix + "-" + rand.String(4), Management: r.Management, Workload: r.Management, Platform: ClusterAPI}
 	if topology == Separate {
 		var err error
 		if c.Workload, err = startPlane(ctx, c.Name, r.etcd); err != nil {
@@ -115,8 +115,11 @@ func (c *Cluster) SetPaused(ctx context.Context, paused bool) error {
 
 // Close frees the processor time that the cluster takes. Its objects stay, paused.
 func (c *Cluster) Close(ctx context.Context) error {
-	err := c.SetPaused(ctx, true)
-	c.rig.cloud.closeNamespace(c.Name)
+	var err error
+	if c.Platform == ClusterAPI {
+		err = c.SetPaused(ctx, true)
+	}
+	c.Management.cloud.closeNamespace(c.Name)
 	if c.Workload != c.Management {
 		c.Workload.stop()
 	}

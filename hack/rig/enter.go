@@ -16,12 +16,20 @@ import (
 // The supervisor tells the program inside where things are.
 const (
 	envDir      = "SCALETX_RIG_DIR"
-	envPrograms = "SCALETX_RIG_PROGRAMS"
 	envIsolated = "SCALETX_RIG_ISOLATED"
 	// envLogs names a directory for logs that outlive the run.
 	envLogs = "SCALETX_RIG_LOGS"
 	// doorFD is a listener on the host's loopback, which the program inside inherits.
 	doorFD = 3
+)
+
+// Needs says which machine APIs a program will run.
+type Needs int
+
+// ClusterAPIOnly spares the build of the others.
+const (
+	ClusterAPIOnly Needs = iota
+	AllPlatforms
 )
 
 // Enter builds what the rig needs, and runs this program again under a
@@ -30,7 +38,7 @@ const (
 // In that second run Enter returns inside as true. In the first it returns the
 // second's exit status, once it has killed every process and removed every file
 // of the run. It does that however the run ends, also on Ctrl-C.
-func Enter() (inside bool, status int) {
+func Enter(needs Needs) (inside bool, status int) {
 	if os.Getenv(envDir) != "" {
 		if os.Getenv(envIsolated) != "" {
 			if err := raiseLoopback(); err != nil {
@@ -41,7 +49,7 @@ func Enter() (inside bool, status int) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	status, err := supervise(ctx)
+	status, err := supervise(ctx, needs)
 	if ctx.Err() != nil {
 		return false, 130
 	}
@@ -56,12 +64,8 @@ func fail(err error) int {
 	return 1
 }
 
-func supervise(ctx context.Context) (status int, err error) {
+func supervise(ctx context.Context, needs Needs) (status int, err error) {
 	root, err := checkout()
-	if err != nil {
-		return 0, err
-	}
-	cache, err := buildCluster(ctx, root, os.Stderr)
 	if err != nil {
 		return 0, err
 	}
@@ -70,7 +74,19 @@ func supervise(ctx context.Context) (status int, err error) {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, removeRun(dir)) }()
-	if err := goBuild(ctx, root, "scaletx", os.Stderr, "-ldflags=-s -w", "-o", filepath.Join(dir, "bin")+"/", "./clusterapi/cmd/..."); err != nil {
+	bin := filepath.Join(dir, "bin")
+	if err := os.Mkdir(bin, 0o750); err != nil {
+		return 0, err
+	}
+	if err := build(ctx, filepath.Join(root, "hack", "cluster"), clusterPrograms, bin, os.Stderr); err != nil {
+		return 0, err
+	}
+	if needs == AllPlatforms {
+		if err := build(ctx, filepath.Join(root, "hack", "platforms"), platformPrograms, bin, os.Stderr); err != nil {
+			return 0, err
+		}
+	}
+	if err := goBuild(ctx, root, "scaletx", os.Stderr, "-ldflags=-s -w", "-o", bin+"/", "./clusterapi/cmd/..."); err != nil {
 		return 0, err
 	}
 	door, err := openDoor()
@@ -88,7 +104,7 @@ func supervise(ctx context.Context) (status int, err error) {
 	defer runtime.UnlockOSThread()
 	start := func(attr *syscall.SysProcAttr, env ...string) (*exec.Cmd, error) {
 		cmd := exec.CommandContext(ctx, self, os.Args[1:]...)
-		cmd.Env = append(append(os.Environ(), env...), envDir+"="+dir, envPrograms+"="+cache, "TMPDIR="+dir)
+		cmd.Env = append(append(os.Environ(), env...), envDir+"="+dir, "TMPDIR="+dir)
 		attr.Setpgid = true
 		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = os.Stdout, os.Stderr, []*os.File{door}, attr
 		return cmd, cmd.Start()

@@ -7,6 +7,9 @@ import (
 	"maps"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -21,7 +24,7 @@ const GroupLabel = "rig.scaletx.dev/group"
 // GroupSpec describes a group of nodes with 4 CPUs and 16 GiB each.
 type GroupSpec struct {
 	Name string
-	// Kind is MachineDeployment if empty.
+	// Kind is MachineDeployment if empty, where the platform has those.
 	Kind machineapi.Kind
 	// Max is 10 if zero.
 	Replicas, Min, Max int32
@@ -50,21 +53,32 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 			"--extended-resources=cpu=4,memory=16Gi", "--node-labels=" + GroupLabel + "=" + spec.Name,
 		}},
 	}
+	if c.Platform == OpenShift {
+		g.ID.Kind = machineapi.MachineSet
+	}
 	object := g.Object()
 	labels := map[string]string{clusterv1.ClusterNameLabel: c.Name, GroupLabel: spec.Name}
-	object.SetLabels(maps.Clone(labels))
+	object.SetLabels(labels)
 	if spec.Karpenter {
-		object.GetLabels()[machineapi.MemberLabel] = ""
+		object.SetLabels(map[string]string{clusterv1.ClusterNameLabel: c.Name, GroupLabel: spec.Name, machineapi.MemberLabel: ""})
 		g.pool.kubeletArgs = append(g.pool.kubeletArgs, "--register-with-taints=karpenter.sh/unregistered=:NoExecute")
 	}
-	object.SetAnnotations(map[string]string{
-		clusterv1.AutoscalerMinSizeAnnotation:              strconv.Itoa(int(spec.Min)),
-		clusterv1.AutoscalerMaxSizeAnnotation:              strconv.Itoa(int(cmp.Or(spec.Max, 10))),
-		"capacity.cluster-autoscaler.kubernetes.io/cpu":    "4",
-		"capacity.cluster-autoscaler.kubernetes.io/memory": "16Gi",
-		"capacity.cluster-autoscaler.kubernetes.io/labels": GroupLabel + "=" + spec.Name,
-	})
-	maps.Copy(object.GetAnnotations(), spec.Annotations)
+	annotations := map[string]string{
+		string(c.Platform) + "/cluster-api-autoscaler-node-group-min-size": strconv.Itoa(int(spec.Min)),
+		string(c.Platform) + "/cluster-api-autoscaler-node-group-max-size": strconv.Itoa(int(cmp.Or(spec.Max, 10))),
+		"capacity.cluster-autoscaler.kubernetes.io/cpu":                    "4",
+		"capacity.cluster-autoscaler.kubernetes.io/memory":                 "16Gi",
+		"capacity.cluster-autoscaler.kubernetes.io/labels":                 GroupLabel + "=" + spec.Name,
+	}
+	maps.Copy(annotations, spec.Annotations)
+	object.SetAnnotations(annotations)
+	cloud := c.Management.cloud
+	cloud.mu.Lock()
+	cloud.pools[types.NamespacedName{Namespace: c.Name, Name: spec.Name}] = g.pool
+	cloud.mu.Unlock()
+	if u, other := object.(*unstructured.Unstructured); other {
+		return g, c.createOnOtherPlatform(ctx, u, spec)
+	}
 
 	machine := clusterv1.MachineTemplateSpec{
 		ObjectMeta: clusterv1.ObjectMeta{Labels: labels},
@@ -87,15 +101,14 @@ spec: {template: {spec: {pool: %q, refused: %t}}}`, spec.Name, spec.NoMachines),
 	if err != nil {
 		return nil, err
 	}
-	cloud := c.rig.cloud
-	cloud.mu.Lock()
-	cloud.pools[types.NamespacedName{Namespace: c.Name, Name: spec.Name}] = g.pool
-	cloud.mu.Unlock()
 	return g, c.Management.Create(ctx, template, object)
 }
 
 // Object returns an object of the group's kind that has only its name.
 func (g *Group) Object() client.Object {
+	if g.Cluster.Platform != ClusterAPI {
+		return g.Cluster.Object(string(g.ID.Kind), g.ID.Name)
+	}
 	if g.ID.Kind == machineapi.MachineSet {
 		return &clusterv1.MachineSet{ObjectMeta: g.Cluster.meta(g.ID.Name)}
 	}
@@ -104,7 +117,7 @@ func (g *Group) Object() client.Object {
 
 // SetCloud changes how the group's infrastructure behaves from now on.
 func (g *Group) SetCloud(behaviour Cloud) {
-	cloud := g.Cluster.rig.cloud
+	cloud := g.Cluster.Management.cloud
 	cloud.mu.Lock()
 	defer cloud.mu.Unlock()
 	g.pool.Cloud = behaviour
@@ -117,5 +130,19 @@ func (g *Group) Patch(ctx context.Context, patch string) error {
 
 // StartRollout changes the template in a way that replaces every Machine.
 func (g *Group) StartRollout(ctx context.Context) error {
+	if g.Cluster.Platform == Kubermatic {
+		return g.Patch(ctx, `{"spec":{"template":{"spec":{"versions":{"kubelet":"next"}}}}}`)
+	}
 	return g.Patch(ctx, `{"spec":{"template":{"spec":{"failureDomain":"elsewhere"}}}}`)
+}
+
+// EndInstance has the cloud report that a running Machine's instance is gone.
+// If that is a mistake, its Node stays Ready. If not, the Node is NotReady at once.
+func (g *Group) EndInstance(ctx context.Context, machine string, mistake bool) error {
+	if err := g.Cluster.Management.cloud.end(ctx, types.NamespacedName{Namespace: g.ID.Namespace, Name: machine}, mistake); err != nil || mistake {
+		return err
+	}
+	// The node controller would take most of a minute to notice.
+	return g.Cluster.Workload.Client.Status().Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine}},
+		client.RawPatch(types.StrategicMergePatchType, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)))
 }

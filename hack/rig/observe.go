@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -34,8 +36,13 @@ func (g *Group) State(ctx context.Context) (State, error) {
 	if err := api.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 		return State{}, err
 	}
+	list := g.Cluster.List("Machine")
+	if err := api.List(ctx, list, client.InNamespace(g.ID.Namespace), client.MatchingLabels{GroupLabel: g.ID.Name}); err != nil {
+		return State{}, err
+	}
+	// What tests look at has the same shape on every platform.
 	var machines clusterv1.MachineList
-	if err := api.List(ctx, &machines, client.InNamespace(g.ID.Namespace), client.MatchingLabels{GroupLabel: g.ID.Name}); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(list.UnstructuredContent(), &machines); err != nil {
 		return State{}, err
 	}
 	ledger, err := txn.ParseLedger(object.GetAnnotations()[machineapi.LedgerAnnotation])
@@ -48,6 +55,11 @@ func replicasOf(o runtime.Object) int32 {
 	}
 	if deployment, ok := o.(*clusterv1.MachineDeployment); ok {
 		return *deployment.Spec.Replicas
+	}
+	if u, ok := o.(*unstructured.Unstructured); ok {
+		if n, found, _ := unstructured.NestedInt64(u.Object, "spec", "replicas"); found {
+			return int32(n) //nolint:gosec // The field is an int32.
+		}
 	}
 	return -1
 }
@@ -70,8 +82,8 @@ func (s State) AtRest(replicas int) error {
 		return fmt.Errorf("want %d replicas at rest, got %d replicas, %d Machines, %d joined, ledger %+v", replicas, s.Replicas, len(s.Machines), len(s.Joined()), s.Ledger)
 	}
 	for _, m := range s.Machines {
-		for _, key := range []string{clusterv1.DeleteMachineAnnotation, machineapi.MarkAnnotation} {
-			if _, marked := m.Annotations[key]; marked {
+		for key := range m.Annotations {
+			if strings.HasSuffix(key, "delete-machine") || key == machineapi.MarkAnnotation {
 				return fmt.Errorf("machine %s still has %s", m.Name, key)
 			}
 		}
@@ -98,10 +110,7 @@ func (g *Group) Record(ctx context.Context) (*History, error) {
 	if err := api.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 		return nil, err
 	}
-	var list client.ObjectList = &clusterv1.MachineDeploymentList{}
-	if g.ID.Kind == machineapi.MachineSet {
-		list = &clusterv1.MachineSetList{}
-	}
+	list := g.Cluster.List(string(g.ID.Kind))
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, object.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			return api.Watch(ctx, list, &client.ListOptions{Raw: &o, Namespace: g.ID.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", g.ID.Name)})

@@ -26,6 +26,8 @@ type Plane struct {
 	Kubeconfig string
 
 	processes []*Process
+	// cloud is nil unless this is a management cluster.
+	cloud *cloud
 }
 
 func startPlane(ctx context.Context, name, etcd string) (p *Plane, err error) {
@@ -96,7 +98,7 @@ func (p *Plane) startControllers(name string) error {
 }
 
 func (p *Plane) run(plane, name string, args ...string) (*Process, error) {
-	process, err := Run(plane+"-"+name, nil, program(name), args...)
+	process, err := Run(plane+"-"+name, nil, Binary(name), args...)
 	if err == nil {
 		p.processes = append(p.processes, process)
 	}

@@ -56,9 +56,7 @@ func Run(name string, env []string, path string, args ...string) (*Process, erro
 	return p, nil
 }
 
-func program(name string) string { return filepath.Join(os.Getenv(envPrograms), name) }
-
-// Binary returns the path of scaletx or scaletx-karpenter, as built from the checkout.
+// Binary returns the path of a program that [Enter] has built, such as scaletx.
 func Binary(name string) string { return filepath.Join(os.Getenv(envDir), "bin", name) }
 
 // Kill is kill -9. It returns when the process is gone.

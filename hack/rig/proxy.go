@@ -41,6 +41,7 @@ type Proxy struct {
 type Request struct {
 	Verb, Resource, Subresource, Namespace, Name string
 	Body                                         []byte
+	DryRun                                       bool
 	// Status is what the API server answered. It is zero if it has not, or was never asked.
 	Status int
 }
@@ -155,6 +156,7 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 	}
 	in.Body = io.NopCloser(bytes.NewReader(body))
 	r := &Request{Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name, Body: body}
+	r.DryRun = in.URL.Query().Has("dryRun") || r.Verb == "delete" && bytes.Contains(body, []byte(`"dryRun"`))
 	fault := p.admit(r)
 
 	if fault.Delay > 0 || fault.Hold != nil || r.IsWrite() {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -30,8 +31,9 @@ var providerCRDs []byte
 type Rig struct {
 	Management *Plane
 
-	etcd  string
-	cloud *cloud
+	etcd string
+	// others starts the management cluster of another platform, on first use.
+	others map[Platform]func() (*Plane, error)
 }
 
 // Start brings up the management cluster. The cloud runs until ctx ends.
@@ -46,7 +48,7 @@ func Start(ctx context.Context) (*Rig, error) {
 
 	r := &Rig{etcd: "http://127.0.0.1:" + Port()}
 	peer := "http://127.0.0.1:" + Port()
-	_, err := Run("etcd", nil, program("etcd"), "--data-dir="+filepath.Join(os.TempDir(), "etcd"), "--unsafe-no-fsync", "--log-level=warn",
+	_, err := Run("etcd", nil, Binary("etcd"), "--data-dir="+filepath.Join(os.TempDir(), "etcd"), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls="+r.etcd, "--advertise-client-urls="+r.etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	if err != nil {
@@ -61,12 +63,16 @@ func Start(ctx context.Context) (*Rig, error) {
 	if err := r.Management.startControllers("management"); err != nil {
 		return nil, err
 	}
-	r.cloud, err = startCloud(ctx, r.Management.Config)
+	r.others = map[Platform]func() (*Plane, error){}
+	for _, platform := range []Platform{Kubermatic, OpenShift} {
+		r.others[platform] = sync.OnceValues(func() (*Plane, error) { return startPlatform(ctx, platform, r.etcd) })
+	}
+	r.Management.cloud, err = startCloud(ctx, r.Management.Config)
 	return r, err
 }
 
 func (r *Rig) startClusterAPI(ctx context.Context) error {
-	config := program("cluster-api-config")
+	config := Binary("cluster-api-config")
 	webhooks := envtest.WebhookInstallOptions{
 		Paths: []string{filepath.Join(config, "webhook", "manifests.yaml")}, LocalServingHost: "127.0.0.1",
 		IgnoreSchemeConvertible: true,

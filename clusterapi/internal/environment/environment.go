@@ -9,6 +9,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // Config returns an engine's config with what the environment sets.
@@ -21,12 +22,31 @@ func Config() (nodegroup.Config, error) {
 			continue
 		}
 		d, err := time.ParseDuration(strings.ToLower(text))
-		if err != nil || d < time.Second {
+		if err != nil || d < txn.MinWait {
 			return config, fmt.Errorf(`%s is %q: write a duration of 1s or more with its unit, such as "90s"`, variable, text)
 		}
 		*w.Value = d
 	}
+	var err error
+	if text := get("SCALETX_RECOVERY"); text != "" {
+		if config.Recovery, err = txn.ParseMode(text); err != nil {
+			return config, fmt.Errorf("SCALETX_RECOVERY is %q: %w", text, err)
+		}
+	}
+	if path := get("SCALETX_FAILURE_CLASSES"); path != "" {
+		if config.Classes, err = readClasses(path); err != nil {
+			return config, fmt.Errorf("SCALETX_FAILURE_CLASSES is %q: %w", path, err)
+		}
+	}
 	return config, nil
+}
+
+func readClasses(path string) (machineapi.Classes, error) {
+	text, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return machineapi.Classes{}, fmt.Errorf("%w; set it to the path of a file of rules", err)
+	}
+	return machineapi.ParseClasses(text)
 }
 
 func get(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/environment"
+	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+type recoverFlags struct {
+	kubeconfig, workloadKubeconfig string
+	namespaces                     []string
+	cluster, selector              string
+	dryRun                         bool
+	waits                          txn.Policy
+	election                       election
+}
+
+func recoverCommand(log logr.Logger) *cobra.Command {
+	var f recoverFlags
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Replace failed Machines, with no autoscaler",
+		Long: `Replace Machines that will never become nodes. One is replaced as a probe, with a
+wait that doubles while the fault lasts. When it joins, the rest are replaced at once.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return f.run(ctx, log)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The cluster that has the Machines. By default that of kubectl, or the pod's own.")
+	flags.StringVar(&f.workloadKubeconfig, "workload-kubeconfig", "", "The cluster that has their Nodes, if it is another.")
+	flags.StringSliceVarP(&f.namespaces, "namespace", "n", nil, "Only groups in these namespaces.")
+	flags.StringVar(&f.cluster, "cluster", "", "Only groups of the cluster with this name.")
+	flags.StringVarP(&f.selector, "selector", "l", "", "Only groups that match this label selector.")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "Report what would be replaced, and write nothing but Events.")
+	flags.BoolVar(&f.election.enabled, "leader-elect", true, "Act only while holding a Lease in the cluster that has the Machines.")
+	flags.StringVar(&f.election.namespace, "leader-election-namespace", "", "The Lease's namespace. By default the pod's own, or else the first --namespace, or else kube-system.")
+	flags.StringVar(&f.election.name, "leader-election-name", "", "The Lease's name. By default one that is particular to the choice of groups.")
+	defaults := txn.DefaultPolicy()
+	for i, w := range f.waits.Waits() {
+		flags.DurationVar(w.Value, w.Name, 0, fmt.Sprintf("%s (default %s)", w.Meaning, *defaults.Waits()[i].Value))
+	}
+	return cmd
+}
+
+func (f *recoverFlags) run(ctx context.Context, log logr.Logger) error {
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	config.Log = log
+	engine, err := nodegroup.New(ctx, config)
+	if err != nil {
+		return err
+	}
+	if err := engine.Start(ctx); err != nil {
+		return err
+	}
+	lead := func(term context.Context) {
+		log.Info("Recovering", "groups", len(engine.Groups()), "dryRun", config.ReadOnly)
+		engine.Lead(term)
+		<-term.Done()
+	}
+	// A dry run must not keep the real one from leading.
+	if !f.election.enabled || config.ReadOnly {
+		lead(ctx)
+		return nil
+	}
+	f.election.complete(f.namespaces, f.cluster, f.selector)
+	return f.election.run(ctx, config.Management, log, lead)
+}
+
+func (f *recoverFlags) config() (nodegroup.Config, error) {
+	config, err := environment.Config()
+	if err != nil {
+		return config, err
+	}
+	if config.Recovery == txn.Off {
+		return config, errors.New(`SCALETX_RECOVERY is "off", which leaves this command nothing to do; unset it, or use --dry-run in its place`)
+	}
+	for _, w := range f.waits.Waits() {
+		if *w.Value != 0 && *w.Value < txn.MinWait {
+			return config, fmt.Errorf("--%s is %s: write a duration of %s or more", w.Name, *w.Value, txn.MinWait)
+		}
+	}
+	if f.dryRun {
+		config.Recovery = txn.DryRun
+	}
+	config.Caller, config.ReadOnly, config.Waits = "recover", config.Recovery == txn.DryRun, config.Waits.Override(f.waits)
+
+	selector, err := labels.Parse(f.selector)
+	if err != nil {
+		return config, fmt.Errorf("--selector is %q: %w; write it as for kubectl, such as team=a,tier!=gpu", f.selector, err)
+	}
+	config.Selectors = []nodegroup.Selector{{Cluster: f.cluster, Labels: selector}}
+	if len(f.namespaces) > 0 {
+		config.Selectors = nil
+	}
+	for _, namespace := range f.namespaces {
+		config.Selectors = append(config.Selectors, nodegroup.Selector{Namespace: namespace, Cluster: f.cluster, Labels: selector})
+	}
+
+	path := f.kubeconfig
+	if fallback := clientcmd.NewDefaultClientConfigLoadingRules().GetDefaultFilename(); os.Getenv("KUBECONFIG") != "" || exists(fallback) {
+		path = cmp.Or(path, fallback)
+	}
+	if config.Management, err = kubeconfig.Load("--kubeconfig", path); err != nil {
+		return config, err
+	}
+	if config.Workload = config.Management; f.workloadKubeconfig != "" {
+		config.Workload, err = kubeconfig.Load("--workload-kubeconfig", f.workloadKubeconfig)
+	}
+	return config, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,57 @@
+package machineapi
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine) []cloudError {
+	status, ref := wire.Status.wireStatus, wire.Spec.InfrastructureRef
+	is := func(conditionType string, s metav1.ConditionStatus) bool {
+		return len(status.conditions(conditionType, s)) > 0
+	}
+	// Some releases that serve only v1beta1 do not copy annotations.
+	m.Echoes = u.GroupVersionKind().Version != "v1beta1"
+	m.Infrastructure = InfraRef{Kind: schema.GroupKind{Group: ref.APIGroup, Kind: ref.Kind}, Name: ref.Name}
+	if ref.APIGroup == "" {
+		m.Infrastructure.Kind.Group = schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
+	}
+	m.State.Ready = is("NodeReady", metav1.ConditionTrue)
+	m.disconnected = slices.ContainsFunc(status.conditions("NodeReady", metav1.ConditionUnknown), func(c condition) bool {
+		return c.Reason == "ConnectionDown"
+	})
+	if !m.State.Joined || is("NodeHealthy", metav1.ConditionFalse) || is("HealthCheckSucceeded", metav1.ConditionFalse) {
+		m.State.Rank = rankUnhealthy
+	}
+
+	_, controlPlane := u.GetLabels()[clusterAPIGroup+"/control-plane"]
+	_, moving := u.GetAnnotations()["clusterctl.cluster.x-k8s.io/delete-for-move"]
+	switch {
+	case controlPlane:
+		m.State.Exempt = controlPlaneMachine
+	case moving, wire.Status.Phase == "" && len(status.Conditions) == 0:
+		m.State.Exempt = "it has no status yet, or is being moved"
+	case is("OwnerRemediated", metav1.ConditionFalse), is("ExternallyRemediated", metav1.ConditionFalse):
+		m.State.Exempt = beingRemediated
+	}
+	return errorsOf(status, "InfrastructureReady")
+}
+
+// errorsOf collects a status's failure fields, and its false conditions of one type or, for "", of all.
+func errorsOf(status wireStatus, conditionType string) []cloudError {
+	var found []cloudError
+	for _, s := range status.signals() {
+		if s.FailureReason != "" || s.FailureMessage != "" {
+			found = append(found, cloudError{reason: s.FailureReason, message: s.FailureMessage, terminal: true})
+		}
+		for _, c := range s.Conditions {
+			if c.Status == metav1.ConditionFalse && (conditionType == "" || c.Type == conditionType) {
+				found = append(found, cloudError{reason: c.Reason, message: c.Message})
+			}
+		}
+	}
+	return found
+}

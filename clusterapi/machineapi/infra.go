@@ -1,0 +1,60 @@
+package machineapi
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// InfraRef names an InfraMachine in its Machine's namespace.
+type InfraRef struct {
+	Kind schema.GroupKind
+	Name string
+}
+
+// InfraMachine is the infrastructure provider's object for one Machine. Cluster
+// API copies only its Ready condition, which on AWS lacks the cloud's error.
+type InfraMachine struct {
+	Meta
+	// Machine is its owner.
+	Machine Owner
+
+	verdict verdict
+}
+
+// FaultWith returns the Machine's fault, or that of its InfraMachine if that tells more. infra may be nil.
+func (m *Machine) FaultWith(infra *InfraMachine) txn.Failure {
+	if infra != nil && infra.verdict.rank < m.verdict.rank {
+		return infra.verdict.Failure
+	}
+	return m.verdict.Failure
+}
+
+// InfraMachines returns the source of one kind of InfraMachine, in whichever version serves that kind.
+func (c *Client) InfraMachines(ctx context.Context, kind schema.GroupKind, namespace string) (Source[*InfraMachine], error) {
+	if err := ctx.Err(); err != nil {
+		return Source[*InfraMachine]{}, err
+	}
+	groups, err := restmapper.GetAPIGroupResources(c.discovery)
+	if err != nil {
+		return Source[*InfraMachine]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
+	}
+	mapping, err := restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
+	if err != nil {
+		return Source[*InfraMachine]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
+	}
+	return sourceOf(c, mapping.Resource, kind.Kind, namespace, c.parseInfraMachine), nil
+}
+
+func (c *Client) parseInfraMachine(u *unstructured.Unstructured) *InfraMachine {
+	// A status of another shape just tells us nothing.
+	wire, _ := decode[struct {
+		Status wireStatus `json:"status"`
+	}](u)
+	return &InfraMachine{Meta: MetaOf(u), Machine: ownerOf(u, machineKind), verdict: c.classes.classify(errorsOf(wire.Status, ""))}
+}

@@ -1,0 +1,104 @@
+package nodegroup
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/recovery"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// blindTime is how long a failure to read the workload cluster is taken to last.
+const blindTime = 10 * time.Second
+
+// decide gives transactions the first word, and recovery the step if they have nothing to do.
+func (g *group) decide(view txn.View) (step txn.Step, recovering bool) {
+	now := g.now()
+	if !g.engine.config.ReadOnly {
+		if step = txn.Next(view, now); !step.Idle() {
+			return step, false
+		}
+	}
+	next := recovery.Next(view, now)
+	if g.engine.config.ReadOnly {
+		next.Write, next.Edits = nil, nil
+	}
+	next.Blocked, next.Overdue = step.Blocked, step.Overdue
+	for _, wake := range []time.Time{step.Wake, view.Process.Sighted} {
+		if wake.After(now) && (next.Wake.IsZero() || wake.Before(next.Wake)) {
+			next.Wake = wake
+		}
+	}
+	return next, true
+}
+
+// decideLive is decide for a step that will be carried out. Before recovery acts,
+// it checks that the Nodes are as the cache has them and that it may delete.
+func (g *group) decideLive(ctx context.Context, live *machineapi.Live) (txn.Step, map[string]*call, error) {
+	view, calls := g.view(live.Family, g.engine.nodes)
+	step, recovering := g.decide(view)
+	if !recovering || step.Idle() {
+		return step, calls, nil
+	}
+
+	nodes, err := g.engine.liveNodes(ctx)
+	if ctx.Err() != nil {
+		return txn.Step{}, nil, ctx.Err()
+	}
+	if err != nil {
+		g.engine.config.Log.Error(err, "Recovery holds back", "group", g.id.String())
+		g.mu.Lock()
+		g.sighted = g.now().Add(blindTime)
+		g.mu.Unlock()
+		view, calls = g.view(live.Family, g.engine.nodes)
+		// Without a sight of the Nodes, not even the record is closed.
+		if step, recovering = g.decide(view); recovering {
+			step.Write, step.Edits = nil, nil
+		}
+		return step, calls, nil
+	}
+	// Without the right, a record would keep the group backing off for nothing.
+	if failed := recovery.Judge(view, g.now()).Failed; len(failed) > 0 && step.Write != nil {
+		if err := live.TryDelete(ctx, failed[0].Machine.Name); apierrors.IsForbidden(err) {
+			g.mu.Lock()
+			g.deleteDenied = g.now()
+			g.mu.Unlock()
+		}
+	}
+	view, calls = g.view(live.Family, nodes)
+	step, _ = g.decide(view)
+	return step, calls, nil
+}
+
+func (e *Engine) liveNodes(ctx context.Context) (*store[*node], error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	list, err := e.workload.Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing the workload cluster's Nodes: %w", err)
+	}
+	nodes := newStore(nodeKeys, func(*node) {})
+	for i := range list.Items {
+		nodes.put(parseNode(&list.Items[i]))
+	}
+	return nodes, nil
+}
+
+// tidy cleans up what the platform has made of our writes.
+func (g *group) tidy(ctx context.Context) error {
+	live, err := g.engine.api.Read(ctx, g.id)
+	if err != nil {
+		return err
+	}
+	g.engine.remember(live.Family)
+	tidied, err := live.Tidy(ctx)
+	for _, set := range tidied {
+		g.engine.sets.refresh(set)
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package recovery
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// maxDoublings caps the time to join at eight times the policy's.
+const maxDoublings = 3
+
+// Failed is a Machine that will not become a working Node.
+type Failed struct {
+	Machine *txn.Machine
+	Failure txn.Failure
+	// Kept says why recovery must not delete it, or is empty.
+	Kept string
+}
+
+// Survey is the Machines that no open transaction will see to.
+type Survey struct {
+	// Failed is in order of age, the oldest first.
+	Failed []Failed
+
+	// starting holds those that are not working, and have not failed yet.
+	starting []*txn.Machine
+	census   txn.Census
+	// wake is when one more could fail.
+	wake time.Time
+}
+
+// Judge finds the failed Machines of a group. While it is paused there are none.
+func Judge(v txn.View, now time.Time) Survey {
+	s := Survey{census: txn.Count(v)}
+	if v.Group.Paused != "" {
+		return s
+	}
+	slots := map[*txn.Machine]txn.Slot{}
+	for _, slot := range s.census.Slots {
+		slots[slot.Machine] = slot
+	}
+	for _, m := range s.census.Live {
+		if slot, inGrow := slots[m]; inGrow {
+			if from := v.Stalled(slot); from.IsZero() || !s.reached(from, now) {
+				continue
+			}
+		}
+		failure, at := verdict(v, m)
+		switch {
+		case slices.Contains(v.Ledger.Shrink.Victims, m.Name):
+		case !at.IsZero() && s.reached(at, now):
+			s.Failed = append(s.Failed, Failed{Machine: m, Failure: failure, Kept: kept(m)})
+		case !at.IsZero():
+			s.starting = append(s.starting, m)
+		}
+	}
+	slices.SortStableFunc(s.Failed, func(a, b Failed) int { return a.Machine.Created.Compare(b.Machine.Created) })
+	return s
+}
+
+// verdict returns how and when m fails if nothing changes, or a zero time for never.
+func verdict(v txn.View, m *txn.Machine) (txn.Failure, time.Time) {
+	policy, record := v.Process.Policy, v.Ledger.Recovery
+	switch {
+	case m.Ready:
+		return txn.Failure{}, time.Time{}
+	case m.Joined && m.Fault.Class == txn.Vanished:
+		return m.Fault, v.Since(m.FaultSeen).Add(policy.VanishedWait)
+	case m.Joined:
+		// Its Node may only be cut off, with pods still running.
+		return txn.Failure{}, time.Time{}
+	}
+	// The longer wait gives the platform's retries a chance, until a failure has shown them to be no use.
+	if record.Failure.Class == "" {
+		policy.ShortageWait = policy.RetryWait
+	}
+	timeout := policy.JoinTimeout << min(record.Timeouts, maxDoublings)
+	if record.Failure.Class == txn.Timeout && !record.After.Includes(m) {
+		timeout = policy.JoinTimeout // It has had its time already.
+	}
+	return v.Verdict(m, policy, v.Since(m.Created).Add(timeout))
+}
+
+func kept(m *txn.Machine) string {
+	switch {
+	case m.Paused:
+		return "it is paused"
+	case m.Claim != "":
+		return "its claim gives the replica back"
+	case m.Joined:
+		return cmp.Or(m.Exempt, m.Covered)
+	}
+	return m.Exempt
+}
+
+// reached reports whether t has come, and if not asks to be woken then.
+func (s *Survey) reached(t, now time.Time) bool {
+	if now.Before(t) && (s.wake.IsZero() || t.Before(s.wake)) {
+		s.wake = t
+	}
+	return !now.Before(t)
+}

@@ -1,0 +1,221 @@
+package recovery
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// hangTime is how long a Machine may take to go before we say that it hangs.
+const hangTime = 2 * time.Minute
+
+// The reasons that a note of recovery can have.
+const (
+	MachineFailed    txn.Reason = "MachineFailed"
+	NotReplaced      txn.Reason = "NotReplaced"
+	ReplacementHangs txn.Reason = "ReplacementHangs"
+)
+
+type plan struct {
+	txn.View
+	Survey
+	now    time.Time
+	ledger txn.Ledger
+	// due holds the failed Machines that no brake of their own keeps.
+	due  []Failed
+	step txn.Step
+}
+
+// Next decides what to do about a group's failed Machines. Call it only when
+// [txn.Next] is idle. Before a step with a write or an edit is carried out, the
+// view's Nodes must have been read live too.
+func Next(v txn.View, now time.Time) txn.Step {
+	if v.Group.Paused != "" || v.Group.Unusable != "" {
+		return txn.Step{}
+	}
+	if v.Ledger.UID != v.Group.UID {
+		v.Ledger.Recovery = txn.Recovery{}
+	}
+	p := &plan{View: v, Survey: Judge(v, now), now: now, ledger: v.Ledger}
+	p.due = slices.DeleteFunc(slices.Clone(p.Failed), func(f Failed) bool { return f.Kept != "" })
+	p.reportKept()
+	p.reportHanging()
+
+	if why := p.brake(); len(p.due) > 0 && why != "" {
+		p.standing(NotReplaced, "%s; %s", describe(p.due), why)
+	} else if !p.Ledger.Shrink.Open() {
+		// A deletion beside a decrement could make the platform pick a working Machine.
+		p.decide()
+	}
+	p.step.Wake = p.wake
+	return p.step
+}
+
+// brake says why no Machine of the group may be replaced now, or "".
+func (p *plan) brake() string {
+	switch grace := p.Since(p.Process.Sighted).Add(p.Process.Policy.ResumeGrace); {
+	case p.Process.Recovery == txn.Off:
+		return "recovery is off, so delete the Machine to have it replaced"
+	case p.Process.Recovery == txn.DryRun:
+		return "this is a dry run, or it would be replaced"
+	case p.Process.CannotDelete:
+		return "scaletx lacks the right to replace it; grant delete on machines"
+	case p.Group.Blind != "":
+		return "nothing is replaced while " + p.Group.Blind
+	case len(p.due) > 0 && !p.reached(grace, p.now):
+		return "the group was just created, moved, resumed or out of sight, so the next try is after " + grace.UTC().Format(time.RFC3339)
+	}
+	return ""
+}
+
+func (p *plan) decide() {
+	record := p.Ledger.Recovery
+	if record.Failure.Class == "" {
+		switch {
+		case len(p.due) > 0:
+			p.strike(p.due, p.now)
+		case record.Open() && len(p.starting) == 0 && p.census.Vacancies == 0:
+			p.ledger.Recovery = txn.Recovery{}
+			p.write()
+		}
+		return
+	}
+
+	var before, since []Failed
+	for _, f := range p.due {
+		if record.After.Includes(f.Machine) {
+			since = append(since, f)
+		} else {
+			before = append(before, f)
+		}
+	}
+	joined := slices.ContainsFunc(p.census.Live, func(m *txn.Machine) bool {
+		return record.After.Includes(m) && m.Joined && m.Fault.Class == ""
+	})
+	recorded := slices.IndexFunc(before, func(f Failed) bool { return f.Machine.Name == record.Probe })
+	switch {
+	case joined && len(before) > 0:
+		p.replace(before...)
+	case joined:
+		p.close()
+	case len(since) > 0:
+		// The wait runs from the last try, so the time that a probe takes to fail is part of it.
+		from := p.now
+		if record.Probe != "" {
+			from = record.Probed
+		}
+		p.strike(slices.Concat(since, before), from)
+	case slices.ContainsFunc(p.starting, record.After.Includes):
+	case recorded >= 0:
+		p.replace(before[recorded]) // We recorded the probe, and did not get to delete it.
+	case record.Probe != "" && p.awaitingProbe():
+	case len(before) > 0:
+		p.probe(before[0])
+	case len(p.starting) == 0:
+		p.close()
+	}
+}
+
+// awaitingProbe reports whether a replacement that is not to be seen may be yet
+// to come. In time we take it that someone removed it, or its replica.
+func (p *plan) awaitingProbe() bool {
+	record := p.Ledger.Recovery
+	going := slices.ContainsFunc(p.Machines, func(m txn.Machine) bool { return m.Name == record.Probe && m.Deleting() })
+	return going || p.census.Vacancies > 0 || !p.reached(record.Probed.Add(hangTime), p.now)
+}
+
+// probe replaces one Machine when its time has come.
+func (p *plan) probe(f Failed) {
+	if !p.reached(p.Ledger.Backoff.Until, p.now) {
+		return
+	}
+	p.ledger.Recovery.Probe, p.ledger.Recovery.Probed = f.Machine.Name, p.now.UTC().Truncate(time.Millisecond)
+	if p.write() {
+		p.replace(f)
+	}
+}
+
+// strike counts a failed attempt, and starts the wait for the next.
+func (p *plan) strike(failed []Failed, from time.Time) {
+	failure := failed[0].Failure
+	failure.Message = txn.Clean(failure.Message)
+	record := txn.Recovery{After: txn.NewPool(p.census.Live), Failure: failure, Timeouts: p.Ledger.Recovery.Timeouts}
+	if failure.Class == txn.Timeout {
+		record.Timeouts = min(record.Timeouts+1, maxDoublings)
+	}
+	// A backoff that a failed scale-up has just begun is for the same fault.
+	if again := p.Ledger.Recovery.Failure.Class != ""; again || !p.ledger.Backoff.Active(p.now) {
+		p.ledger.Backoff = p.ledger.Backoff.After(failure, from, p.Process)
+	}
+	p.ledger.Recovery = record
+	if p.write() {
+		next := p.ledger.Backoff.Until
+		if next.Before(p.now) {
+			next = p.now
+		}
+		p.note(MachineFailed, "%s; the next try is at %s", describe(failed), next.UTC().Format(time.RFC3339))
+	}
+}
+
+// close ends the backoff. A longer time to join lasts until the group is whole.
+func (p *plan) close() {
+	p.ledger.Backoff, p.ledger.Recovery = txn.Backoff{}, txn.Recovery{Timeouts: p.Ledger.Recovery.Timeouts}
+	if p.write() {
+		p.note(txn.Recovered, "no failed Machine is left to replace")
+	}
+}
+
+func (p *plan) replace(failed ...Failed) {
+	for _, f := range failed {
+		p.step.Edits = append(p.step.Edits, txn.Edit{
+			Op: txn.Delete, Machine: f.Machine.Name,
+			Note: txn.Note{Reason: txn.MachineReplaced, Message: fmt.Sprintf("deleted Machine %s to have it replaced, after %v", f.Machine.Name, f.Failure)},
+		})
+	}
+}
+
+func (p *plan) write() bool {
+	p.step.Write = p.Amend(p.ledger)
+	return p.step.Write != nil
+}
+
+func (p *plan) reportKept() {
+	var reasons []string
+	for _, f := range p.Failed {
+		if f.Kept != "" && !slices.Contains(reasons, f.Kept) {
+			reasons = append(reasons, f.Kept)
+			alike := slices.DeleteFunc(slices.Clone(p.Failed), func(other Failed) bool { return other.Kept != f.Kept })
+			p.standing(NotReplaced, "%s; it is not replaced because %s", describe(alike), f.Kept)
+		}
+	}
+}
+
+func (p *plan) reportHanging() {
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		failed := m.Name == p.Ledger.Recovery.Probe || m.Mark == "" && m.Fault.Class != ""
+		if m.Deleting() && failed && p.reached(m.Deleted.Add(hangTime), p.now) {
+			p.standing(ReplacementHangs, "Machine %s has been deleting since %s and waits for the finalizers %s; see to the controller that owns them",
+				m.Name, m.Deleted.UTC().Format(time.RFC3339), txn.Clean(m.Finalizers))
+			return
+		}
+	}
+}
+
+func describe(failed []Failed) string {
+	more := ""
+	if len(failed) > 1 {
+		more = fmt.Sprintf(" and %d more", len(failed)-1)
+	}
+	return fmt.Sprintf("Machine %s%s failed with %v", failed[0].Machine.Name, more, failed[0].Failure)
+}
+
+func (p *plan) note(reason txn.Reason, format string, args ...any) {
+	p.step.Notes = append(p.step.Notes, txn.Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (p *plan) standing(reason txn.Reason, format string, args ...any) {
+	p.step.Standing = append(p.step.Standing, txn.Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}

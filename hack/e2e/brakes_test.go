@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/recovery"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// Package recovery tests each brake's decision. These tests show that the real objects reach those decisions.
+
+func TestBrakesOnAMachine(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	brakes := []struct{ patch, says string }{
+		{`{"metadata":{"annotations":{"scaletx.dev/recovery":"off"}}}`, "annotation scaletx.dev/recovery"},
+		{`{"metadata":{"annotations":{"cluster.x-k8s.io/skip-remediation":""}}}`, "skip-remediation"},
+		{`{"metadata":{"labels":{"cluster.x-k8s.io/control-plane":""}}}`, "control plane"},
+		{`{"metadata":{"annotations":{"cluster.x-k8s.io/paused":""}}}`, "it is paused"},
+	}
+	g := short(t, c, rig.Cloud{Quota: new(1)}, 5, quickRecovery())
+	s := g.until("the failures", func(s rig.State) bool { return outOfQuota(s) == 5 })
+	failed := slices.DeleteFunc(s.Machines, func(m machine) bool { return m.Name == g.first[0] })
+	for i, brake := range brakes {
+		check(t, c.Management.Patch(t.Context(), g.machine(failed[i].Name), brake.patch))
+	}
+	g.SetCloud(rig.Cloud{})
+	e := lead(t, c, nodegroup.Config{})
+
+	// The one without a brake is the probe. When it joins, any other would follow at once.
+	g.reports(txn.Recovered)
+	for i, brake := range brakes {
+		g.reports(recovery.NotReplaced, failed[i].Name, brake.says)
+	}
+	equal(t, "deleted Machines", e.deleted(g), []string{failed[4].Name})
+}
+
+func (e *engine) deleted(g *group) (machines []string) {
+	for _, r := range e.proxy.Requests(applied(g.deletion)) {
+		machines = append(machines, r.Name)
+	}
+	return machines
+}
+
+func outOfQuota(s rig.State) (n int) {
+	for _, m := range s.Machines {
+		if strings.Contains(fmt.Sprint(m.Status.Conditions), "Quota exceeded") {
+			n++
+		}
+	}
+	return n
+}
+
+func TestMachineThatHadANode(t *testing.T) {
+	t.Parallel()
+	for _, platform := range []rig.Platform{rig.ClusterAPI, rig.OpenShift} {
+		t.Run(string(platform), func(t *testing.T) {
+			t.Parallel()
+			c := clusterOn(t, platform)
+			g := newGroup(t, c, rig.GroupSpec{Replicas: 3, Annotations: quickRecovery()})
+			gone, ready, covered := g.first[0], g.first[1], g.first[2]
+			check(t, c.Management.Patch(t.Context(), g.machine(covered), `{"metadata":{"labels":{"checked":"yes"}}}`))
+			healthCheck, spec := c.Object("MachineHealthCheck", "slow"), map[string]any{}
+			check(t, yaml.Unmarshal([]byte(`{clusterName: `+c.Name+`, selector: {matchLabels: {checked: "yes"}}}`), &spec))
+			healthCheck.Object["spec"] = spec
+			check(t, c.Management.Create(t.Context(), healthCheck))
+			e := lead(t, c, nodegroup.Config{})
+
+			check(t, g.EndInstance(t.Context(), ready, true))
+			check(t, g.EndInstance(t.Context(), covered, false))
+			g.reports(recovery.NotReplaced, covered, "MachineHealthCheck slow covers it")
+			check(t, g.EndInstance(t.Context(), gone, false))
+			g.reports(txn.Recovered)
+			equal(t, "deleted Machines", e.deleted(g), []string{gone})
+		})
+	}
+}
+
+func TestNothingIsReplacedWhileTheWorkloadClusterCannotBeSeen(t *testing.T) {
+	t.Parallel()
+	c := clusterOn(t, rig.Kubermatic)
+	e := lead(t, c, nodegroup.Config{})
+	outage := e.workload.Inject(rig.Fault{Match: func(rig.Request) bool { return true }, Refuse: http.StatusServiceUnavailable})
+	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
+	g.reports(recovery.NotReplaced, "cannot reach the workload cluster")
+	g.SetCloud(rig.Cloud{})
+	until(t, "a second look at the Nodes", func() bool { return outage.Hits() > 1 })
+	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
+	outage.Stop()
+	g.whole(2)
+}
+
+func TestNothingIsReplacedJustAfterAPause(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery("resume-grace", "1h"))
+	e := lead(t, c, nodegroup.Config{})
+	g.reports(recovery.NotReplaced, "moved, resumed")
+	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
+}
+
+func TestReplacementThatHangsOnAFinalizerIsReported(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := short(t, c, rig.Cloud{Quota: new(1), Linger: true}, 2, quickRecovery())
+	clock := &skippingClock{}
+	e := lead(t, c, nodegroup.Config{Clock: clock})
+	g.reports(txn.MachineReplaced)
+	clock.skipped.Add(int64(time.Hour))
+	check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"look":"again"}}}`))
+	g.reports(recovery.ReplacementHangs, "machine.cluster.x-k8s.io")
+	equal(t, "writes to Machines", len(e.proxy.Requests(func(r rig.Request) bool { return g.machineWrite(r) && r.Applied() && !r.DryRun })), 1)
+	clock.skipped.Store(0)
+	g.SetCloud(rig.Cloud{})
+	g.whole(3)
+}
+
+func TestWithoutTheRightToDeleteScalingGoesOn(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
+	e := startEngine(t, c, leastRights(t, c), nodegroup.Config{})
+	e.Lead(e.term)
+	g.reports(recovery.NotReplaced, "grant delete on machines")
+	g.SetCloud(rig.Cloud{})
+	e.grow(g, 1)
+	g.until("the new Machine to join", func(s rig.State) bool { return len(s.Joined()) == 2 && s.Ledger.Version == 0 })
+	events, err := g.Events(t.Context())
+	check(t, err)
+	events = slices.DeleteFunc(events, func(e corev1.Event) bool { return says(e.Message, "grant delete") != nil })
+	equal(t, "times that the right was named", []int{len(events), int(events[0].Count)}, []int{1, 1})
+}

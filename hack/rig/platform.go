@@ -1,0 +1,100 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/yaml"
+)
+
+// Platform is a machine API, by the name of its API group.
+type Platform string
+
+// The platforms that the rig runs. Each has a management cluster of its own.
+const (
+	ClusterAPI Platform = "cluster.x-k8s.io"
+	Kubermatic Platform = "cluster.k8s.io"
+	OpenShift  Platform = "machine.openshift.io"
+)
+
+func (p Platform) apiVersion() string {
+	return string(p) + map[Platform]string{ClusterAPI: "/v1beta2", Kubermatic: "/v1alpha1", OpenShift: "/v1beta1"}[p]
+}
+
+func startPlatform(ctx context.Context, platform Platform, etcd string) (*Plane, error) {
+	name, crds := "kubermatic", []string{"machine-controller.yaml"}
+	if platform == OpenShift {
+		const prefix = "0000_30_machine-api-operator_"
+		name, crds = "openshift", []string{prefix + "02_machine.Default.crd.yaml", prefix + "03_machineset.Default.crd.yaml", prefix + "07_machinehealthcheck.crd.yaml"}
+	}
+	for i, file := range crds {
+		crds[i] = Binary(name+"-config") + "/" + file
+	}
+	p, err := startPlane(ctx, name, etcd)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := envtest.InstallCRDs(p.Config, envtest.CRDInstallOptions{Paths: crds, ErrorIfPathMissing: true, MaxTime: installTimeout}); err != nil {
+		return nil, err
+	}
+	if err := p.installCRDs(providerCRDs); err != nil {
+		return nil, err
+	}
+	if err := p.startControllers(name); err != nil {
+		return nil, err
+	}
+	if _, err := p.run(name, name, "--kubeconfig="+p.Kubeconfig); err != nil {
+		return nil, err
+	}
+	p.cloud, err = startCloud(ctx, p.Config)
+	return p, err
+}
+
+// NewClusterOn makes a cluster on Kubermatic or OpenShift, whose name starts with prefix.
+func (r *Rig) NewClusterOn(ctx context.Context, prefix string, platform Platform) (*Cluster, error) {
+	plane, err := r.others[platform]()
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", platform, err)
+	}
+	c := &Cluster{Name: prefix + "-" + rand.String(4), Management: plane, Workload: plane, Platform: platform}
+	return c, plane.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Name}})
+}
+
+// Object returns an object of the cluster's machine API that has only its name.
+func (c *Cluster) Object(kind, name string) *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	u.SetAPIVersion(c.Platform.apiVersion())
+	u.SetKind(kind)
+	u.SetNamespace(c.Name)
+	u.SetName(name)
+	return u
+}
+
+// List returns an empty list of one kind of the cluster's machine API.
+func (c *Cluster) List(kind string) *unstructured.UnstructuredList {
+	list := &unstructured.UnstructuredList{}
+	list.SetAPIVersion(c.Platform.apiVersion())
+	list.SetKind(kind + "List")
+	return list
+}
+
+func (c *Cluster) createOnOtherPlatform(ctx context.Context, group *unstructured.Unstructured, spec GroupSpec) error {
+	labels := fmt.Sprintf("{%s: %s, machine.openshift.io/cluster-api-cluster: %s}", GroupLabel, spec.Name, c.Name)
+	var fields map[string]any
+	err := yaml.Unmarshal(fmt.Appendf(nil, `
+replicas: %d
+selector: {matchLabels: %s}
+template:
+  metadata: {labels: %[2]s}
+  spec: {providerSpec: {value: {pool: %s}}}`, spec.Replicas, labels, spec.Name), &fields)
+	if err != nil {
+		return err
+	}
+	group.Object["spec"] = fields
+	return c.Management.Create(ctx, group)
+}
