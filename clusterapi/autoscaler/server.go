@@ -22,7 +22,7 @@ const maxRequestBytes = 64 << 20
 // EngineConfig completes config for use under cluster-autoscaler, whose
 // --max-node-provision-time is provisionTime.
 func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegroup.Config {
-	config.Caller, config.HoldFailures = "cluster-autoscaler", true
+	config.Caller, config.HoldFailures, config.Recovers = "cluster-autoscaler", true, autoscaled
 	config.Policy = func(o machineapi.Options) txn.Policy {
 		limit := provisionTime
 		if o.MaxNodeProvisionTime != nil {

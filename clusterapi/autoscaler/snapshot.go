@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
@@ -17,8 +18,8 @@ type snapshot struct {
 }
 
 // autoscaled reports whether a group is cluster-autoscaler's to scale.
-func autoscaled(g *nodegroup.Group) bool {
-	return g.Settings.HasMax && g.Settings.Max > 0 && g.Settings.BadBounds == ""
+func autoscaled(s machineapi.Settings) bool {
+	return s.HasMax && s.Max > 0 && s.BadBounds == ""
 }
 
 func (p *provider) Refresh(context.Context, *pb.RefreshRequest) (*pb.RefreshResponse, error) {
@@ -33,7 +34,7 @@ func (p *provider) refresh() {
 	p.snapshot = &snapshot{groups: map[string]*nodegroup.Group{}}
 	groups := p.engine.Groups()
 	for i := range groups {
-		if g := &groups[i]; autoscaled(g) {
+		if g := &groups[i]; autoscaled(g.Settings) {
 			id := g.ID.String()
 			p.snapshot.order, p.snapshot.groups[id] = append(p.snapshot.order, id), g
 		}
@@ -44,7 +45,7 @@ func (p *provider) refresh() {
 func (p *provider) reload(id nodegroup.ID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if g, ok := p.engine.Group(id); ok && autoscaled(&g) && p.snapshot.groups[id.String()] != nil {
+	if g, ok := p.engine.Group(id); ok && autoscaled(g.Settings) && p.snapshot.groups[id.String()] != nil {
 		p.snapshot.groups[id.String()] = &g
 	}
 }

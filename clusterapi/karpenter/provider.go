@@ -125,7 +125,7 @@ func (p *provider) instance(g *nodegroup.Group, m nodegroup.Machine) *karpv1.Nod
 		Status:     karpv1.NodeClaimStatus{ProviderID: m.ProviderID, Capacity: capacity.DeepCopy(), Allocatable: capacity.DeepCopy()},
 	}
 	// The core collects the claim of a Machine that has failed, and Delete then gives its replica back.
-	if m.Leaving || m.Failure.Class != "" {
+	if m.Leaving || m.Replaceable {
 		claim.DeletionTimestamp = ptr.To(metav1.NewTime(p.clock.Now()))
 	}
 	return claim

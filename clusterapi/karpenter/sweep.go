@@ -171,7 +171,7 @@ func (p *provider) stranded(claim *karpv1.NodeClaim) bool {
 	}
 	at, _ := p.engine.FindMachine(namespace, name)
 	if _, m, ok := p.machineAt(at); ok {
-		return m.Leaving || m.Failure.Class != ""
+		return m.Leaving || m.Replaceable
 	}
 	return p.clock.Since(launched.LastTransitionTime.Time) > cacheGrace
 }

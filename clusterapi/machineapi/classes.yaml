@@ -60,6 +60,7 @@
 - class: Vanished
   any:
     - InstanceTerminated # AWS
+    - is in a terminated state # AWS on OpenShift
     - InstanceNotFound # AWS, OpenStack
     - InstanceDeleted # OpenStack
     - has been deleted while the Machine still exists # Cluster API, of the InfraMachine

@@ -135,6 +135,8 @@ func (r rollout) notRefilled(m *Machine) string {
 	switch current := r.current.owner(); {
 	case m.Set != current && !r.onDelete:
 		return "it belongs to an old MachineSet, which the rollout removes"
+	case slices.ContainsFunc(r.old, func(s *Scalable) bool { return s.owner() == m.Set && s.paused != "" }):
+		return "its MachineSet is paused"
 	case r.current.createsNothing:
 		return "its MachineSet is set to create no Machines"
 	case m.Set == current && r.live[current] > r.current.Replicas:

@@ -163,13 +163,17 @@ func abridge(text string) string {
 type Cluster struct {
 	Meta
 
-	paused, disconnected bool
+	paused, connected, disconnected bool
 }
+
+// Connected reports whether Cluster API says that it can reach the workload cluster. c may be nil.
+func (c *Cluster) Connected() bool { return c != nil && c.connected }
 
 func parseCluster(u *unstructured.Unstructured) *Cluster {
 	wire, err := decode[wireCluster](u)
 	return &Cluster{
 		Meta: MetaOf(u), paused: wire.Spec.Paused || err != nil,
+		connected:    len(wire.Status.conditions("RemoteConnectionProbe", metav1.ConditionTrue)) > 0,
 		disconnected: len(wire.Status.conditions("RemoteConnectionProbe", metav1.ConditionFalse)) > 0,
 	}
 }

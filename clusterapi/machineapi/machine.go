@@ -17,6 +17,8 @@ type Machine struct {
 	// NodeName is the Node that the platform has linked to the Machine. Not every platform gives its UID.
 	NodeName string
 	NodeUID  types.UID
+	// NodeHints are names, addresses and IDs by which a Node that is not yet linked could be this Machine's.
+	NodeHints []string
 	// Echoes is set if the platform is sure to copy our mark to the Node.
 	Echoes bool
 	// Infrastructure names the InfraMachine, on Cluster API.
@@ -63,7 +65,17 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 		m.State.Deleted, m.State.Finalizers = deleted.Time, strings.Join(u.GetFinalizers(), ", ")
 	}
 	m.verdict = c.classes.classify(c.machine(m, u, wire))
+	if class := m.verdict.Class; m.State.Joined && m.NodeName == "" && (class == txn.Quota || class == txn.Capacity) {
+		// Kubermatic has lost the Node, found no instance, and failed to make another.
+		m.verdict.Class = txn.Vanished
+	}
 	m.State.Fault = m.verdict.Failure
+	if !m.State.Joined && m.State.ProviderID == "" {
+		m.NodeHints = []string{m.Name, string(m.UID), wire.Spec.Metadata.Name, wire.Status.ProviderStatus.InstanceID}
+		for _, a := range wire.Status.Addresses {
+			m.NodeHints = append(m.NodeHints, a.Address)
+		}
+	}
 	if m.State.Marked {
 		m.State.Rank = txn.RankMarked
 	}

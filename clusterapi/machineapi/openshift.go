@@ -3,6 +3,7 @@ package machineapi
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -35,10 +36,17 @@ func openShiftMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine
 		}
 	}
 	missing := status.conditions("InstanceExists", metav1.ConditionFalse)
+	// AWS's provider asks for a requeue while it waits to see a new instance. A
+	// later answer that there is none is never stored.
+	awaited := slices.ContainsFunc(status.conditions("InstanceExists", metav1.ConditionUnknown), func(c condition) bool {
+		return strings.Contains(c.Message, "requeue in")
+	})
+	// Once the instance was seen, a false condition may only be stale.
+	seen := m.State.ProviderID != "" || len(status.Addresses) > 0 || m.State.Joined
 	switch id := status.ProviderStatus.InstanceID; {
 	case slices.ContainsFunc(missing, func(c condition) bool { return c.Reason == "InstanceMissing" }):
 		errs = append(errs, cloudError{class: txn.Vanished, reason: "InstanceMissing", message: status.ErrorMessage})
-	case len(missing) > 0 && id != "":
+	case (len(missing) > 0 || awaited) && id != "" && !seen:
 		// The Machine stays in Provisioning for good, as its provider waits to see the instance.
 		errs = append(errs, cloudError{class: txn.Vanished, message: fmt.Sprintf("instance %s was launched, and the cloud no longer finds it", id)})
 	}

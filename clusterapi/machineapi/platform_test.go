@@ -78,6 +78,11 @@ func TestFailureOfEachProvider(t *testing.T) {
 		"OpenShift 4xx":      {openShiftGroup, `{phase: Failed, errorReason: InvalidConfiguration, errorMessage: "more vCPU capacity than your current vCPU limit"}`, "{}", txn.Quota},
 		"OpenShift 5xx":      {openShiftGroup, `{providerStatus: ` + cond("MachineCreation", "MachineCreationFailed", "InsufficientInstanceCapacity") + `}`, "{}", txn.Capacity},
 		"OpenShift new":      {openShiftGroup, cond("InstanceExists", "InstanceNotCreated", ""), "{}", ""},
+		"OpenShift awaited":  {openShiftGroup, `{providerStatus: {instanceId: i-1}, conditions: [{type: InstanceExists, status: Unknown, message: "requeue in: 20s"}]}`, "{}", txn.Vanished},
+		"OpenShift outage":   {openShiftGroup, `{providerStatus: {instanceId: i-1}, conditions: [{type: InstanceExists, status: Unknown, message: "503"}]}`, "{}", ""},
+		"OpenShift pending":  {openShiftGroup, `{providerStatus: {instanceId: i-1}, addresses: [{address: 192.0.2.1}], conditions: [{type: InstanceExists, status: "False"}]}`, "{}", ""},
+		"OpenShift ended":    {openShiftGroup, `{phase: Failed, errorMessage: Instance i-1 is in a terminated state}`, "{}", txn.Vanished},
+		"Kubermatic lost":    {kubermaticGroup, `{errorMessage: Quota exceeded, conditions: [{type: Ready, status: "True"}]}`, "{}", txn.Vanished},
 		"OpenShift metal":    {openShiftGroup, `{phase: Provisioning, errorReason: InsufficientResources}`, "{}", ""},
 	} {
 		c := clientOf(t, tc.group)
@@ -156,6 +161,7 @@ func TestOnlyAMachineThatWouldBeMadeAgainMayBeReplaced(t *testing.T) {
 		"a rolling update": {func(*Family) {}, [2]string{"old MachineSet", ""}},
 		"OnDelete":         {func(f *Family) { f.Group.onDelete = true }, [2]string{"", ""}},
 		"a surplus":        {func(f *Family) { f.Sets[1].Replicas = 0 }, [2]string{"old MachineSet", "more Machines than replicas"}},
+		"a paused old set": {func(f *Family) { f.Sets[0].paused, f.Group.onDelete = "paused", true }, [2]string{"is paused", ""}},
 		"no creation":      {func(f *Family) { f.Sets[1].createsNothing = true }, [2]string{"old MachineSet", "create no Machines"}},
 	} {
 		f := Family{Group: &Scalable{Replicas: 2}}
@@ -166,7 +172,7 @@ func TestOnlyAMachineThatWouldBeMadeAgainMayBeReplaced(t *testing.T) {
 		tc.change(&f)
 		_, machines := f.State()
 		for i, m := range machines {
-			if !strings.Contains(m.Exempt, tc.want[i]) || (m.Exempt == "") != (tc.want[i] == "") || m.Donor != (i == 0 && f.Group.onDelete) {
+			if !strings.Contains(m.Exempt, tc.want[i]) || (m.Exempt == "") != (tc.want[i] == "") || m.Donor != (i == 0 && name == "OnDelete") {
 				t.Errorf("%s: Machine %d is %+v, want it exempt as %q", name, i, m, tc.want[i])
 			}
 		}

@@ -50,7 +50,10 @@ type wireTemplate struct {
 
 type wireMachine struct {
 	Spec struct {
-		ProviderID        string `json:"providerID"`
+		ProviderID string `json:"providerID"`
+		Metadata   struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
 		InfrastructureRef struct {
 			APIGroup   string `json:"apiGroup"`
 			APIVersion string `json:"apiVersion"`
@@ -65,6 +68,9 @@ type wireMachine struct {
 			Name string    `json:"name"`
 			UID  types.UID `json:"uid"`
 		} `json:"nodeRef"`
+		Addresses []struct {
+			Address string `json:"address"`
+		} `json:"addresses"`
 		Phase          string `json:"phase"`
 		ErrorReason    string `json:"errorReason"`
 		ErrorMessage   string `json:"errorMessage"`

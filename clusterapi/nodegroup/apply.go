@@ -76,7 +76,7 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 		return err
 	}
 	if refusal(err) {
-		g.reportRefusal(live.Group, err)
+		g.reportRefusal(live.Group, err, w.Ledger.Recovery.Failure)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

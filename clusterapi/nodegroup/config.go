@@ -36,6 +36,8 @@ type Config struct {
 	// Recovery is how far the engine may go to replace Machines that fail outside
 	// a transaction. A group's annotation can make it stricter.
 	Recovery txn.Mode
+	// Recovers narrows recovery to the selected groups for which it returns true. Nil means all.
+	Recovers func(machineapi.Settings) bool
 	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.
 	ReadOnly bool
 

@@ -90,6 +90,10 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 	for i, m := range f.Machines {
 		v.Machines[i].Fault = m.FaultWith(e.infraOf(m))
 		addNode(&v.Machines[i], m, nodeOf(nodes, m))
+		v.Machines[i].Ready = v.Machines[i].Ready || mayHaveReadyNode(nodes, m)
+	}
+	if v.Group.Blind == "" && !f.Cluster.Connected() && elsewhere(v.Machines) {
+		v.Group.Blind = "none of the group's Nodes is in the workload cluster that scaletx watches"
 	}
 	slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
 	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
@@ -114,11 +118,18 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 	v.Process = txn.Process{
 		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID(),
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
+		Unwatched: e.config.Recovers != nil && !e.config.Recovers(f.Group.Settings),
 		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	var calls map[string]*call
 	v.Requests, calls = g.requests()
 	return v, calls
+}
+
+// elsewhere reports whether Machines should have Nodes, and nobody sees a single one.
+func elsewhere(machines []txn.Machine) bool {
+	return slices.ContainsFunc(machines, func(m txn.Machine) bool { return m.Joined && !m.Deleting() && m.Fault.Class == "" }) &&
+		!slices.ContainsFunc(machines, func(m txn.Machine) bool { return m.Ready || !m.NodeCreated.IsZero() })
 }
 
 // addNode adds what a Machine's Node says, if it has one.

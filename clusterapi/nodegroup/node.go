@@ -3,6 +3,7 @@ package nodegroup
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type node struct {
 	created      time.Time
 	ready        bool
 	controlPlane bool
+	// hints are what a Machine's NodeHints could hold.
+	hints []string
 }
 
 func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
@@ -52,8 +55,13 @@ func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 func parseNode(n *corev1.Node) *node {
 	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
 	_, master := n.Labels["node-role.kubernetes.io/master"]
+	hints := []string{n.Name, n.Labels["machine-controller/owned-by"], path.Base("/" + n.Spec.ProviderID)}
+	for _, a := range n.Status.Addresses {
+		hints = append(hints, a.Address)
+	}
 	return &node{
-		Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
+		hints: hints,
+		Meta:  machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
 		created: n.CreationTimestamp.Time, controlPlane: controlPlane || master,
 		ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
@@ -62,7 +70,19 @@ func parseNode(n *corev1.Node) *node {
 }
 
 func nodeKeys(n *node) []indexKey {
-	return []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
+	keys := []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
+	for _, hint := range n.hints {
+		keys = append(keys, indexKey{byHint, hint})
+	}
+	return keys
+}
+
+// mayHaveReadyNode reports whether a Node that the platform has not linked to m
+// could be m's. It is only ever a reason to keep a Machine.
+func mayHaveReadyNode(nodes *store[*node], m *machineapi.Machine) bool {
+	return slices.ContainsFunc(m.NodeHints, func(hint string) bool {
+		return slices.ContainsFunc(nodes.lookup(byHint, hint), func(n *node) bool { return n.ready })
+	})
 }
 
 // nodeOf returns a Machine's Node, or nil.

@@ -68,6 +68,8 @@ type Pending struct {
 	Transaction string
 	// Failure is zero until the replica has failed.
 	Failure txn.Failure
+	// Replaceable is set if it has failed outside a grow, and none of recovery's brakes keeps it.
+	Replaceable bool
 }
 
 // Groups returns every selected group, in order of ID.
@@ -113,8 +115,9 @@ func (e *Engine) Group(id ID) (Group, bool) {
 			rivals = append(rivals, m)
 		}
 	}
-	for _, failed := range recovery.Judge(view, now).Failed {
-		staying[failed.Machine.Name] = Pending{Failure: failed.Failure}
+	survey := recovery.Judge(view, now)
+	for _, failed := range survey.Failed {
+		staying[failed.Machine.Name] = Pending{Failure: failed.Failure, Replaceable: failed.Kept == "" && survey.Brake == ""}
 	}
 	unowned := census.Vacancies
 	for _, s := range census.Slots {

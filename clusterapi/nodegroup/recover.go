@@ -29,7 +29,10 @@ func (g *group) decide(view txn.View) (step txn.Step, recovering bool) {
 		next.Write, next.Edits = nil, nil
 	}
 	next.Blocked, next.Overdue = step.Blocked, step.Overdue
-	for _, wake := range []time.Time{step.Wake, view.Process.Sighted} {
+	g.mu.Lock()
+	mayDelete := g.deleteDenied.Add(deleteRetry)
+	g.mu.Unlock()
+	for _, wake := range []time.Time{step.Wake, view.Process.Sighted, mayDelete} {
 		if wake.After(now) && (next.Wake.IsZero() || wake.Before(next.Wake)) {
 			next.Wake = wake
 		}

@@ -79,10 +79,14 @@ func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.S
 }
 
 // reportRefusal reports once that admission, or a missing right, turns our writes down.
-func (g *group) reportRefusal(s *machineapi.Scalable, err error) {
-	if message := txn.Clean(err.Error()); message != g.refused {
+func (g *group) reportRefusal(s *machineapi.Scalable, err error, unrecovered txn.Failure) {
+	message := txn.Clean(err.Error()) + "; what is open stays open, and is retried"
+	if unrecovered.Class != "" {
+		message += "; a Machine that failed with " + unrecovered.Error() + " is not replaced meanwhile, unless you delete it"
+	}
+	if message != g.refused {
 		g.refused = message
-		g.report(s, txn.Note{Reason: writeRefused, Message: message + "; an open transaction stays open, and is retried"})
+		g.report(s, txn.Note{Reason: writeRefused, Message: message})
 	}
 }
 

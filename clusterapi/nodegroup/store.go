@@ -28,6 +28,7 @@ const (
 	byNodeName
 	byClaim
 	byNamespace
+	byHint
 )
 
 type indexKey struct {

@@ -23,6 +23,8 @@ type Failed struct {
 type Survey struct {
 	// Failed is in order of age, the oldest first.
 	Failed []Failed
+	// Brake says why no Machine of the group may be replaced now, or is empty.
+	Brake string
 
 	// starting holds those that are not working, and have not failed yet.
 	starting []*txn.Machine
@@ -57,7 +59,26 @@ func Judge(v txn.View, now time.Time) Survey {
 		}
 	}
 	slices.SortStableFunc(s.Failed, func(a, b Failed) int { return a.Machine.Created.Compare(b.Machine.Created) })
+	if len(s.Failed) > 0 {
+		s.Brake = s.brake(v, now)
+	}
 	return s
+}
+
+func (s *Survey) brake(v txn.View, now time.Time) string {
+	switch grace := v.Since(v.Process.Sighted).Add(v.Process.Policy.ResumeGrace); {
+	case v.Process.Recovery == txn.Off:
+		return "recovery is off, so delete the Machine to have it replaced"
+	case v.Process.Recovery == txn.DryRun:
+		return "this is a dry run, or it would be replaced"
+	case v.Process.CannotDelete:
+		return "scaletx lacks the right to replace it; grant delete on machines"
+	case v.Group.Blind != "":
+		return "nothing is replaced while " + v.Group.Blind
+	case !s.reached(grace, now):
+		return "the group was just created, moved, resumed or out of sight, so the next try is after " + grace.UTC().Format(time.RFC3339)
+	}
+	return ""
 }
 
 // verdict returns how and when m fails if nothing changes, or a zero time for never.
@@ -87,8 +108,6 @@ func kept(m *txn.Machine) string {
 	switch {
 	case m.Paused:
 		return "it is paused"
-	case m.Claim != "":
-		return "its claim gives the replica back"
 	case m.Joined:
 		return cmp.Or(m.Exempt, m.Covered)
 	}

@@ -24,50 +24,40 @@ type plan struct {
 	now    time.Time
 	ledger txn.Ledger
 	// due holds the failed Machines that no brake of their own keeps.
-	due  []Failed
-	step txn.Step
+	due []Failed
+	// hanging is set if a failed Machine has been deleting for long.
+	hanging bool
+	step    txn.Step
 }
 
 // Next decides what to do about a group's failed Machines. Call it only when
 // [txn.Next] is idle. Before a step with a write or an edit is carried out, the
 // view's Nodes must have been read live too.
 func Next(v txn.View, now time.Time) txn.Step {
-	if v.Group.Paused != "" || v.Group.Unusable != "" {
+	if v.Group.Paused != "" || v.Group.Unusable != "" || v.Process.Unwatched {
 		return txn.Step{}
 	}
 	if v.Ledger.UID != v.Group.UID {
 		v.Ledger.Recovery = txn.Recovery{}
 	}
 	p := &plan{View: v, Survey: Judge(v, now), now: now, ledger: v.Ledger}
+	for i := range p.Failed {
+		if f := &p.Failed[i]; f.Kept == "" && f.Machine.Claim != "" && p.Brake == "" {
+			f.Kept = "its claim gives the replica back"
+		}
+	}
 	p.due = slices.DeleteFunc(slices.Clone(p.Failed), func(f Failed) bool { return f.Kept != "" })
 	p.reportKept()
 	p.reportHanging()
 
-	if why := p.brake(); len(p.due) > 0 && why != "" {
-		p.standing(NotReplaced, "%s; %s", describe(p.due), why)
+	if len(p.due) > 0 && p.Brake != "" {
+		p.standing(NotReplaced, "%s; %s", describe(p.due), p.Brake)
 	} else if !p.Ledger.Shrink.Open() {
 		// A deletion beside a decrement could make the platform pick a working Machine.
 		p.decide()
 	}
 	p.step.Wake = p.wake
 	return p.step
-}
-
-// brake says why no Machine of the group may be replaced now, or "".
-func (p *plan) brake() string {
-	switch grace := p.Since(p.Process.Sighted).Add(p.Process.Policy.ResumeGrace); {
-	case p.Process.Recovery == txn.Off:
-		return "recovery is off, so delete the Machine to have it replaced"
-	case p.Process.Recovery == txn.DryRun:
-		return "this is a dry run, or it would be replaced"
-	case p.Process.CannotDelete:
-		return "scaletx lacks the right to replace it; grant delete on machines"
-	case p.Group.Blind != "":
-		return "nothing is replaced while " + p.Group.Blind
-	case len(p.due) > 0 && !p.reached(grace, p.now):
-		return "the group was just created, moved, resumed or out of sight, so the next try is after " + grace.UTC().Format(time.RFC3339)
-	}
-	return ""
 }
 
 func (p *plan) decide() {
@@ -111,10 +101,14 @@ func (p *plan) decide() {
 	case recorded >= 0:
 		p.replace(before[recorded]) // We recorded the probe, and did not get to delete it.
 	case record.Probe != "" && p.awaitingProbe():
+	case p.hanging:
+		// Where a deleting Machine is replaced at once, more probes would pile them up.
 	case len(before) > 0:
 		p.probe(before[0])
-	case len(p.starting) == 0:
-		p.close()
+	case len(p.starting) == 0 && p.census.Vacancies == 0 && p.reached(p.Ledger.Backoff.Until, p.now):
+		// The failed Machines went another way, or are kept. Nothing has shown the fault to be over.
+		p.ledger.Recovery = txn.Recovery{}
+		p.write()
 	}
 }
 
@@ -146,7 +140,9 @@ func (p *plan) strike(failed []Failed, from time.Time) {
 		record.Timeouts = min(record.Timeouts+1, maxDoublings)
 	}
 	// A backoff that a failed scale-up has just begun is for the same fault.
-	if again := p.Ledger.Recovery.Failure.Class != ""; again || !p.ledger.Backoff.Active(p.now) {
+	last := p.Ledger.Recovery
+	counted := last.Failure.Class == "" || last.Probe != "" && p.ledger.Backoff.Since.After(last.Probed)
+	if !counted || !p.ledger.Backoff.Active(p.now) {
 		p.ledger.Backoff = p.ledger.Backoff.After(failure, from, p.Process)
 	}
 	p.ledger.Recovery = record
@@ -195,8 +191,9 @@ func (p *plan) reportKept() {
 func (p *plan) reportHanging() {
 	for i := range p.Machines {
 		m := &p.Machines[i]
-		failed := m.Name == p.Ledger.Recovery.Probe || m.Mark == "" && m.Fault.Class != ""
+		failed := m.Name == p.Ledger.Recovery.Probe || m.Mark == "" && (!m.Joined || m.Fault.Class != "")
 		if m.Deleting() && failed && p.reached(m.Deleted.Add(hangTime), p.now) {
+			p.hanging = true
 			p.standing(ReplacementHangs, "Machine %s has been deleting since %s and waits for the finalizers %s; see to the controller that owns them",
 				m.Name, m.Deleted.UTC().Format(time.RFC3339), txn.Clean(m.Finalizers))
 			return

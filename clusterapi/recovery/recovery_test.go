@@ -146,6 +146,28 @@ func TestReplacementBySomeoneElseCountsAsAnAttempt(t *testing.T) {
 	w.wantDeleted(150)
 }
 
+func TestBackoffOutlivesAFailedMachineThatSomeoneDeletes(t *testing.T) {
+	w := newWorld(t, txn.Quota, 1)
+	w.run(300 * time.Second)
+	w.Machines = nil
+	w.run(20 * time.Second)
+	w.Machines = append(w.Machines, w.make())
+	w.run(20 * time.Second)
+	if got := w.Ledger.Backoff.Attempts; got != 5 || strings.Contains(w.said.String(), "Recovered") {
+		t.Errorf("%d attempts, and it said:\n%s", got, &w.said)
+	}
+}
+
+func TestMachinesThatWillNotGoDoNotPileUp(t *testing.T) {
+	w := newWorld(t, txn.Quota, 1)
+	w.Machines = append(w.Machines, txn.Machine{Name: "stuck", Deleted: epoch, Finalizers: "slow"})
+	w.run(time.Hour)
+	w.wantDeleted(90)
+	if !strings.Contains(w.said.String(), "ReplacementHangs Machine stuck") {
+		t.Errorf("it said:\n%s", &w.said)
+	}
+}
+
 func TestSlowBooterGetsThrough(t *testing.T) {
 	w := newWorld(t, "", 3)
 	w.boot = 40 * time.Minute
@@ -178,17 +200,18 @@ func TestEachBrakeHolds(t *testing.T) {
 			setUp: func(w *world) { w.Machines[0].Covered = "only counts once it has joined" },
 			brake: func(w *world) { w.Machines[0].Exempt = "it opted out" }, says: "it opted out",
 		},
-		"a paused Machine":  {brake: func(w *world) { w.Machines[0].Paused = true }, says: "it is paused"},
-		"a claimed Machine": {brake: func(w *world) { w.Machines[0].Claim = "c" }, says: "its claim"},
-		"a paused group":    {brake: func(w *world) { w.Group.Paused = "paused" }},
-		"a bad ledger":      {brake: func(w *world) { w.Group.Unusable = "unreadable" }},
-		"no sight":          {brake: func(w *world) { w.Group.Blind = "it is dark" }, says: "it is dark"},
-		"sight just back":   {brake: func(w *world) { w.Process.Sighted = epoch.Add(59 * time.Minute) }, says: "out of sight"},
-		"just moved":        {brake: func(w *world) { w.Group.Resumed = epoch.Add(58*time.Minute + time.Second) }, says: "moved"},
-		"off":               {brake: func(w *world) { w.Process.Recovery = txn.Off }, says: "recovery is off"},
-		"a dry run":         {brake: func(w *world) { w.Process.Recovery = txn.DryRun }, says: "dry run"},
-		"no right":          {brake: func(w *world) { w.Process.CannotDelete = true }, says: "grant delete on machines"},
-		"a decrement":       {brake: func(w *world) { w.Ledger = txn.Ledger{UID: "uid", Replicas: 1, Shrink: txn.Shrink{ID: "tx"}} }},
+		"a paused Machine":   {brake: func(w *world) { w.Machines[0].Paused = true }, says: "it is paused"},
+		"a claimed Machine":  {brake: func(w *world) { w.Machines[0].Claim = "c" }, says: "its claim"},
+		"a paused group":     {brake: func(w *world) { w.Group.Paused = "paused" }},
+		"another's business": {brake: func(w *world) { w.Process.Unwatched = true }},
+		"a bad ledger":       {brake: func(w *world) { w.Group.Unusable = "unreadable" }},
+		"no sight":           {brake: func(w *world) { w.Group.Blind = "it is dark" }, says: "it is dark"},
+		"sight just back":    {brake: func(w *world) { w.Process.Sighted = epoch.Add(59 * time.Minute) }, says: "out of sight"},
+		"just moved":         {brake: func(w *world) { w.Group.Resumed = epoch.Add(58*time.Minute + time.Second) }, says: "moved"},
+		"off":                {brake: func(w *world) { w.Process.Recovery = txn.Off }, says: "recovery is off"},
+		"a dry run":          {brake: func(w *world) { w.Process.Recovery = txn.DryRun }, says: "dry run"},
+		"no right":           {brake: func(w *world) { w.Process.CannotDelete = true }, says: "grant delete on machines"},
+		"a decrement":        {brake: func(w *world) { w.Ledger = txn.Ledger{UID: "uid", Replicas: 1, Shrink: txn.Shrink{ID: "tx"}} }},
 		"an open grow": {
 			setUp: func(w *world) { inGrow(txn.Grow{Caller: "us", Owed: true})(w); w.Group.Rollout = "a rollout" },
 			brake: inGrow(txn.Grow{Caller: "us"}),

@@ -153,7 +153,7 @@ func (v *View) deal(grows []Grow, open []Slot) []Slot {
 
 func (v *View) assign(g Grow, m *Machine) Slot {
 	s := Slot{Grow: g, Machine: m}
-	if v.Group.Paused == "" && (m == nil || !m.Joined && !m.Paused) {
+	if v.Group.Paused == "" && (m == nil || !m.Joined && !m.Ready && !m.Paused) {
 		s.Failure, s.FailsAt = v.verdict(g, m)
 	}
 	return s

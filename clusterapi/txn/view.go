@@ -120,6 +120,8 @@ type Process struct {
 	Inherited time.Time
 	// Recovery is how far this process may go to replace failed Machines.
 	Recovery Mode
+	// Unwatched is set if the group's failed Machines are not this process's business at all.
+	Unwatched bool
 	// Sighted is when the workload cluster last came back into view.
 	Sighted time.Time
 	// CannotDelete is set once the right to delete Machines has proved missing.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -139,4 +141,31 @@ func TestWithoutTheRightToDeleteScalingGoesOn(t *testing.T) {
 	check(t, err)
 	events = slices.DeleteFunc(events, func(e corev1.Event) bool { return says(e.Message, "grant delete") != nil })
 	equal(t, "times that the right was named", []int{len(events), int(events[0].Count)}, []int{1, 1})
+}
+
+func TestMachineWhoseReadyNodeIsNotYetLinkedIsKept(t *testing.T) {
+	t.Parallel()
+	c := clusterOn(t, rig.Kubermatic)
+	g := short(t, c, rig.Cloud{Quota: new(1)}, 2, quickRecovery())
+	failed := slices.DeleteFunc(g.state().Machines, func(m machine) bool { return m.Name == g.first[0] })
+	check(t, c.Workload.Patch(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: g.first[0]}},
+		fmt.Sprintf(`{"metadata":{"labels":{"machine-controller/owned-by":%q}}}`, failed[0].UID)))
+	until(t, "both to fail", func() bool {
+		list := c.List("Machine")
+		check(t, c.Management.Client.List(t.Context(), list, client.InNamespace(c.Name)))
+		return strings.Count(fmt.Sprint(list.Items), "errorReason:CreateError") == 2
+	})
+	g.SetCloud(rig.Cloud{})
+	e := lead(t, c, nodegroup.Config{})
+	g.reports(txn.Recovered)
+	equal(t, "deleted Machines", e.deleted(g), []string{failed[1].Name})
+}
+
+func TestNothingIsReplacedByTheNodesOfAnotherCluster(t *testing.T) {
+	t.Parallel()
+	c := clusterOn(t, rig.Kubermatic)
+	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
+	_, proxy := startRecover(t, c, nil, "--workload-kubeconfig="+shared.Management.Kubeconfig)
+	g.reports(recovery.NotReplaced, "none of the group's Nodes")
+	equal(t, "writes", len(proxy.Requests(g.anyWrite)), 0)
 }

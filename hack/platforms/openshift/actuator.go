@@ -46,6 +46,8 @@ func (a actuator) Exists(ctx context.Context, m *machinev1.Machine) (bool, error
 		return false, err
 	case m.DeletionTimestamp != nil:
 		return true, nil
+	case instance.Ended() && instance.ProviderID == "" && m.Status.ProviderStatus != nil && time.Since(m.Status.LastUpdated.Time) < 20*time.Second:
+		return false, &machine.RequeueAfterError{RequeueAfter: 20 * time.Second}
 	case instance.Ended():
 		// One that got as far as a provider ID was seen once.
 		return instance.ProviderID != "" && m.Spec.ProviderID == nil && m.Status.ProviderStatus != nil, nil
