@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -164,6 +165,9 @@ func TestBurstOfClaimsGetsOneMachineEach(t *testing.T) {
 
 func TestReadsMakeNoRequests(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1})
+	until(t, "the watches of infrastructure objects, which start last", func() bool {
+		return len(e.proxy.Requests(func(r rig.Request) bool { return r.Verb == "watch" && strings.HasPrefix(r.Resource, "hollow") })) >= 1
+	})
 	notWatch := func(r rig.Request) bool { return r.Verb != "watch" }
 	before := len(e.proxy.Requests(notWatch))
 	check(t, g.Patch(t.Context(), `{"spec":{"replicas":2}}`))
