@@ -16,10 +16,19 @@ endif
 
 tool = $$(go -C hack/tools/$(1) tool -n $(2))
 
-.PHONY: build demo test test-unit test-e2e bench lint generate
+.PHONY: image build demo test test-unit test-e2e bench lint generate
 
 build:
 	go build -o bin/ ./clusterapi/cmd/...
+
+# BUILDER may also be podman or buildah. For both architectures at once, add a --platform list to IMAGEFLAGS.
+BUILDER ?= docker
+RELEASE ?= v1.36.1
+IMAGE ?= scaletx/cluster-autoscaler:$(RELEASE)
+ARCHS ?= amd64 arm64
+image:
+	for arch in $(ARCHS); do GOOS=linux GOARCH=$$arch go build -ldflags='-s -w' -o bin/linux-$$arch/ ./clusterapi/cmd/scaletx || exit; done
+	$(BUILDER) build -f clusterapi/deploy/images/cluster-autoscaler.Dockerfile --build-arg RELEASE=$(RELEASE) -t $(IMAGE) $(IMAGEFLAGS) bin
 
 demo:
 	@go -C hack build -o ../bin/demo ./demo

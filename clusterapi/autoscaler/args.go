@@ -31,6 +31,33 @@ var (
 	sharedFlags   = []string{flagKubeconfig, flagQPS, flagBurst, flagProvisionTime}
 )
 
+// Flag is a flag of cluster-autoscaler that also sets up the provider.
+type Flag struct {
+	Name, Usage string
+	Boolean     bool
+}
+
+// ProviderFlags lists the flags that [Serve] reads from its arguments.
+func ProviderFlags() []Flag {
+	return []Flag{
+		{Name: flagKubeconfig, Usage: "The workload cluster. By default the pod's own."},
+		{Name: flagCloudConfig, Usage: "The kubeconfig of the management cluster. By default the workload cluster."},
+		{Name: flagAuthoritative, Usage: "Without --cloud-config, the management cluster is the pod's own.", Boolean: true},
+		{Name: flagDiscovery, Usage: "Which groups to scale: clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE. It may be repeated."},
+		{Name: flagProvisionTime, Usage: "The value that cluster-autoscaler has. By default 15m."},
+		{Name: flagQPS, Usage: "Requests a second to each cluster. By default 200."},
+		{Name: flagBurst, Usage: "The burst for that limit. By default 400."},
+	}
+}
+
+// managementPath picks the management cluster by the in-tree provider's rules. "" is the pod's own.
+func (s settings) managementPath() (flag, path string) {
+	if s.cloudConfig != "" || s.authoritative {
+		return flagCloudConfig, s.cloudConfig
+	}
+	return flagKubeconfig, s.kubeconfig
+}
+
 // commandLine is cluster-autoscaler's arguments, split as its flag parser would.
 type commandLine struct {
 	values map[string][]string

@@ -48,3 +48,18 @@ func TestBadFlagIsNamedWithItsValue(t *testing.T) {
 		}
 	}
 }
+
+func TestTheChartsFiveArrangements(t *testing.T) {
+	for mode, tc := range map[string]struct{ args, workload, management string }{
+		"incluster-incluster":   {"", "", ""},
+		"incluster-kubeconfig":  {"--cloud-config=/m", "", "/m"},
+		"kubeconfig-incluster":  {"--kubeconfig=/w --clusterapi-cloud-config-authoritative", "/w", ""},
+		"kubeconfig-kubeconfig": {"--kubeconfig=/w --cloud-config=/m", "/w", "/m"},
+		"single-kubeconfig":     {"--kubeconfig=/w", "/w", "/w"},
+	} {
+		s, err := split(strings.Fields(tc.args)).settings()
+		if _, management := s.managementPath(); err != nil || s.kubeconfig != tc.workload || management != tc.management {
+			t.Errorf("%s: got %q and %q, %v", mode, s.kubeconfig, management, err)
+		}
+	}
+}

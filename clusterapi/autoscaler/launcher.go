@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -21,7 +22,9 @@ import (
 
 const (
 	stockVariable = "SCALETX_STOCK_AUTOSCALER"
-	defaultStock  = "/cluster-autoscaler-stock"
+	// providerVariable switches back to the in-tree provider without a change of image.
+	providerVariable = "SCALETX_PROVIDER"
+	defaultStock     = "/cluster-autoscaler-stock"
 	// rpcTimeout is long enough for a scale-down to wait out a lagging controller and then be undone.
 	rpcTimeout = "60s"
 )
@@ -37,7 +40,11 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 		return 0, err
 	}
 	line := split(args)
-	if provider, _ := line.last(flagProvider); provider != "clusterapi" {
+	choice := strings.ToLower(strings.TrimSpace(os.Getenv(providerVariable)))
+	if choice != "" && choice != "scaletx" && choice != "in-tree" {
+		return 0, fmt.Errorf(`%s is %q: write "scaletx" or "in-tree"`, providerVariable, choice)
+	}
+	if provider, _ := line.last(flagProvider); provider != "clusterapi" || choice == "in-tree" {
 		err := syscall.Exec(stock, append([]string{stock}, args...), os.Environ()) //nolint:gosec // The operator names the binary.
 		return 0, fmt.Errorf("running %s: %w", stock, err)
 	}
@@ -97,7 +104,6 @@ func isSelf(path string) bool {
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
-// configure picks the clusters by the in-tree provider's rules.
 func configure(line commandLine) (nodegroup.Config, error) {
 	s, err := line.settings()
 	if err != nil {
@@ -111,11 +117,9 @@ func configure(line commandLine) (nodegroup.Config, error) {
 	if config.Workload, err = kubeconfig.Load("--"+flagKubeconfig, s.kubeconfig); err != nil {
 		return config, err
 	}
-	config.Management = config.Workload
-	if s.cloudConfig != "" || s.authoritative {
-		if config.Management, err = kubeconfig.Load("--"+flagCloudConfig, s.cloudConfig); err != nil {
-			return config, err
-		}
+	flag, path := s.managementPath()
+	if config.Management, err = kubeconfig.Load("--"+flag, path); err != nil {
+		return config, err
 	}
 	config.Workload.QPS, config.Workload.Burst = s.qps, s.burst
 	config.Management.QPS, config.Management.Burst = s.qps, s.burst

@@ -23,10 +23,10 @@ func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePr
 	if g == nil {
 		return nil, status.Errorf(codes.NotFound, "node %s has no price because it is in no group", node.GetName())
 	}
-	if g.Settings.Template.HourlyPrice == 0 && g.Settings.Template.Capacity == nil {
+	if g.Template.HourlyPrice == 0 && g.Template.Capacity == nil {
 		return nil, status.Errorf(codes.FailedPrecondition, "%s has no price: %s", g.ID, machineapi.NoCapacity)
 	}
-	return &pb.PricingNodePriceResponse{Price: g.Settings.Template.HourlyPrice * hours(request)}, nil
+	return &pb.PricingNodePriceResponse{Price: g.Template.HourlyPrice * hours(request)}, nil
 }
 
 func (*provider) PricingPodPrice(_ context.Context, request *pb.PricingPodPriceRequest) (*pb.PricingPodPriceResponse, error) {

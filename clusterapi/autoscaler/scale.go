@@ -47,6 +47,9 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 			return nil, fmt.Errorf("finding the Machine of node %s: %w", name, err)
 		case t.group != g.ID:
 			return nil, status.Errorf(codes.InvalidArgument, "node %s belongs to %s, not to %s", name, t.group, g.ID)
+		case t.victim.Name != "" && isFake(node) && isReady(g, t.victim.Name):
+			// The core drains no node that it has made up.
+			return nil, status.Errorf(codes.FailedPrecondition, "instance %s is not unregistered: Machine %s has a Ready Node", name, t.victim.Name)
 		case t.victim.Name != "":
 			victims = append(victims, t.victim)
 		default:
@@ -57,6 +60,16 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 		}
 	}
 	return &pb.NodeGroupDeleteNodesResponse{}, p.remove(ctx, g, victims, vacancies)
+}
+
+func isFake(node *pb.ExternalGrpcNode) bool {
+	_, fake := node.GetAnnotations()["k8s.io/cluster-autoscaler/fake-node-reason"]
+	return fake
+}
+
+func isReady(g *nodegroup.Group, machine string) bool {
+	i, found := slices.BinarySearchFunc(g.Machines, machine, byName)
+	return found && g.Machines[i].Ready && !g.Machines[i].Leaving
 }
 
 // NodeGroupDecreaseTargetSize gives up replicas that have no Node. The core may

@@ -3,6 +3,7 @@ package autoscaler
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,7 +23,7 @@ const maxRequestBytes = 64 << 20
 // EngineConfig completes config for use under cluster-autoscaler, whose
 // --max-node-provision-time is provisionTime.
 func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegroup.Config {
-	config.Caller, config.HoldFailures, config.Recovers = "cluster-autoscaler", true, autoscaled
+	config.Caller, config.HoldFailures, config.Scales, config.Learn = "cluster-autoscaler", true, autoscaled, true
 	config.Policy = func(o machineapi.Options) txn.Policy {
 		limit := provisionTime
 		if o.MaxNodeProvisionTime != nil {
@@ -41,15 +42,15 @@ func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegrou
 // The engine leads from the first call until ctx ends. cluster-autoscaler calls
 // its provider only once it holds its lease, and exits when it loses it, so a
 // replica on standby writes nothing.
-func NewServer(ctx context.Context, engine *nodegroup.Engine) *grpc.Server {
+func NewServer(ctx context.Context, engine *nodegroup.Engine, options ...grpc.ServerOption) *grpc.Server {
 	lead := sync.OnceFunc(func() { engine.Lead(ctx) })
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(
+	server := grpc.NewServer(append(slices.Clone(options), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(
 		func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			lead()
 			response, err := handle(ctx, request)
 			return response, statusOf(err)
-		}))
-	pb.RegisterCloudProviderServer(server, &provider{engine: engine})
+		}))...)
+	pb.RegisterCloudProviderServer(server, &provider{engine: engine, elsewhere: map[clusterName]bool{}})
 	return server
 }
 
@@ -60,6 +61,8 @@ type provider struct {
 
 	mu       sync.RWMutex
 	snapshot *snapshot
+	// elsewhere holds the clusters whose Nodes are not in the workload cluster.
+	elsewhere map[clusterName]bool
 }
 
 func statusOf(err error) error {

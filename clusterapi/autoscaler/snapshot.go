@@ -33,12 +33,35 @@ func (p *provider) Refresh(context.Context, *pb.RefreshRequest) (*pb.RefreshResp
 func (p *provider) refresh() {
 	p.snapshot = &snapshot{groups: map[string]*nodegroup.Group{}}
 	groups := p.engine.Groups()
+	p.findOtherClusters(groups)
 	for i := range groups {
-		if g := &groups[i]; autoscaled(g.Settings) {
+		if g := &groups[i]; autoscaled(g.Settings) && !p.elsewhere[clusterOf(g)] {
 			id := g.ID.String()
 			p.snapshot.order, p.snapshot.groups[id] = append(p.snapshot.order, id), g
 		}
 	}
+}
+
+type clusterName struct{ namespace, name string }
+
+func clusterOf(g *nodegroup.Group) clusterName { return clusterName{g.ID.Namespace, g.Cluster} }
+
+// findOtherClusters looks for clusters whose Nodes the core cannot see. It would
+// take them for instances that never registered, and delete them.
+func (p *provider) findOtherClusters(groups []nodegroup.Group) {
+	away, here := map[clusterName]bool{}, map[clusterName]bool{}
+	for i := range groups {
+		g := &groups[i]
+		away[clusterOf(g)] = away[clusterOf(g)] || g.Elsewhere
+		here[clusterOf(g)] = here[clusterOf(g)] || !g.Elsewhere && g.Healthy > 0
+	}
+	for cluster, seen := range away {
+		if away[cluster] = seen && !here[cluster]; away[cluster] && !p.elsewhere[cluster] {
+			p.engine.Log().Info("The groups of this cluster are left alone, as its Nodes are not in the workload cluster; narrow --node-group-auto-discovery",
+				"namespace", cluster.namespace, "cluster", cluster.name)
+		}
+	}
+	p.elsewhere = away
 }
 
 // reload brings one group of the snapshot up to date.

@@ -25,7 +25,7 @@ func (p *provider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.Node
 	if err != nil {
 		return nil, err
 	}
-	t := g.Settings.Template
+	t := g.Template
 	if t.Capacity == nil {
 		// An answer with no node in it would crash the core.
 		return nil, status.Errorf(codes.Unimplemented, "%s cannot scale from zero: %s", g.ID, machineapi.NoCapacity)
@@ -38,7 +38,7 @@ func (p *provider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.Node
 		},
 		Spec: corev1.NodeSpec{Taints: t.Taints},
 		Status: corev1.NodeStatus{
-			Capacity: t.Capacity, Allocatable: t.Capacity,
+			Capacity: t.Capacity, Allocatable: t.Allocatable,
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		},
 	}

@@ -24,7 +24,7 @@ func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(recoverCommand(log), &cobra.Command{
+	root.AddCommand(recoverCommand(log), serveCommand(log), &cobra.Command{
 		Use:   "autoscaler [cluster-autoscaler's own flags]",
 		Short: "Run cluster-autoscaler with scaletx as its clusterapi provider",
 		Long: `Run the stock cluster-autoscaler, found at $SCALETX_STOCK_AUTOSCALER or else at

@@ -124,7 +124,7 @@ func (p *provider) candidates(ctx context.Context, claim *karpv1.NodeClaim) ([]*
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	groups = slices.DeleteFunc(groups, func(g *nodegroup.Group) bool {
 		return requirements(g).Intersects(wanted) != nil ||
-			!resources.Fits(claim.Spec.Resources.Requests, g.Settings.Template.Capacity) ||
+			!resources.Fits(claim.Spec.Resources.Requests, g.Template.Capacity) ||
 			g.Spare == 0 && !p.available(g)
 	})
 	if len(groups) == 0 {
@@ -132,7 +132,7 @@ func (p *provider) candidates(ctx context.Context, claim *karpv1.NodeClaim) ([]*
 	}
 	// A spare replica may be this very claim's, raised before a restart.
 	slices.SortStableFunc(groups, func(a, b *nodegroup.Group) int {
-		return cmp.Or(cmp.Compare(min(b.Spare, 1), min(a.Spare, 1)), cmp.Compare(a.Settings.Template.HourlyPrice, b.Settings.Template.HourlyPrice))
+		return cmp.Or(cmp.Compare(min(b.Spare, 1), min(a.Spare, 1)), cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice))
 	})
 	return groups, nil
 }

@@ -52,7 +52,7 @@ func (p *provider) groupsOf(ctx context.Context, ref *karpv1.NodeClassReference)
 	var chosen []*nodegroup.Group
 	groups := p.engine.Groups()
 	for i := range groups {
-		if g := &groups[i]; g.Settings.Template.Capacity != nil && selector.Matches(labels.Set(g.Labels)) {
+		if g := &groups[i]; g.Template.Capacity != nil && selector.Matches(labels.Set(g.Labels)) {
 			chosen = append(chosen, g)
 		}
 	}
@@ -70,7 +70,7 @@ func selectorOf(class *v1alpha1.ClusterAPINodeClass) (labels.Selector, error) {
 // nodeLabels returns the labels of a group's nodes, with those that the core needs.
 func nodeLabels(g *nodegroup.Group) map[string]string {
 	out := map[string]string{corev1.LabelInstanceTypeStable: g.ID.Name, karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand}
-	maps.Copy(out, g.Settings.Template.Labels)
+	maps.Copy(out, g.Template.Labels)
 	return out
 }
 
@@ -95,17 +95,17 @@ func instanceTypes(groups []*nodegroup.Group, available func(*nodegroup.Group) b
 		t := byName[name]
 		if t == nil {
 			t = &cloudprovider.InstanceType{
-				Name: name, Requirements: r, Capacity: g.Settings.Template.Capacity.DeepCopy(),
+				Name: name, Requirements: r, Capacity: g.Template.Capacity.DeepCopy(),
 				Overhead: &cloudprovider.InstanceTypeOverhead{},
 			}
 			byName[name] = t
 		}
 		offering := &cloudprovider.Offering{
 			Requirements: scheduling.NewRequirements(r.Get(karpv1.CapacityTypeLabelKey), r.Get(corev1.LabelTopologyZone)),
-			Price:        g.Settings.Template.HourlyPrice, Available: available(g),
+			Price:        g.Template.HourlyPrice, Available: available(g),
 		}
 		t.Offerings = append(t.Offerings, offering)
-		widen(t, r, g.Settings.Template.Capacity)
+		widen(t, r, g.Template.Capacity)
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b *cloudprovider.InstanceType) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -19,9 +19,9 @@ import (
 )
 
 func testGroup(name, cpu string, labels map[string]string) *nodegroup.Group {
-	return &nodegroup.Group{ID: nodegroup.ID{Name: name}, Settings: machineapi.Settings{Template: machineapi.Template{
+	return &nodegroup.Group{ID: nodegroup.ID{Name: name}, Template: machineapi.Template{
 		Capacity: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}, Labels: labels,
-	}}}
+	}}
 }
 
 func TestGroupsOfOneTypeAreItsOfferings(t *testing.T) {

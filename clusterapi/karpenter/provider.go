@@ -119,7 +119,7 @@ func (p *provider) machineAt(at nodegroup.Location) (*nodegroup.Group, nodegroup
 
 // instance describes a Machine in the form that the core expects.
 func (p *provider) instance(g *nodegroup.Group, m nodegroup.Machine) *karpv1.NodeClaim {
-	capacity := g.Settings.Template.Capacity
+	capacity := g.Template.Capacity
 	claim := &karpv1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Labels: nodeLabels(g), CreationTimestamp: metav1.NewTime(m.Created)},
 		Status:     karpv1.NodeClaimStatus{ProviderID: m.ProviderID, Capacity: capacity.DeepCopy(), Allocatable: capacity.DeepCopy()},

@@ -67,7 +67,7 @@ func (p *provider) sweep(ctx context.Context) {
 		sizeless = sets.New[nodegroup.ID]()
 		for i := range groups {
 			g := &groups[i]
-			if g.Settings.Template.Capacity == nil {
+			if g.Template.Capacity == nil {
 				if sizeless.Insert(g.ID); !known.Has(g.ID) {
 					logger.Error(nil, g.ID.String()+" is not offered to Karpenter: "+machineapi.NoCapacity)
 				}

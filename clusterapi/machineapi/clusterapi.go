@@ -5,20 +5,16 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine) []cloudError {
-	status, ref := wire.Status.wireStatus, wire.Spec.InfrastructureRef
+	status := wire.Status.wireStatus
 	is := func(conditionType string, s metav1.ConditionStatus) bool {
 		return len(status.conditions(conditionType, s)) > 0
 	}
 	// Some releases that serve only v1beta1 do not copy annotations.
 	m.Echoes = u.GroupVersionKind().Version != "v1beta1"
-	m.Infrastructure = InfraRef{Kind: schema.GroupKind{Group: ref.APIGroup, Kind: ref.Kind}, Name: ref.Name}
-	if ref.APIGroup == "" {
-		m.Infrastructure.Kind.Group = schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
-	}
+	m.Infrastructure = wire.Spec.InfrastructureRef.ref()
 	m.State.Ready = is("NodeReady", metav1.ConditionTrue)
 	m.disconnected = slices.ContainsFunc(status.conditions("NodeReady", metav1.ConditionUnknown), func(c condition) bool {
 		return c.Reason == "ConnectionDown"
@@ -32,6 +28,8 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 	switch {
 	case controlPlane:
 		m.State.Exempt = controlPlaneMachine
+	case ownerOf(u, MachinePool) != Owner{}:
+		m.Set, m.State.Exempt = ownerOf(u, MachinePool), "it belongs to a MachinePool, whose provider replaces instances"
 	case moving, wire.Status.Phase == "" && len(status.Conditions) == 0:
 		m.State.Exempt = "it has no status yet, or is being moved"
 	case is("OwnerRemediated", metav1.ConditionFalse), is("ExternallyRemediated", metav1.ConditionFalse):

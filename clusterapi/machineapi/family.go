@@ -30,7 +30,7 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 		Name: g.ID().String(), UID: string(g.UID), ResourceVersion: g.ResourceVersion, Generation: g.Generation,
 		Replicas: g.Replicas, Min: g.Settings.Min, Max: g.Settings.Max,
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
-		Unusable: g.unusable, Misconfigured: g.Settings.BadBounds, CreateBlocked: g.createBlocked,
+		Unusable: g.unusable, Misconfigured: cmp.Or(g.Settings.BadBounds, g.owned), NoShrink: f.noShrink(), CreateBlocked: g.createBlocked,
 	}
 	if f.Cluster != nil && f.Cluster.paused {
 		state.Paused = fmt.Sprintf("Cluster %s is paused", f.Cluster.Name)

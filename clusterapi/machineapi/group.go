@@ -2,7 +2,6 @@ package machineapi
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
@@ -14,31 +13,36 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Scalable is a MachineDeployment or a MachineSet.
+// Scalable is a MachineDeployment, a MachineSet or a MachinePool.
 type Scalable struct {
 	Meta
 	Kind Kind
 	// Deployment owns a MachineSet that is not a group in its own right.
-	Deployment Owner
-	Cluster    string
-	Labels     map[string]string
-	Replicas   int32
-	Generation int64
-	Settings   Settings
+	Deployment    Owner
+	Cluster       string
+	Labels        map[string]string
+	Replicas      int32
+	Generation    int64
+	Settings      Settings
+	InfraTemplate InfraRef
 
-	ledgerText     string
-	ledger         txn.Ledger
-	selector       string
-	observed       int64
-	revision       int64
-	otherWriter    string
-	paused         string
-	resumed        time.Time
-	unusable       string
-	createBlocked  string
-	created        time.Time
-	onDelete       bool
-	createsNothing bool
+	providerIDs              []string
+	fingerprint, learnedText string
+	learned                  learned
+	owned                    string
+	ledgerText               string
+	ledger                   txn.Ledger
+	selector                 string
+	observed                 int64
+	revision                 int64
+	otherWriter              string
+	paused                   string
+	resumed                  time.Time
+	unusable                 string
+	createBlocked            string
+	created                  time.Time
+	onDelete                 bool
+	createsNothing           bool
 	// keptLedger and longHistory are what [Live.Tidy] cleans up.
 	keptLedger, longHistory bool
 }
@@ -80,7 +84,13 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 		return s
 	}
 
+	if len(wire.Spec.FailureDomains) == 1 {
+		wire.Spec.Template.Spec.FailureDomain = wire.Spec.FailureDomains[0]
+	}
 	s.Settings = parseSettings(c.group, annotations, wire.Spec.Template)
+	s.InfraTemplate, s.providerIDs = wire.Spec.Template.Spec.InfrastructureRef.ref(), wire.Spec.ProviderIDList
+	s.fingerprint, s.learnedText = fingerprint(u), annotations[LearnedAnnotation]
+	s.learned = parseLearned(s.learnedText)
 	s.otherWriter = otherWriter(u.GetManagedFields())
 	s.ledgerText = annotations[LedgerAnnotation]
 	ledger, err := txn.ParseLedger(s.ledgerText)
@@ -90,7 +100,10 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 	} else if ledger.Owner == s.ID().String() {
 		s.ledger = ledger
 	}
-	if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err != nil {
+	s.owned = s.ownedBy(annotations)
+	if kind == MachinePool {
+		s.selector = clusterAPIGroup + "/pool-name"
+	} else if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err != nil {
 		s.unusable = fmt.Sprintf("spec.selector is not valid: %v", err)
 	} else {
 		s.selector = selector.String()
@@ -129,26 +142,6 @@ func createBlocked(status wireStatus) string {
 		return txn.Clean(c.Message)
 	}
 	return ""
-}
-
-// otherWriter names a manager of spec.replicas, unless we are one.
-func otherWriter(entries []metav1.ManagedFieldsEntry) string {
-	other := ""
-	for _, e := range entries {
-		var fields struct {
-			Spec struct {
-				Replicas *struct{} `json:"f:replicas"`
-			} `json:"f:spec"`
-		}
-		if e.FieldsV1 == nil || json.Unmarshal(e.FieldsV1.GetRawBytes(), &fields) != nil || fields.Spec.Replicas == nil {
-			continue
-		}
-		if e.Manager == FieldManager {
-			return ""
-		}
-		other = txn.Clean(e.Manager)
-	}
-	return other
 }
 
 func abridge(text string) string {

@@ -12,6 +12,7 @@ type Kind string
 const (
 	MachineDeployment Kind = "MachineDeployment"
 	MachineSet        Kind = "MachineSet"
+	MachinePool       Kind = "MachinePool"
 	machineKind       Kind = "Machine"
 	healthCheckKind   Kind = "MachineHealthCheck"
 	clusterKind       Kind = "Cluster"
@@ -33,11 +34,11 @@ func (id ID) String() string { return string(id.Kind) + "/" + id.Namespace + "/"
 func ParseID(text string) (ID, error) {
 	parts := strings.Split(text, "/")
 	if len(parts) == 3 && parts[1] != "" && parts[2] != "" {
-		if kind := Kind(parts[0]); kind == MachineDeployment || kind == MachineSet {
+		if kind := Kind(parts[0]); kind == MachineDeployment || kind == MachineSet || kind == MachinePool {
 			return ID{Kind: kind, Namespace: parts[1], Name: parts[2]}, nil
 		}
 	}
-	return ID{}, fmt.Errorf("%q is not a group ID; write MachineDeployment/NAMESPACE/NAME or MachineSet/NAMESPACE/NAME", text)
+	return ID{}, fmt.Errorf("%q is not a group ID; write KIND/NAMESPACE/NAME, where KIND is MachineDeployment, MachineSet or MachinePool", text)
 }
 
 // ProviderKey returns a form of a provider ID that is the same however a

@@ -11,7 +11,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// InfraRef names an InfraMachine in its Machine's namespace.
+// InfraRef names an object of an infrastructure provider, in the namespace of the one that refers to it.
 type InfraRef struct {
 	Kind schema.GroupKind
 	Name string
@@ -35,20 +35,25 @@ func (m *Machine) FaultWith(infra *InfraMachine) txn.Failure {
 	return m.verdict.Failure
 }
 
-// InfraMachines returns the source of one kind of InfraMachine, in whichever version serves that kind.
+// InfraMachines returns the source of one kind of InfraMachine.
 func (c *Client) InfraMachines(ctx context.Context, kind schema.GroupKind, namespace string) (Source[*InfraMachine], error) {
+	return infraSource(ctx, c, kind, namespace, c.parseInfraMachine)
+}
+
+// infraSource finds the version that serves a kind, which need not be the one that its group prefers.
+func infraSource[T any](ctx context.Context, c *Client, kind schema.GroupKind, namespace string, parse func(*unstructured.Unstructured) T) (Source[T], error) {
 	if err := ctx.Err(); err != nil {
-		return Source[*InfraMachine]{}, err
+		return Source[T]{}, err
 	}
 	groups, err := restmapper.GetAPIGroupResources(c.discovery)
 	if err != nil {
-		return Source[*InfraMachine]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
+		return Source[T]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
 	}
 	mapping, err := restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
 	if err != nil {
-		return Source[*InfraMachine]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
+		return Source[T]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
 	}
-	return sourceOf(c, mapping.Resource, kind.Kind, namespace, c.parseInfraMachine), nil
+	return sourceOf(c, mapping.Resource, kind.Kind, namespace, parse), nil
 }
 
 func (c *Client) parseInfraMachine(u *unstructured.Unstructured) *InfraMachine {

@@ -6,6 +6,8 @@ const (
 	LedgerAnnotation = "scaletx.dev/ledger"
 	// RecoveryAnnotation, which users set, holds back recovery for a group or a Machine.
 	RecoveryAnnotation = "scaletx.dev/recovery"
+	// LearnedAnnotation holds what a group's Nodes have shown, for when it has none.
+	LearnedAnnotation = "scaletx.dev/learned"
 	// ClaimLabel holds the UID of the claim that a Machine serves.
 	ClaimLabel = "scaletx.dev/claim"
 	// ClaimantAnnotation names the caller that made the claim. Several workload
@@ -23,6 +25,9 @@ const (
 )
 
 const (
+	scaleDownAnnotation       = ourKey + "scale-down"
+	ignoreOwnerAnnotation     = ourKey + "ignore-replica-owner"
+	managedByAnnotation       = clusterAPIGroup + "/replicas-managed-by"
 	skipRemediationAnnotation = clusterAPIGroup + "/skip-remediation"
 	pausedAnnotation          = clusterAPIGroup + "/paused"
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -89,4 +90,14 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 		}
 	}
 	return m
+}
+
+// MachineOf returns the Machine that a Node's annotations name, or a zero name.
+func MachineOf(n *corev1.Node) types.NamespacedName {
+	for _, group := range []string{kubermaticGroup, openShiftGroup} {
+		if namespace, name, found := strings.Cut(n.Annotations[group+"/machine"], "/"); found {
+			return types.NamespacedName{Namespace: namespace, Name: name}
+		}
+	}
+	return types.NamespacedName{Namespace: n.Annotations[clusterAPIGroup+"/cluster-namespace"], Name: n.Annotations[clusterAPIGroup+"/machine"]}
 }

@@ -48,7 +48,7 @@ func platformOf(group string) platform {
 		p.clusterLabel = group + "/cluster-api-cluster"
 		p.markKeys = append(p.markKeys, group+"/cluster-api-delete-machine")
 	default:
-		p.kinds, p.machine = []Kind{MachineDeployment, clusterKind, healthCheckKind}, clusterAPIMachine
+		p.kinds, p.machine = []Kind{MachineDeployment, MachinePool, clusterKind, healthCheckKind}, clusterAPIMachine
 		p.revisionKey, p.emptyMarks = "machinedeployment.clusters.x-k8s.io/revision", true
 	}
 	return p

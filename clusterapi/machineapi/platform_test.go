@@ -129,8 +129,9 @@ func TestOpenShiftsOwnCapacityKeys(t *testing.T) {
 	s := clientOf(t, openShiftGroup).parseScalable(MachineSet, object(t, `
 metadata: {annotations: {machine.openshift.io/vCPU: "4", machine.openshift.io/memoryMb: "16384", machine.openshift.io/GPU: "0",
   machine.openshift.io/cluster-api-autoscaler-node-group-max-size: "3"}}
-spec: {template: {spec: {metadata: {labels: {team: a}}, taints: [{key: k, effect: NoSchedule}]}}}`)).Settings
-	if c := s.Template.Capacity; c.Cpu().String() != "4" || c.Memory().String() != "16Gi" || len(c) != 3 || s.Max != 3 || s.Template.Labels["team"] != "a" || len(s.Template.Taints) != 1 {
+spec: {template: {spec: {metadata: {labels: {team: a}}, taints: [{key: k, effect: NoSchedule}]}}}`))
+	template := s.Template(nil, "")
+	if c := template.Capacity; c.Cpu().String() != "4" || c.Memory().String() != "16Gi" || len(c) != 3 || s.Settings.Max != 3 || template.Labels["team"] != "a" || len(template.Taints) != 1 {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -54,7 +54,7 @@ func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
 		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
 	}
 	live.Group = g
-	if id.Kind == MachineSet {
+	if id.Kind != MachineDeployment {
 		live.Sets = []*Scalable{g}
 	}
 	for i := range machines {

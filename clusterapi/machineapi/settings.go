@@ -20,14 +20,17 @@ type Settings struct {
 	// BadBounds is the problem that makes the bounds unusable, if there is one.
 	BadBounds string
 
-	Template Template
-	Options  Options
+	Options Options
 	// Waits is zero but for the waits that the group overrides.
 	Waits txn.Policy
 	// Recovery is off if its annotation is bad: someone wanted to hold it back.
 	Recovery txn.Mode
 	// Problems describes each bad annotation: its key, its value and the fix.
 	Problems []string
+
+	described   described
+	removal     removal
+	ignoreOwner bool
 }
 
 // Options are a group's overrides of cluster-autoscaler's flags. Nil means none.
@@ -43,6 +46,14 @@ type Options struct {
 type annotationReader struct {
 	values   map[string]string
 	problems []string
+	// known lists the keys that were asked for.
+	known []string
+}
+
+func (r *annotationReader) get(key string) (text string, present bool) {
+	r.known = append(r.known, key)
+	text, present = r.values[key]
+	return text, present
 }
 
 func (r *annotationReader) complain(key, fix string) {
@@ -51,7 +62,7 @@ func (r *annotationReader) complain(key, fix string) {
 
 // read returns nil if the annotation is absent or bad.
 func read[T any](r *annotationReader, key, fix string, parse func(string) (T, bool)) *T {
-	text, present := r.values[key]
+	text, present := r.get(key)
 	if !present {
 		return nil
 	}
@@ -112,13 +123,19 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 	for _, w := range s.Waits.Waits() {
 		*w.Value = ptr.Deref(r.duration(ourKey+w.Name, txn.MinWait), 0)
 	}
-	if text, set := annotations[RecoveryAnnotation]; set {
+	if text, set := r.get(RecoveryAnnotation); set {
 		var err error
 		if s.Recovery, err = txn.ParseMode(text); err != nil {
 			r.complain(RecoveryAnnotation, err.Error()+"; until then it is off")
 		}
 	}
-	s.Template = parseTemplate(r, template)
+	s.described, s.removal = parseDescription(r, template), parseRemoval(r, template)
+	s.ignoreOwner = ptr.Deref(read(r, ignoreOwnerAnnotation, `write "true" or "false"`, func(text string) (bool, bool) {
+		b, err := strconv.ParseBool(text)
+		return b, err == nil
+	}), false)
+	r.complainOfLosses(apiGroup)
+	r.complainOfUnread()
 	s.Problems = r.problems
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -44,19 +45,20 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 		Min: 1, Max: 5, HasMin: true, HasMax: true,
 		Options: Options{ScaleDownUnneededTime: new(time.Duration(0))},
 		Waits:   txn.Policy{JoinTimeout: 20 * time.Minute},
-		Template: Template{
-			Capacity: corev1.ResourceList{
-				"cpu": resource.MustParse("4"), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110"), "nvidia.com/gpu": resource.MustParse("1"),
-			},
-			Labels: map[string]string{
-				"kubernetes.io/arch": "arm64", "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": "zone-a", "team": "",
-				"node-role.kubernetes.io/worker": "", "x.node.cluster.x-k8s.io/y": "z",
-			},
-			Taints:      []corev1.Taint{{Key: "a", Value: "b", Effect: "NoSchedule"}, {Key: "c", Effect: "NoExecute"}},
-			HourlyPrice: 1.5,
-		},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	wantTemplate := Template{
+		Capacity: corev1.ResourceList{
+			"cpu": resource.MustParse("4"), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110"), "nvidia.com/gpu": resource.MustParse("1"),
+		},
+		Labels: map[string]string{
+			"kubernetes.io/arch": "arm64", "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": "zone-a", "team": "",
+			"node-role.kubernetes.io/worker": "", "x.node.cluster.x-k8s.io/y": "z",
+		},
+		Taints:      []corev1.Taint{{Key: "a", Value: "b", Effect: "NoSchedule"}, {Key: "c", Effect: "NoExecute"}},
+		HourlyPrice: 1.5,
+	}
+	wantTemplate.Allocatable = wantTemplate.Capacity
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Settings{})) + cmp.Diff(wantTemplate, (&Scalable{Settings: got}).Template(nil, "")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -69,6 +71,13 @@ func TestBadAnnotationIsNamedAndCostsOnlyItsOwnFeature(t *testing.T) {
 		{minKey, "-1", "whole number", bounds},
 		{minKey, "6", "above the maximum of 5", bounds},
 		{capacityKey + "memory", "16GB", `"16Gi"`, template},
+		{capacityKey + "memory", "16384", `"16Gi"`, template},
+		{capacityKey + "maxpods", "50", "did you mean " + capacityKey + "maxPods?", nothing},
+		{capacityKey + "gpus", "1", "correct its spelling", nothing},
+		{"cluster.k8s.io" + maxSizeKey, "9", "correct its spelling", nothing},
+		{capacityKey + "dra-driver", "gpu.example.com", "SCALETX_PROVIDER", nothing},
+		{capacityKey + "csi-driver", "ebs=25", "SCALETX_PROVIDER", nothing},
+		{clusterAPIGroup + optionsKey + "maxnodestartuptime", "20m", "--max-node-startup-time", nothing},
 		{capacityKey + "cpu", "-1", "quantity", template},
 		{capacityKey + "maxPods", "1.5", "whole number", template},
 		{capacityKey + "labels", "a=b,oops", "write oops as key=value", template},
@@ -81,7 +90,7 @@ func TestBadAnnotationIsNamedAndCostsOnlyItsOwnFeature(t *testing.T) {
 		if len(s.Problems) != 1 || !strings.Contains(s.Problems[0], fmt.Sprintf("%s is %q", tc.key, tc.value)) || !strings.Contains(s.Problems[0], tc.fix) {
 			t.Errorf("%s=%s: got %q", tc.key, tc.value, s.Problems)
 		}
-		if (s.BadBounds != "") != (tc.loses == bounds) || (s.Template.Capacity == nil) != (tc.loses == template) {
+		if (s.BadBounds != "") != (tc.loses == bounds) || ((&Scalable{Settings: s}).Template(nil, "").Capacity == nil) != (tc.loses == template) {
 			t.Errorf("%s=%s should lose %s: got %+v", tc.key, tc.value, tc.loses, s)
 		}
 	}

@@ -22,7 +22,7 @@ type Source[T any] struct {
 	Parse   func(runtime.Object) (T, error)
 }
 
-// Scalables returns the source of MachineDeployments or of MachineSets.
+// Scalables returns the source of one kind of group.
 func (c *Client) Scalables(kind Kind, namespace string) Source[*Scalable] {
 	return source(c, kind, namespace, func(u *unstructured.Unstructured) *Scalable { return c.parseScalable(kind, u) })
 }

@@ -1,6 +1,7 @@
 package machineapi
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -11,39 +12,35 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Template describes the Node that a new Machine of a group becomes.
-type Template struct {
-	// Capacity is nil unless both CPU and memory are known, and every annotation that shapes the Node is good.
-	Capacity corev1.ResourceList
-	Labels   map[string]string
-	Taints   []corev1.Taint
-	// HourlyPrice comes from an annotation, or else from [EstimatePrice].
-	HourlyPrice float64
+// described is what a group's own spec and annotations say of its Nodes.
+type described struct {
+	capacity corev1.ResourceList
+	labels   map[string]string
+	zone     string
+	taints   []corev1.Taint
+	price    *float64
+	// bad is set if some of it could not be read. A Node made up from the rest could draw the wrong pods.
+	bad bool
 }
 
-// NoCapacity tells a user how to give a group a template.
-const NoCapacity = "the size of its nodes is unknown; set the annotations " + capacityKey + "cpu and " + capacityKey + "memory"
-
-const defaultMaxPods = 110
-
-func parseTemplate(r *annotationReader, wire wireTemplate) Template {
+func parseDescription(r *annotationReader, wire wireTemplate) described {
 	before := len(r.problems)
-	capacity := parseCapacity(r)
-	t := Template{Labels: parseLabels(r, wire), Taints: parseTaints(r, wire.Spec.Taints)}
-	if len(r.problems) == before && !capacity.Cpu().IsZero() && !capacity.Memory().IsZero() {
-		t.Capacity = capacity
+	d := described{capacity: parseCapacity(r), labels: parseLabels(r, wire), taints: parseTaints(r, wire.Spec.Taints)}
+	d.bad = len(r.problems) > before
+	if zone := wire.Spec.FailureDomain; len(validation.IsValidLabelValue(zone)) == 0 {
+		d.zone = zone
 	}
-	t.HourlyPrice = EstimatePrice(capacity)
 	for _, key := range []string{capacityKey + "price", clusterAPIGroup + "/machine-current-price"} {
-		if price := r.number(key, `write the price of an hour as a plain number, such as "0.12"`, math.MaxFloat32); price != nil {
-			t.HourlyPrice = *price
-		}
+		d.price = cmp.Or(r.number(key, `write the price of an hour as a plain number, such as "0.12"`, math.MaxFloat32), d.price)
 	}
-	return t
+	return d
 }
+
+// leastBytes is under any real memory or disk. Less is a number whose unit is missing, or "m" for "Mi".
+const leastBytes = 1 << 24
 
 func parseCapacity(r *annotationReader) corev1.ResourceList {
-	capacity := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultMaxPods, resource.DecimalSI)}
+	capacity := corev1.ResourceList{}
 	openShiftCapacity(r, capacity)
 	for _, q := range []struct {
 		key, example string
@@ -55,17 +52,18 @@ func parseCapacity(r *annotationReader) corev1.ResourceList {
 	} {
 		value := read(r, capacityKey+q.key, "write a Kubernetes quantity, such as "+q.example, func(text string) (resource.Quantity, bool) {
 			quantity, err := resource.ParseQuantity(text)
-			return quantity, err == nil && quantity.Sign() >= 0
+			return quantity, err == nil && (quantity.IsZero() || quantity.Sign() > 0 && (q.name == corev1.ResourceCPU || quantity.Value() >= leastBytes))
 		})
-		if value != nil {
+		if value != nil && !value.IsZero() {
 			capacity[q.name] = *value
 		}
 	}
 	if n := r.count(capacityKey + "maxPods"); n != nil && *n > 0 {
 		capacity[corev1.ResourcePods] = *resource.NewQuantity(int64(*n), resource.DecimalSI)
 	}
+	name, _ := r.get(capacityKey + "gpu-type")
 	if n := r.count(capacityKey + "gpu-count"); n != nil && *n > 0 {
-		name := strings.TrimSpace(r.values[capacityKey+"gpu-type"])
+		name = strings.TrimSpace(name)
 		if !strings.Contains(name, "/") || len(validation.IsQualifiedName(name)) > 0 {
 			r.complain(capacityKey+"gpu-type", `gpu-count needs the name of a resource here, such as "nvidia.com/gpu"`)
 		}
@@ -75,10 +73,7 @@ func parseCapacity(r *annotationReader) corev1.ResourceList {
 }
 
 func parseLabels(r *annotationReader, wire wireTemplate) map[string]string {
-	labels := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
-	if zone := wire.Spec.FailureDomain; zone != "" && len(validation.IsValidLabelValue(zone)) == 0 {
-		labels[corev1.LabelTopologyZone] = zone
-	}
+	labels := map[string]string{}
 	for key, value := range wire.Metadata.Labels {
 		if reachesNode(key) {
 			labels[key] = value
@@ -86,7 +81,7 @@ func parseLabels(r *annotationReader, wire wireTemplate) map[string]string {
 	}
 	maps.Copy(labels, wire.Spec.Metadata.Labels)
 	const key = capacityKey + "labels"
-	for _, item := range items(r.values[key]) {
+	for _, item := range r.items(key) {
 		name, value, ok := pair(item)
 		if !ok || !strings.Contains(item, "=") {
 			r.complain(key, "write "+abridge(item)+" as key=value, with a valid label key and value")
@@ -108,7 +103,7 @@ func reachesNode(key string) bool {
 func parseTaints(r *annotationReader, taints []corev1.Taint) []corev1.Taint {
 	const key = capacityKey + "taints"
 	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
-	for _, item := range items(r.values[key]) {
+	for _, item := range r.items(key) {
 		head, tail, _ := strings.Cut(item, ":")
 		name, value, ok := pair(head)
 		effect := corev1.TaintEffect(strings.TrimSpace(tail))
@@ -123,7 +118,8 @@ func parseTaints(r *annotationReader, taints []corev1.Taint) []corev1.Taint {
 }
 
 // items splits a list on commas and line ends, and drops what is blank.
-func items(list string) []string {
+func (r *annotationReader) items(key string) []string {
+	list, _ := r.get(key)
 	var found []string
 	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if item = strings.TrimSpace(item); item != "" {

@@ -1,10 +1,13 @@
 package machineapi
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -17,6 +20,9 @@ type wireGroup struct {
 		Paused      bool                  `json:"paused"`
 		Selector    *metav1.LabelSelector `json:"selector"`
 		Template    wireTemplate          `json:"template"`
+		// These two are a MachinePool's.
+		ProviderIDList []string `json:"providerIDList"`
+		FailureDomains []string `json:"failureDomains"`
 		// v1beta2 has the strategy under rollout.
 		Strategy wireStrategy `json:"strategy"`
 		Rollout  struct {
@@ -30,6 +36,18 @@ type wireGroup struct {
 	} `json:"status"`
 }
 
+type wireRef struct {
+	APIGroup   string `json:"apiGroup"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+}
+
+func (r wireRef) ref() InfraRef {
+	group := cmp.Or(r.APIGroup, schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).Group)
+	return InfraRef{Kind: schema.GroupKind{Group: group, Kind: r.Kind}, Name: r.Name}
+}
+
 type wireStrategy struct {
 	Type string `json:"type"`
 }
@@ -39,7 +57,8 @@ type wireTemplate struct {
 		Labels map[string]string `json:"labels"`
 	} `json:"metadata"`
 	Spec struct {
-		FailureDomain string `json:"failureDomain"`
+		FailureDomain     string  `json:"failureDomain"`
+		InfrastructureRef wireRef `json:"infrastructureRef"`
 		// Metadata is for the Node, on Kubermatic and OpenShift.
 		Metadata struct {
 			Labels map[string]string `json:"labels"`
@@ -54,12 +73,7 @@ type wireMachine struct {
 		Metadata   struct {
 			Name string `json:"name"`
 		} `json:"metadata"`
-		InfrastructureRef struct {
-			APIGroup   string `json:"apiGroup"`
-			APIVersion string `json:"apiVersion"`
-			Kind       string `json:"kind"`
-			Name       string `json:"name"`
-		} `json:"infrastructureRef"`
+		InfrastructureRef wireRef `json:"infrastructureRef"`
 	} `json:"spec"`
 	Status struct {
 		wireStatus `json:",inline"`

@@ -24,10 +24,14 @@ func (l *Live) Write(ctx context.Context, w txn.Write) (*Scalable, error) {
 	if err := unstructured.SetNestedField(u.Object, int64(w.Replicas), "spec", "replicas"); err != nil {
 		return nil, fmt.Errorf("setting the replicas of %s: %w", l.Group.ID(), err)
 	}
+	return l.annotate(ctx, u, LedgerAnnotation, ledger)
+}
+
+// annotate updates the group to u, with one annotation set, or removed if value is "".
+func (l *Live) annotate(ctx context.Context, u *unstructured.Unstructured, key, value string) (_ *Scalable, err error) {
 	annotations := orEmpty(u.GetAnnotations())
-	annotations[LedgerAnnotation] = ledger
-	if ledger == "" {
-		delete(annotations, LedgerAnnotation)
+	if annotations[key] = value; value == "" {
+		delete(annotations, key)
 	}
 	u.SetAnnotations(annotations)
 	// Once a transaction is open, finishing it matters more.

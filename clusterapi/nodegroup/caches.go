@@ -13,11 +13,11 @@ import (
 
 // caches holds all that is watched, and follows the links between objects.
 type caches struct {
-	deployments, sets *store[*machineapi.Scalable]
-	machines          *store[*machineapi.Machine]
-	clusters          *store[*machineapi.Cluster]
-	nodes             *store[*node]
-	healthChecks      *store[*machineapi.HealthCheck]
+	deployments, sets, pools *store[*machineapi.Scalable]
+	machines                 *store[*machineapi.Machine]
+	clusters                 *store[*machineapi.Cluster]
+	nodes                    *store[*node]
+	healthChecks             *store[*machineapi.HealthCheck]
 	// healthChecksHidden is set, by Start, if we may not read them.
 	healthChecksHidden bool
 }
@@ -34,6 +34,12 @@ func newCaches(touch func(ID)) *caches {
 	}
 	c.deployments = newStore(scalableKeys, scalableChanged)
 	c.sets = newStore(scalableKeys, scalableChanged)
+	c.pools = newStore(func(s *machineapi.Scalable) (keys []indexKey) {
+		for _, id := range s.ProviderIDs() {
+			keys = append(keys, indexKey{byProviderID, machineapi.ProviderKey(id)})
+		}
+		return keys
+	}, scalableChanged)
 	c.machines = newStore(func(m *machineapi.Machine) []indexKey {
 		return []indexKey{
 			{byOwner, string(m.Set.UID)}, {byProviderID, machineapi.ProviderKey(m.State.ProviderID)},
@@ -43,6 +49,9 @@ func newCaches(touch func(ID)) *caches {
 	c.nodes = newStore(nodeKeys, func(n *node) {
 		for _, m := range c.machinesOf(n.providerID, n.Name) {
 			machineChanged(m)
+		}
+		for _, pool := range c.pools.lookup(byProviderID, machineapi.ProviderKey(n.providerID)) {
+			scalableChanged(pool)
 		}
 	})
 	namespaceChanged := func(namespace string) {
@@ -87,6 +96,9 @@ func (e *Engine) Start(ctx context.Context) error {
 		add(watch(ctx, &e.running, e.deployments, e.api.Scalables(machineapi.MachineDeployment, ns), ns))
 		add(watch(ctx, &e.running, e.sets, e.api.Scalables(machineapi.MachineSet, ns), ns))
 		add(watch(ctx, &e.running, e.machines, e.api.Machines(ns), ns))
+		if err := optional(watch(ctx, &e.running, e.pools, e.api.Scalables(machineapi.MachinePool, ns), ns)); err != nil {
+			e.config.Log.Info("MachinePools are not scaled", "cause", err.Error())
+		}
 		if err := optional(watch(ctx, &e.running, e.clusters, e.api.Clusters(ns), ns)); err != nil {
 			e.config.Log.Info("A pause is learned from each group's Paused condition", "cause", err.Error())
 		}
@@ -105,19 +117,25 @@ func (e *Engine) Start(ctx context.Context) error {
 			return fmt.Errorf("filling the watch caches: %w", context.Cause(ctx))
 		}
 	}
-	e.startInfra(ctx)
+	e.infraMachines.enable(ctx)
+	e.infraTemplates.enable(ctx)
+	e.Groups() // This starts the watches of infrastructure objects.
 	return nil
 }
 
 func (c *caches) scalables() []*machineapi.Scalable {
-	return slices.Concat(c.deployments.all(), c.sets.all())
+	return slices.Concat(c.deployments.all(), c.sets.all(), c.pools.all())
 }
 
 func (c *caches) storeOf(kind machineapi.Kind) *store[*machineapi.Scalable] {
-	if kind == machineapi.MachineDeployment {
+	switch kind {
+	case machineapi.MachineDeployment:
 		return c.deployments
+	case machineapi.MachinePool:
+		return c.pools
+	default:
+		return c.sets
 	}
-	return c.sets
 }
 
 func groupOfSet(s *machineapi.Scalable) ID {
@@ -128,11 +146,12 @@ func groupOfSet(s *machineapi.Scalable) ID {
 }
 
 func (c *caches) groupOf(m *machineapi.Machine) (ID, bool) {
-	set := c.sets.get(m.Namespace, m.Set.Name)
-	if set == nil || set.UID != m.Set.UID {
-		return ID{}, false
+	for _, owners := range []*store[*machineapi.Scalable]{c.sets, c.pools} {
+		if set := owners.get(m.Namespace, m.Set.Name); set != nil && set.UID == m.Set.UID {
+			return groupOfSet(set), true
+		}
 	}
-	return groupOfSet(set), true
+	return ID{}, false
 }
 
 func (c *caches) family(id ID) (machineapi.Family, bool) {
@@ -156,7 +175,7 @@ func (c *caches) remember(f machineapi.Family) {
 		c.machines.refresh(m)
 	}
 	for _, set := range f.Sets {
-		c.sets.refresh(set)
+		c.storeOf(set.Kind).refresh(set)
 	}
 	c.storeOf(f.Group.Kind).refresh(f.Group)
 }
@@ -174,6 +193,9 @@ func (c *caches) machinesOf(providerID, nodeName string) []*machineapi.Machine {
 	if n == nil {
 		// The Node is gone, or new. Only a Machine with no ID of its own can still be meant.
 		return slices.DeleteFunc(c.machines.lookup(byNodeName, nodeName), func(m *machineapi.Machine) bool { return m.State.ProviderID != "" })
+	}
+	if m := c.machines.get(n.machine.Namespace, n.machine.Name); m != nil && m.State.ProviderID == "" {
+		return []*machineapi.Machine{m}
 	}
 	return slices.DeleteFunc(c.machines.lookup(byNodeName, n.Name), func(m *machineapi.Machine) bool { return !links(m, n) })
 }

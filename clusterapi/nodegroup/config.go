@@ -36,8 +36,13 @@ type Config struct {
 	// Recovery is how far the engine may go to replace Machines that fail outside
 	// a transaction. A group's annotation can make it stricter.
 	Recovery txn.Mode
-	// Recovers narrows recovery to the selected groups for which it returns true. Nil means all.
-	Recovers func(machineapi.Settings) bool
+	// Scales tells, of the selected groups, those that the caller scales. Only they
+	// are recovered and learned from. Nil means all.
+	Scales func(machineapi.Settings) bool
+	// Learn has the engine keep on each group what its Nodes show, for its Template.
+	Learn bool
+	// DefaultArch is a new Node's architecture where nothing says. By default it is amd64.
+	DefaultArch string
 	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.
 	ReadOnly bool
 
@@ -60,6 +65,8 @@ func (c Config) selects(s *machineapi.Scalable) bool {
 			(sel.Labels == nil || sel.Labels.Matches(labels.Set(s.Labels)))
 	}))
 }
+
+func (c Config) scales(s *machineapi.Scalable) bool { return c.Scales == nil || c.Scales(s.Settings) }
 
 // namespaces returns what to watch, where "" is every namespace.
 func (c Config) namespaces() []string {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -31,12 +32,13 @@ var (
 // Engine watches node groups and changes their sizes. It is safe for concurrent use.
 type Engine struct {
 	*caches
-	infra    infraCaches
-	config   Config
-	api      *machineapi.Client
-	workload corev1client.CoreV1Interface
-	reporter *reporter
-	running  sync.WaitGroup
+	infraMachines  *infraCache[*machineapi.InfraMachine]
+	infraTemplates *infraCache[*machineapi.InfraTemplate]
+	config         Config
+	api            *machineapi.Client
+	workload       corev1client.CoreV1Interface
+	reporter       *reporter
+	running        sync.WaitGroup
 
 	// leading closes once lead is set.
 	leading chan struct{}
@@ -64,6 +66,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API, config.Classes); err != nil {
 		return nil, err
 	}
+	e.setUpInfra()
 	workload := withRateLimit(config.Workload)
 	workload.ContentType = runtime.ContentTypeProtobuf
 	if e.workload, err = corev1client.NewForConfig(workload); err != nil {
@@ -109,10 +112,17 @@ func (e *Engine) Lead(ctx context.Context) {
 		}
 	}
 	close(e.leading)
+	e.touchAll()
+}
+
+func (e *Engine) touchAll() {
 	for _, s := range e.scalables() {
 		e.touch(s.ID())
 	}
 }
+
+// Log returns the logger of the engine's Config.
+func (e *Engine) Log() logr.Logger { return e.config.Log }
 
 // Wait returns when the engine's goroutines have ended. They do so after the
 // contexts given to Start and Lead have.

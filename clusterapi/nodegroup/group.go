@@ -83,12 +83,14 @@ func (g *group) retire() bool {
 // behind the view's requests, as answers must go to those and not to later ones.
 func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[string]*call) {
 	e, now := g.engine, g.now()
+	f = f.WithInstances()
 	f.Cluster = e.clusters.get(g.id.Namespace, f.Group.Cluster)
 	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
 	v := txn.View{Ledger: f.Group.Ledger()}
 	v.Group, v.Machines = f.State()
 	for i, m := range f.Machines {
-		v.Machines[i].Fault = m.FaultWith(e.infraOf(m))
+		infra, _ := e.infraMachines.get(m.Namespace, m.Infrastructure)
+		v.Machines[i].Fault = m.FaultWith(infra)
 		addNode(&v.Machines[i], m, nodeOf(nodes, m))
 		v.Machines[i].Ready = v.Machines[i].Ready || mayHaveReadyNode(nodes, m)
 	}
@@ -118,7 +120,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 	v.Process = txn.Process{
 		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID(),
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
-		Unwatched: e.config.Recovers != nil && !e.config.Recovers(f.Group.Settings),
+		Unwatched: !e.config.scales(f.Group),
 		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	var calls map[string]*call

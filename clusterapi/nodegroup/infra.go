@@ -3,6 +3,7 @@ package nodegroup
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,55 +14,90 @@ import (
 // infraRetry is how often a kind that could not be watched is tried again.
 const infraRetry = 10 * time.Minute
 
-// infraCaches watches each kind of InfraMachine from when a Machine first names it.
-type infraCaches struct {
+// infraCache watches each kind of an infrastructure provider's objects from when one is first asked for.
+type infraCache[T object] struct {
+	engine  *Engine
+	source  func(context.Context, schema.GroupKind, string) (machineapi.Source[T], error)
+	changed func(T)
+	// without says what is lost if a kind cannot be read.
+	without string
+
 	mu sync.Mutex
 	// start begins a watch. It is nil until the engine has started.
-	start  func(schema.GroupKind, *store[*machineapi.InfraMachine])
-	stores map[schema.GroupKind]*store[*machineapi.InfraMachine]
+	start func(func(context.Context))
+	kinds map[schema.GroupKind]*infraKind[T]
 }
 
-// infraOf returns a Machine's InfraMachine, or nil if that is not known.
-func (e *Engine) infraOf(m *machineapi.Machine) *machineapi.InfraMachine {
-	c, kind := &e.infra, m.Infrastructure.Kind
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if kind.Kind == "" || c.start == nil {
-		return nil
-	}
-	if c.stores[kind] == nil {
-		c.stores[kind] = newStore(noKeys, func(infra *machineapi.InfraMachine) {
+type infraKind[T object] struct {
+	*store[T]
+	// unsettled counts the watches that have neither listed nor failed yet.
+	unsettled atomic.Int32
+}
+
+func (e *Engine) setUpInfra() {
+	e.infraMachines = &infraCache[*machineapi.InfraMachine]{
+		engine: e, source: e.api.InfraMachines, without: "Failures are read from Machines alone",
+		changed: func(infra *machineapi.InfraMachine) {
 			if owner := e.machines.get(infra.Namespace, infra.Machine.Name); owner != nil {
 				e.machines.changed(owner)
 			}
-		})
-		c.start(kind, c.stores[kind])
+		},
 	}
-	return c.stores[kind].get(m.Namespace, m.Infrastructure.Name)
+	e.infraTemplates = &infraCache[*machineapi.InfraTemplate]{
+		engine: e, source: e.api.InfraTemplates, without: "The size of a new node is not read from infrastructure templates",
+		changed: func(*machineapi.InfraTemplate) {},
+	}
 }
 
-func (e *Engine) startInfra(ctx context.Context) {
-	e.infra.mu.Lock()
-	defer e.infra.mu.Unlock()
-	e.infra.stores = map[schema.GroupKind]*store[*machineapi.InfraMachine]{}
-	e.infra.start = func(kind schema.GroupKind, s *store[*machineapi.InfraMachine]) {
-		for _, namespace := range e.config.namespaces() {
-			e.spawn(ctx, func(ctx context.Context) { e.watchInfra(ctx, kind, namespace, s) })
+func (c *infraCache[T]) enable(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.kinds, c.start = map[schema.GroupKind]*infraKind[T]{}, func(f func(context.Context)) { c.engine.spawn(ctx, f) }
+}
+
+// get never waits. It returns the zero T for an object that is not known, and
+// whether that is the last word.
+func (c *infraCache[T]) get(namespace string, ref machineapi.InfraRef) (found T, settled bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ref.Kind.Kind == "" || c.start == nil {
+		return found, true
+	}
+	kind := c.kinds[ref.Kind]
+	if kind == nil {
+		kind = &infraKind[T]{store: newStore(noKeys, c.changed)}
+		c.kinds[ref.Kind] = kind
+		for _, ns := range c.engine.config.namespaces() {
+			kind.unsettled.Add(1)
+			c.start(func(ctx context.Context) { c.watch(ctx, ref.Kind, ns, kind) })
 		}
 	}
+	settled = kind.unsettled.Load() == 0
+	return kind.get(namespace, ref.Name), settled
 }
 
-func (e *Engine) watchInfra(ctx context.Context, kind schema.GroupKind, namespace string, s *store[*machineapi.InfraMachine]) {
-	for told := false; ; told = true {
-		source, err := e.api.InfraMachines(ctx, kind, namespace)
+func (c *infraCache[T]) watch(ctx context.Context, name schema.GroupKind, namespace string, kind *infraKind[T]) {
+	e := c.engine
+	settle := sync.OnceFunc(func() {
+		kind.unsettled.Add(-1)
+		e.touchAll()
+	})
+	for told := false; ctx.Err() == nil; told = true {
+		var synced <-chan struct{}
+		source, err := c.source(ctx, name, namespace)
 		if err == nil {
-			_, err = watch(ctx, &e.running, s, source, namespace)
+			synced, err = watch(ctx, &e.running, kind.store, source, namespace)
 		}
-		if err == nil || ctx.Err() != nil {
+		if err == nil {
+			select {
+			case <-synced:
+				settle()
+			case <-ctx.Done():
+			}
 			return
 		}
-		if !told {
-			e.config.Log.Info("Failures are read from Machines alone", "cause", err.Error())
+		if settle(); !told && ctx.Err() == nil {
+			e.config.Log.Info(c.without, "cause", err.Error())
 		}
 		e.pause(ctx, infraRetry)
 	}

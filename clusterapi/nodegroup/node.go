@@ -28,6 +28,9 @@ type node struct {
 	created      time.Time
 	ready        bool
 	controlPlane bool
+	// machine is the Machine that the Node names as its own.
+	machine key
+	lesson  machineapi.Lesson
 	// hints are what a Machine's NodeHints could hold.
 	hints []string
 }
@@ -60,8 +63,8 @@ func parseNode(n *corev1.Node) *node {
 		hints = append(hints, a.Address)
 	}
 	return &node{
-		hints: hints,
-		Meta:  machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
+		hints: hints, lesson: machineapi.LessonOf(n), machine: machineapi.MachineOf(n),
+		Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
 		created: n.CreationTimestamp.Time, controlPlane: controlPlane || master,
 		ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue

@@ -17,6 +17,10 @@ type Group struct {
 	Labels     map[string]string
 	Generation int64
 	Settings   machineapi.Settings
+	Template   machineapi.Template
+	// Cluster is the name of its cluster. Elsewhere is set if its Nodes are Ready in another than the workload cluster.
+	Cluster   string
+	Elsewhere bool
 
 	// Replicas is the count in the spec. Size leaves out those that only await rollback.
 	Replicas, Size int32
@@ -36,7 +40,7 @@ type Group struct {
 
 // CanGrow reports whether the group would take one more replica.
 func (g *Group) CanGrow() bool {
-	return g.Paused == "" && g.Unusable == "" && g.Settings.BadBounds == "" && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
+	return g.Paused == "" && g.Unusable == "" && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
 }
 
 // Machine is a Machine of a group.
@@ -47,6 +51,8 @@ type Machine struct {
 	ProviderID string
 	// Joined is set once the Machine has had a Node.
 	Joined bool
+	// Ready is set if its Node is Ready.
+	Ready bool
 	// Starting is set while its Node is new and not yet Ready.
 	Starting bool
 	// Leaving is set if the Machine is deleting, or bound to be.
@@ -101,8 +107,12 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	out := Group{
 		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,
 		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare,
-		Paused: view.Group.Paused, Unusable: view.Group.Unusable, Rollout: view.Group.Rollout,
+		Paused: view.Group.Paused, Unusable: cmp.Or(view.Group.Unusable, view.Group.Misconfigured), Rollout: view.Group.Rollout,
+		Cluster: f.Group.Cluster,
+		Elsewhere: slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return m.Ready && m.Joined && !m.Deleting() }) &&
+			!slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return !m.NodeCreated.IsZero() }),
 	}
+	out.Template, _ = e.template(f.Group)
 	if view.Ledger.Backoff.Active(now) {
 		out.Backoff = view.Ledger.Backoff
 	}
@@ -144,7 +154,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 		m := &view.Machines[i]
 		described := describe(*m)
 		pending, stays := staying[m.Name]
-		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, out.Rollout)
+		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view.Group)
 		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < startupTime
 		if out.Machines = append(out.Machines, described); stays && m.Ready {
 			out.Healthy++
@@ -157,17 +167,20 @@ func (e *Engine) Group(id ID) (Group, bool) {
 const maxVacancies = 20_000
 
 func describe(m txn.Machine) Machine {
-	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Leaving: m.Deleting(), Claim: m.Claim, Claimant: m.Claimant}
+	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, Leaving: m.Deleting(), Claim: m.Claim, Claimant: m.Claimant}
 }
 
-func pinned(m *txn.Machine, rivals []*txn.Machine, rollout string) string {
+func pinned(m *txn.Machine, rivals []*txn.Machine, g txn.Group) string {
+	if m.Paused {
+		return "it is paused"
+	}
 	if i := slices.IndexFunc(rivals, func(rival *txn.Machine) bool { return rival != m }); i >= 0 {
 		return txn.RivalMessage(rivals[i])
 	}
 	if m.Donor {
 		return ""
 	}
-	return rollout
+	return cmp.Or(g.NoShrink, g.Rollout)
 }
 
 // Location is where a Machine belongs.
@@ -179,6 +192,17 @@ type Location struct {
 // FindNode returns the Machine behind a Node. Either argument may be empty. The
 // error is [ErrNotFound] if no selected group has it, and [ErrAmbiguous] if two could.
 func (e *Engine) FindNode(providerID, nodeName string) (Location, error) {
+	key := machineapi.ProviderKey(providerID)
+	if pools := e.pools.lookup(byProviderID, key); len(pools) == 1 && e.config.selects(pools[0]) {
+		f, _ := e.family(pools[0].ID())
+		if f.Group != nil {
+			for _, m := range f.WithInstances().Machines {
+				if machineapi.ProviderKey(m.State.ProviderID) == key {
+					return Location{Group: f.Group.ID(), Machine: m.Name}, nil
+				}
+			}
+		}
+	}
 	return e.locate(e.machinesOf(providerID, nodeName))
 }
 

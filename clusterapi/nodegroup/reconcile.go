@@ -116,12 +116,7 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 		}
 		if step.Idle() {
 			g.reportStanding(family.Group, view, step)
-			if family.Untidy() && view.Group.Paused == "" && view.Group.Unusable == "" && !g.engine.config.ReadOnly {
-				// This must not cost the group its timers. The next event tries again.
-				if err := retry.RetryOnConflict(conflictRetry, func() error { return g.tidy(ctx) }); refusal(err) {
-					g.reportRefusal(family.Group, err, txn.Failure{})
-				}
-			}
+			g.keepHouse(ctx, family, view)
 			return step, nil
 		}
 	}

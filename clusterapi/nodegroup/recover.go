@@ -91,17 +91,3 @@ func (e *Engine) liveNodes(ctx context.Context) (*store[*node], error) {
 	}
 	return nodes, nil
 }
-
-// tidy cleans up what the platform has made of our writes.
-func (g *group) tidy(ctx context.Context) error {
-	live, err := g.engine.api.Read(ctx, g.id)
-	if err != nil {
-		return err
-	}
-	g.engine.remember(live.Family)
-	tidied, err := live.Tidy(ctx)
-	for _, set := range tidied {
-		g.engine.sets.refresh(set)
-	}
-	return err
-}

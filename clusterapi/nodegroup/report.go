@@ -3,9 +3,11 @@ package nodegroup
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -33,7 +35,10 @@ func (r *reporter) start(ctx context.Context) {
 	// The default filter passes one Event in five minutes once a burst is spent.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx),
 		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.2}))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: r.events})
+	broadcaster.StartRecordingToSink(quietSink{
+		EventSink: &corev1client.EventSinkImpl{Interface: r.events},
+		denied:    sync.OnceFunc(func() { r.log.Info("Reports go to this log alone; for Events, grant create and patch on events") }),
+	})
 	r.recorder = broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: machineapi.FieldManager})
 }
 
@@ -58,7 +63,7 @@ func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
 // reportStanding reports each lasting trouble once, when it begins.
 func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.Step) {
 	notes := slices.Clone(step.Standing)
-	for _, problem := range append(slices.Clone(s.Settings.Problems), view.Group.Unusable) {
+	for _, problem := range g.problems(s, view.Group) {
 		if problem != "" {
 			notes = append(notes, txn.Note{Reason: badConfiguration, Message: g.id.String() + ": " + problem})
 		}
@@ -76,6 +81,47 @@ func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.S
 			g.report(s, n)
 		}
 	}
+}
+
+// problems lists what a user has to put right. Some entries may be empty.
+func (g *group) problems(s *machineapi.Scalable, state txn.Group) []string {
+	e, settings := g.engine, s.Settings
+	problems := append(slices.Clone(settings.Problems), state.Unusable)
+	switch {
+	case e.config.Scales == nil:
+	case e.config.scales(s):
+		problems = append(problems, state.Misconfigured, state.NoShrink)
+		if t, settled := e.template(s); settled && t.Capacity == nil && s.Replicas == 0 {
+			problems = append(problems, "it cannot scale from zero: "+machineapi.NoCapacity)
+		}
+	case settings.HasMin && !settings.HasMax && settings.BadBounds == "":
+		problems = append(problems, "it has a minimum size and no maximum, so it is not autoscaled; add the annotation that ends in max-size")
+	}
+	return problems
+}
+
+// quietSink names a missing right to write Events once, and not at each Event.
+type quietSink struct {
+	record.EventSink
+	denied func()
+}
+
+func (s quietSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	created, err := s.EventSink.Create(event)
+	return s.forgive(event, created, err)
+}
+
+func (s quietSink) Patch(event *corev1.Event, data []byte) (*corev1.Event, error) {
+	patched, err := s.EventSink.Patch(event, data)
+	return s.forgive(event, patched, err)
+}
+
+func (s quietSink) forgive(sent, stored *corev1.Event, err error) (*corev1.Event, error) {
+	if apierrors.IsForbidden(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		s.denied()
+		return sent, nil
+	}
+	return stored, err
 }
 
 // reportRefusal reports once that admission, or a missing right, turns our writes down.

@@ -13,7 +13,13 @@ type Backoff struct {
 	Since    time.Time `json:"since"`
 	Until    time.Time `json:"until"`
 	Failure  Failure   `json:"failure"`
+	// Reverts counts the times in a row that the field manager Reverter has undone a grow.
+	Reverter string `json:"reverter,omitempty"`
+	Reverts  int    `json:"reverts,omitempty"`
 }
+
+// MaxReverts is when we stop scaling a group, for as long as the reverter owns its replicas.
+const MaxReverts = 2
 
 // Active reports whether grows are refused at now.
 func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }
@@ -31,7 +37,7 @@ func (b Backoff) After(f Failure, from time.Time, p Process) Backoff {
 	wait = min(wait, p.Policy.BackoffMax)
 	wait -= jitter(p.NewID, wait/10)
 	f.Message = Clean(f.Message)
-	return Backoff{Attempts: b.Attempts + 1, Since: stamp(from), Until: stamp(from.Add(wait)), Failure: f}
+	return Backoff{Attempts: b.Attempts + 1, Since: stamp(from), Until: stamp(from.Add(wait)), Failure: f, Reverter: b.Reverter, Reverts: b.Reverts}
 }
 
 // strike records a failure. Those that come while the group is already backing
@@ -46,6 +52,9 @@ func (p *plan) strike(transaction string, f Failure) {
 // forgive drops the count of failures once the group has been quiet for long.
 func (p *plan) forgive() {
 	b := p.draft.Backoff
+	if b.Reverts >= MaxReverts && b.Reverter == p.Group.OtherWriter {
+		return
+	}
 	if b.Attempts > 0 && len(p.draft.Grows) == 0 && !p.draft.Recovery.Open() && p.reached(b.Until.Add(2*p.Process.Policy.BackoffMax)) {
 		p.draft.Backoff = Backoff{}
 		p.dirty = true

@@ -113,6 +113,9 @@ func (p *plan) lastActivity(absorbing bool) time.Time {
 // unsettled says why the platform may not know of m's mark yet. Machines and
 // MachineSets reach its controller on separate watches, in any order.
 func (p *plan) unsettled(m *Machine) string {
+	if m.StandIn {
+		return ""
+	}
 	if m.Mark == "" || !m.Marked || p.edited[m.Name] {
 		return fmt.Sprintf("Machine %s is not yet marked", m.Name)
 	}
@@ -128,7 +131,7 @@ func (p *plan) unsettled(m *Machine) string {
 
 // rival names a Machine worth keeping that the platform could pick before a victim.
 func (p *plan) rival(victims, undone []string) string {
-	if len(victims) == 0 {
+	if len(victims) == 0 || p.byName[victims[0]].StandIn {
 		return ""
 	}
 	lowest := p.byName[victims[0]].Rank

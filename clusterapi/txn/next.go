@@ -218,9 +218,9 @@ func (p *plan) answer(request string, err error) {
 	}
 }
 
-// edit adds the first edit that is asked for a Machine. A paused Machine gets none.
+// edit adds the first edit that is asked for a Machine. A paused one, or a stand-in, gets none.
 func (p *plan) edit(op Op, m *Machine, value string) {
-	if !p.edited[m.Name] && !m.Paused {
+	if !p.edited[m.Name] && !m.Paused && !m.StandIn {
 		p.edited[m.Name] = true
 		p.step.Edits = append(p.step.Edits, Edit{Op: op, Machine: m.Name, Value: value})
 	}

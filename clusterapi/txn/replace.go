@@ -16,8 +16,8 @@ func Replace(v View, machine string) ([]Edit, error) {
 	switch {
 	case m == nil || m.Deleting():
 		return nil, nil
-	case m.Paused:
-		return nil, fmt.Errorf("%w: %s is paused", ErrVictim, m.Name)
+	case m.Paused, m.StandIn:
+		return nil, fmt.Errorf("%w: %s is paused, or is not a Machine", ErrVictim, m.Name)
 	}
 	return []Edit{{Op: Delete, Machine: machine}}, nil
 }

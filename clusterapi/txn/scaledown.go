@@ -93,6 +93,8 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 	case len(names) == 0:
 	case p.Group.Misconfigured != "":
 		return nil, fmt.Errorf("%w: %s", ErrUnusable, p.Group.Misconfigured)
+	case p.Group.NoShrink != "":
+		return nil, fmt.Errorf("%w: %s", ErrVictim, p.Group.NoShrink)
 	case rival >= 0:
 		return nil, fmt.Errorf("%w yet: %s", ErrVictim, RivalMessage(p.census.Live[rival]))
 	case size-length(names) < p.Group.Min:

@@ -54,6 +54,14 @@ var scenarios = map[string]func(*world){
 		w.wait(minute)
 		w.join("c")
 	},
+	"grow-times-out-although-a-health-check-keeps-replacing": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.wait(10 * minute)
+		w.delete("c")
+		w.create("d")
+		w.wait(5*minute + second)
+	},
 	"grow-is-held-for-its-caller": func(w *world) {
 		w.Process.Hold = true
 		w.resize("up", 2)

@@ -45,7 +45,7 @@ func (p *plan) verify() {
 	// Deleting the victim makes the platform refill that place instead.
 	deleting := false
 	for _, m := range survivors {
-		if !p.Process.CannotDelete && !m.Paused {
+		if !p.Process.CannotDelete && !m.Paused && !m.StandIn {
 			p.edit(Delete, m, s.ID)
 			deleting = true
 		}
@@ -58,7 +58,7 @@ func (p *plan) verify() {
 		// The platform has yet to pick. Without the marks it would pick wrongly.
 		p.step.Blocked, p.step.Overdue = pending, true
 	default:
-		p.record(VictimSurvived, s.ID, "%s survived the decrement and stays in service: it is paused, or scaletx lacks the right to delete Machines", list(names))
+		p.record(VictimSurvived, s.ID, "%s survived the decrement and stays in service: it is paused, it has no Machine, or scaletx lacks the right to delete Machines", list(names))
 		p.closeShrink()
 	}
 }

@@ -32,6 +32,8 @@ type Group struct {
 	Misconfigured string
 	// Rollout says why a decrement could fall on another MachineSet.
 	Rollout string
+	// NoShrink says why the group may not lose a working replica.
+	NoShrink string
 	// Blind says why Nodes may exist that neither we nor the platform can see.
 	Blind string
 	// Lagging says which controller has yet to act on the group's current spec.
@@ -58,6 +60,8 @@ type Machine struct {
 	Paused bool
 	// Exempt says why recovery must never delete it. Covered says why it must not once the Machine has joined.
 	Exempt, Covered string
+	// StandIn is set for an instance that has no Machine to mark. The platform picks whichever it likes.
+	StandIn bool
 	// Donor is set if a decrement falls on the Machine's MachineSet although a rollout is under way.
 	Donor bool
 	// Claim identifies the claim that holds the Machine, and Claimant the caller that made it.

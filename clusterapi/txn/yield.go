@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // superseded says how the group has stopped being the one that the ledger's
@@ -33,12 +34,21 @@ func (p *plan) yield() bool {
 	if p.Requests.empty() && !p.ownsShrink() && !slices.ContainsFunc(p.draft.Grows, p.ownsGrow) {
 		return false
 	}
+	reverted := false
 	for _, g := range p.draft.Grows {
 		p.record(Superseded, g.ID, "%s; that count stands, and this scale-up will not be rolled back", how)
 		// Without a pause, a caller and a tool that reverts it would fight at full speed.
 		if !g.Owed && p.Group.Replicas < p.Ledger.Replicas {
 			p.strike(g.ID, Failure{Class: Error, Message: how})
+			reverted = true
 		}
+	}
+	// A person with kubectl is not a tool that will do it again.
+	if b, writer := &p.draft.Backoff, p.Group.OtherWriter; reverted && writer != "" && !strings.HasPrefix(writer, "kubectl") {
+		if b.Reverter != writer {
+			b.Reverter, b.Reverts = writer, 0
+		}
+		b.Reverts++
 	}
 	p.draft.Grows = nil
 	// A shrink outlives a new count, since it checks the live Machines before

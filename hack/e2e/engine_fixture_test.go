@@ -85,13 +85,13 @@ func (e *engine) grow(g *group, delta int32) string {
 }
 
 // leastRights returns a user who may do in the cluster's namespace only what
-// cluster-autoscaler's chart grants, and write Events.
-func leastRights(t testing.TB, c *rig.Cluster) string {
+// cluster-autoscaler's chart grants, and write Events. MachinePools are left out, unless they are in more.
+func leastRights(t testing.TB, c *rig.Cluster, more ...string) string {
 	t.Helper()
 	meta := metav1.ObjectMeta{Namespace: c.Name, Name: "scaler"}
 	check(t, c.Management.Create(t.Context(),
 		&rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{
-			{APIGroups: []string{"cluster.x-k8s.io"}, Resources: []string{"machinedeployments", "machinesets", "machines"}, Verbs: []string{"get", "list", "watch", "update"}},
+			{APIGroups: []string{"cluster.x-k8s.io"}, Resources: append(more, "machinedeployments", "machinesets", "machines"), Verbs: []string{"get", "list", "watch", "update"}},
 			{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
 		}},
 		&rbacv1.RoleBinding{

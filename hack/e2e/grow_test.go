@@ -166,7 +166,7 @@ func TestBurstOfClaimsGetsOneMachineEach(t *testing.T) {
 func TestReadsMakeNoRequests(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1})
 	until(t, "the watches of infrastructure objects, which start last", func() bool {
-		return len(e.proxy.Requests(func(r rig.Request) bool { return r.Verb == "watch" && strings.HasPrefix(r.Resource, "hollow") })) >= 1
+		return len(e.proxy.Requests(func(r rig.Request) bool { return r.Verb == "watch" && strings.HasPrefix(r.Resource, "hollow") })) >= 2
 	})
 	notWatch := func(r rig.Request) bool { return r.Verb != "watch" }
 	before := len(e.proxy.Requests(notWatch))

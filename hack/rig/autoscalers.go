@@ -16,8 +16,11 @@ import (
 // StockVariable holds the path of a stock cluster-autoscaler binary.
 const StockVariable = "SCALETX_STOCK_AUTOSCALER"
 
-// Access is the kubeconfigs that a program gets.
-type Access struct{ Management, Workload string }
+// Access is the kubeconfigs that a program gets, and any more variables.
+type Access struct {
+	Management, Workload string
+	Env                  []string
+}
 
 // Direct is access to the cluster with no proxy between.
 func (c *Cluster) Direct() Access {
@@ -47,7 +50,7 @@ func (c *Cluster) StartKarpenter(ctx context.Context, access Access, args ...str
 	if access.Management != access.Workload {
 		args = append(args, "--cluster-api-kubeconfig="+access.Management)
 	}
-	p, err := Run(c.Name+"-karpenter", []string{"KUBECONFIG=" + access.Workload}, Binary("scaletx-karpenter"), args...)
+	p, err := Run(c.Name+"-karpenter", append([]string{"KUBECONFIG=" + access.Workload}, access.Env...), Binary("scaletx-karpenter"), args...)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func (c *Cluster) Launch(stock string, access Access, args ...string) (*Autoscal
 	if access.Management != access.Workload {
 		args = append(args, "--cloud-config="+access.Management)
 	}
-	p, err := Run(c.Name+"-autoscaler", []string{StockVariable + "=" + stock}, Binary("scaletx"), args...)
+	p, err := Run(c.Name+"-autoscaler", append([]string{StockVariable + "=" + stock}, access.Env...), Binary("scaletx"), args...)
 	return &Autoscaler{Process: p, Metrics: "http://" + address + "/metrics"}, err
 }
 

@@ -92,6 +92,11 @@ func startCloud(ctx context.Context, config *rest.Config) (*cloud, error) {
 	if err != nil {
 		return nil, err
 	}
+	err = builder.ControllerManagedBy(mgr).For(newObject(hollowMachinePool)).WithOptions(controller.Options{SkipNameValidation: new(true)}).
+		Complete(pools{client: mgr.GetClient(), live: mgr.GetAPIReader(), cloud: c})
+	if err != nil {
+		return nil, err
+	}
 	go func() { _ = mgr.Start(ctx) }() // A failure shows as Machines that never start.
 	return c, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,13 +31,17 @@ type GroupSpec struct {
 	Replicas, Min, Max int32
 	// Karpenter offers the group to Karpenter.
 	Karpenter bool
+	// PoolMachines gives a MachinePool Machines.
+	PoolMachines bool
+	// Undescribed leaves out the annotations that describe a node.
+	Undescribed bool
 	// NoMachines gives the group a template from which no Machine can be made.
 	NoMachines  bool
 	Cloud       Cloud
 	Annotations map[string]string
 }
 
-// Group is a MachineDeployment or a MachineSet on the rig's cloud.
+// Group is a MachineDeployment, a MachineSet or a MachinePool on the rig's cloud.
 type Group struct {
 	ID      machineapi.ID
 	Cluster *Cluster
@@ -70,6 +75,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 		"capacity.cluster-autoscaler.kubernetes.io/memory":                 "16Gi",
 		"capacity.cluster-autoscaler.kubernetes.io/labels":                 GroupLabel + "=" + spec.Name,
 	}
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return spec.Undescribed && strings.HasPrefix(key, "capacity.") })
 	maps.Copy(annotations, spec.Annotations)
 	object.SetAnnotations(annotations)
 	cloud := c.Management.cloud
@@ -87,17 +93,21 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 			InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: hollowMachine.Group, Kind: "HollowMachineTemplate", Name: spec.Name},
 		},
 	}
+	infra := fmt.Sprintf("apiVersion: infrastructure.cluster.x-k8s.io/v1\nkind: HollowMachineTemplate\nspec: {template: {spec: {pool: %q, refused: %t}}}", spec.Name, spec.NoMachines)
 	switch o := object.(type) {
 	case *clusterv1.MachineDeployment:
 		o.Spec = clusterv1.MachineDeploymentSpec{ClusterName: c.Name, Replicas: &spec.Replicas, Template: machine}
 	case *clusterv1.MachineSet:
 		o.Spec = clusterv1.MachineSetSpec{ClusterName: c.Name, Replicas: &spec.Replicas, Template: machine}
 		o.Spec.Selector.MatchLabels = labels
+	case *clusterv1.MachinePool:
+		machine.Spec.InfrastructureRef.Kind, infra = hollowMachinePool.Kind, "apiVersion: infrastructure.cluster.x-k8s.io/v2\nkind: "+hollowMachinePool.Kind
+		if spec.PoolMachines {
+			infra += "\nstatus: {infrastructureMachineKind: HollowMachine}"
+		}
+		o.Spec = clusterv1.MachinePoolSpec{ClusterName: c.Name, Replicas: &spec.Replicas, Template: machine}
 	}
-	template, err := c.object(fmt.Sprintf(`
-apiVersion: infrastructure.cluster.x-k8s.io/v1
-kind: HollowMachineTemplate
-spec: {template: {spec: {pool: %q, refused: %t}}}`, spec.Name, spec.NoMachines), spec.Name)
+	template, err := c.object(infra, spec.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +118,9 @@ spec: {template: {spec: {pool: %q, refused: %t}}}`, spec.Name, spec.NoMachines),
 func (g *Group) Object() client.Object {
 	if g.Cluster.Platform != ClusterAPI {
 		return g.Cluster.Object(string(g.ID.Kind), g.ID.Name)
+	}
+	if g.ID.Kind == machineapi.MachinePool {
+		return &clusterv1.MachinePool{ObjectMeta: g.Cluster.meta(g.ID.Name)}
 	}
 	if g.ID.Kind == machineapi.MachineSet {
 		return &clusterv1.MachineSet{ObjectMeta: g.Cluster.meta(g.ID.Name)}
@@ -126,6 +139,14 @@ func (g *Group) SetCloud(behaviour Cloud) {
 // Patch applies a JSON merge patch to the group.
 func (g *Group) Patch(ctx context.Context, patch string) error {
 	return g.Cluster.Management.Patch(ctx, g.Object(), patch)
+}
+
+// DescribeInfrastructure sets the status of the group's infrastructure template to this JSON.
+func (g *Group) DescribeInfrastructure(ctx context.Context, status string) error {
+	template := newObject(hollowMachine.GroupVersion().WithKind("HollowMachineTemplate"))
+	template.SetNamespace(g.ID.Namespace)
+	template.SetName(g.ID.Name)
+	return g.Cluster.Management.Patch(ctx, template, `{"status":`+status+`}`)
 }
 
 // StartRollout changes the template in a way that replaces every Machine.

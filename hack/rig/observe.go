@@ -49,17 +49,11 @@ func (g *Group) State(ctx context.Context) (State, error) {
 	return State{Replicas: replicasOf(object), Ledger: ledger, Machines: machines.Items}, err
 }
 
+// replicasOf returns -1 for what is not a group.
 func replicasOf(o runtime.Object) int32 {
-	if set, ok := o.(*clusterv1.MachineSet); ok {
-		return *set.Spec.Replicas
-	}
-	if deployment, ok := o.(*clusterv1.MachineDeployment); ok {
-		return *deployment.Spec.Replicas
-	}
-	if u, ok := o.(*unstructured.Unstructured); ok {
-		if n, found, _ := unstructured.NestedInt64(u.Object, "spec", "replicas"); found {
-			return int32(n) //nolint:gosec // The field is an int32.
-		}
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+	if n, found, _ := unstructured.NestedInt64(fields, "spec", "replicas"); found {
+		return int32(n) //nolint:gosec // The field is an int32.
 	}
 	return -1
 }

@@ -4,6 +4,7 @@ package environment
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,11 @@ func Config() (nodegroup.Config, error) {
 			return config, fmt.Errorf(`%s is %q: write a duration of 1s or more with its unit, such as "90s"`, variable, text)
 		}
 		*w.Value = d
+	}
+	if arch := strings.ToLower(get("CAPI_SCALE_ZERO_DEFAULT_ARCH")); slices.Contains([]string{"amd64", "arm64", "ppc64le", "s390x"}, arch) {
+		config.DefaultArch = arch
+	} else if arch != "" {
+		return config, fmt.Errorf("CAPI_SCALE_ZERO_DEFAULT_ARCH is %q: write amd64, arm64, ppc64le or s390x", arch)
 	}
 	var err error
 	if text := get("SCALETX_RECOVERY"); text != "" {

@@ -4,15 +4,13 @@ package kubeconfig
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// Load reads the kubeconfig at path, which the user gave as flag. With no path
-// it uses the pod's service account.
+// Load reads the kubeconfig at path, which the user gave as flag, and reads it
+// again whenever it changes. With no path it uses the pod's service account.
 func Load(flag, path string) (*rest.Config, error) {
 	if path == "" {
 		config, err := rest.InClusterConfig()
@@ -21,17 +19,14 @@ func Load(flag, path string) (*rest.Config, error) {
 		}
 		return config, nil
 	}
-	config, err := load(path)
-	if err != nil {
+	r := &reloader{path: path}
+	if err := r.reload(); err != nil {
 		return nil, fmt.Errorf("%s is %q: %w; set it to the path of a kubeconfig whose current context names a cluster", flag, path, err)
 	}
-	return config, nil
+	return &rest.Config{Host: r.server.String(), Transport: r}, nil
 }
 
 func load(path string) (*rest.Config, error) {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("there is no such file")
-	}
 	raw, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err != nil {
 		return nil, err

@@ -1,0 +1,130 @@
+package machineapi
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const learnedVersion = 1
+
+// learned is what a group's real Nodes have shown, kept for when it has none.
+type learned struct {
+	Version int `json:"version"`
+	// Template is the fingerprint of the template that the Nodes came from.
+	Template string `json:"template"`
+	// After rules out Machines that are older than that template.
+	After       time.Time           `json:"after,omitzero"`
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	Labels      map[string]string   `json:"labels,omitempty"`
+	// Mixed lists the labels on which the Nodes have differed.
+	Mixed []string `json:"mixed,omitempty"`
+}
+
+// Lesson is what one Ready Node says of the next.
+type Lesson struct {
+	Allocatable corev1.ResourceList
+	Labels      map[string]string
+}
+
+// LessonOf keeps a Node's allocatable, and the labels that come from its shape and place.
+func LessonOf(n *corev1.Node) Lesson {
+	l := Lesson{Allocatable: n.Status.Allocatable, Labels: map[string]string{}}
+	for key, value := range n.Labels {
+		domain, name, _ := strings.Cut(key, "/")
+		// A CSI driver's topology keys are its own, and some name the host.
+		placed := name == "zone" || name == "region" || name == "zone-id" || strings.HasPrefix(domain, "topology.") && !strings.Contains(name, "node") && !strings.Contains(name, "host")
+		if placed || slices.Contains([]string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, key) {
+			l.Labels[key] = value
+		}
+	}
+	return l
+}
+
+// fingerprint changes with whatever may change the next Node, a user's own description of it included.
+func fingerprint(u *unstructured.Unstructured) string {
+	template, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "template", "spec")
+	described := u.GetAnnotations()
+	maps.DeleteFunc(described, func(key, _ string) bool { return !strings.HasPrefix(key, capacityKey) || key == capacityKey+"price" })
+	if len(described) == 0 {
+		described = nil
+	}
+	encoded, _ := json.Marshal([]any{template, described}) // It came from JSON.
+	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+}
+
+// parseLearned takes what it cannot read for nothing: it can all be learned again.
+func parseLearned(text string) (l learned) {
+	if json.Unmarshal([]byte(text), &l) != nil {
+		return learned{}
+	}
+	return l
+}
+
+// Learn returns the record to store after seeing the group's Nodes, or "" if the stored one stands.
+// lesson returns false for a Machine with no Ready Node.
+func (f Family) Learn(lesson func(*Machine) (Lesson, bool)) string {
+	g := f.Group
+	l := g.learned
+	if l.Version > learnedVersion {
+		return ""
+	}
+	if l.Template != g.fingerprint {
+		changed := l.Template != ""
+		l = learned{Version: learnedVersion, Template: g.fingerprint}
+		for _, m := range f.Machines {
+			// Only a MachineDeployment is sure to replace its Machines when its template changes.
+			if changed && g.Kind != MachineDeployment && m.State.Created.After(l.After) {
+				l.After = m.State.Created.UTC()
+			}
+		}
+		if changed && len(f.Machines) > 0 && f.Machines[0].State.StandIn {
+			return "" // Their ages are unknown.
+		}
+	}
+	l.Allocatable, l.Labels, l.Mixed = l.Allocatable.DeepCopy(), maps.Clone(l.Labels), slices.Clone(l.Mixed)
+	for _, m := range f.Machines {
+		if seen, ok := lesson(m); ok && (l.After.IsZero() || m.State.Created.After(l.After)) {
+			l.add(seen)
+		}
+	}
+	encoded, err := json.Marshal(l)
+	if err != nil || string(encoded) == g.learnedText || g.learnedText == "" && l.Allocatable == nil {
+		return ""
+	}
+	return string(encoded)
+}
+
+// add only ever narrows or extends the record, so writes come to an end. A driver's labels and devices show up late.
+func (l *learned) add(seen Lesson) {
+	if l.Allocatable == nil {
+		l.Allocatable = corev1.ResourceList{}
+	}
+	for name, quantity := range seen.Allocatable {
+		if known, ok := l.Allocatable[name]; !quantity.IsZero() && (!ok || quantity.Cmp(known) < 0) {
+			l.Allocatable[name] = quantity
+		}
+	}
+	l.Labels = orEmpty(l.Labels)
+	for key, value := range seen.Labels {
+		if known, ok := l.Labels[key]; ok && known != value {
+			delete(l.Labels, key)
+			l.Mixed = slices.Sorted(slices.Values(append(l.Mixed, key)))
+		} else if !slices.Contains(l.Mixed, key) {
+			l.Labels[key] = value
+		}
+	}
+}
+
+// Remember stores what [Family.Learn] returned.
+func (l *Live) Remember(ctx context.Context, record string) (*Scalable, error) {
+	return l.annotate(ctx, l.group.DeepCopy(), LearnedAnnotation, record)
+}

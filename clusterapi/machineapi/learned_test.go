@@ -1,0 +1,46 @@
+package machineapi
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+func TestLearningSettlesAndKeepsToItsTemplate(t *testing.T) {
+	const zone, host = "topology.disk.csi.azure.com/zone", "topology.topolvm.io/node"
+	record, image := "", "a"
+	group := func() *Scalable {
+		return testClient(t).parseScalable(MachineSet, object(t, fmt.Sprintf("metadata: {annotations: {%s: %q}}\nspec: {template: {spec: {version: %s}}}", LearnedAnnotation, record, image)))
+	}
+	// see shows the group one Node, and reports whether that caused a write.
+	see := func(day int, cpu, inZone string) bool {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{zone: inZone, host: "n", corev1.LabelHostname: "n"}}}
+		node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse(cpu), "memory": resource.MustParse("1Gi")}
+		f := Family{Group: group(), Machines: []*Machine{{State: txn.Machine{Created: time.Date(2030, 1, day, 0, 0, 0, 0, time.UTC)}}}}
+		next := f.Learn(func(*Machine) (Lesson, bool) { return LessonOf(node), true })
+		if next != "" {
+			record = next
+		}
+		return next != ""
+	}
+	want := func(when string, wrote, wantWrote bool, cpu, inZone string) {
+		t.Helper()
+		got := group().Template(nil, "arm64")
+		if wrote != wantWrote || got.Allocatable.Cpu().String() != cpu || got.Labels[zone] != inZone || got.Labels[host] != "" || got.Labels[corev1.LabelArchStable] != "arm64" {
+			t.Errorf("%s: wrote %t, and the template is %+v", when, wrote, got)
+		}
+	}
+	want("the first Node", see(1, "3900m", "a"), true, "3900m", "a")
+	want("the same again", see(1, "3900m", "a"), false, "3900m", "a")
+	want("a smaller one in another zone", see(2, "3800m", "b"), true, "3800m", "")
+	want("the first again", see(1, "3900m", "a"), false, "3800m", "")
+	image = "b"
+	want("an old Node after the template has changed", see(2, "3800m", "b"), true, "0", "")
+	want("a new Node", see(3, "8", "c"), true, "8", "c")
+}

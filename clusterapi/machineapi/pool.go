@@ -1,0 +1,71 @@
+package machineapi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// A MachinePool is scaled by its infrastructure provider, which may or may not
+// look at the delete mark, and may not have Machines at all.
+
+// honourMarks lists the kinds of pool that are known to remove the marked Machine.
+var honourMarks = []string{"DockerMachinePool", "DevMachinePool"}
+
+// removal is how a pool loses a replica.
+type removal int
+
+const (
+	removeMarked removal = iota
+	removeNone
+	removeAny
+)
+
+func parseRemoval(r *annotationReader, wire wireTemplate) removal {
+	choice := read(r, scaleDownAnnotation, `write "marked" or "any"`, func(text string) (removal, bool) {
+		choice, ok := map[string]removal{"marked": removeMarked, "any": removeAny}[strings.ToLower(text)]
+		return choice, ok
+	})
+	switch {
+	case choice != nil:
+		return *choice
+	case slices.Contains(honourMarks, wire.Spec.InfrastructureRef.Kind):
+		return removeMarked
+	}
+	return removeNone
+}
+
+// WithInstances returns f with stand-ins for the instances of a pool whose
+// victims cannot be chosen. A stand-in is named by its provider ID, counts as
+// working, and takes no write. So a rollback gives back only replicas with no instance.
+func (f Family) WithInstances() Family {
+	if !f.untargeted() {
+		return f
+	}
+	f.Machines = nil
+	for _, id := range f.Group.providerIDs {
+		f.Machines = append(f.Machines, &Machine{
+			Meta: Meta{Namespace: f.Group.Namespace, Name: id}, Set: f.Group.owner(),
+			State: txn.Machine{Name: id, ProviderID: id, Joined: true, StandIn: true},
+		})
+	}
+	return f
+}
+
+func (f Family) untargeted() bool {
+	machineless := len(f.Group.providerIDs) > 0 && !slices.ContainsFunc(f.Machines, func(m *Machine) bool { return !m.State.StandIn })
+	return f.Group.Kind == MachinePool && (f.Group.Settings.removal != removeMarked || machineless)
+}
+
+// noShrink says why the group may not lose a working replica, or "".
+func (f Family) noShrink() string {
+	if !f.untargeted() || f.Group.Settings.removal == removeAny {
+		return ""
+	}
+	return "the MachinePool's provider could remove another node than the one that was drained; set the annotation " + scaleDownAnnotation +
+		` to "marked" if the pool has Machines and its provider honours their delete mark, or to "any" to accept that`
+}
+
+// ProviderIDs returns the instances of a MachinePool.
+func (s *Scalable) ProviderIDs() []string { return s.providerIDs }

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+const serving = "Serving, and writing nothing"
+
+func startServe(t *testing.T, c *rig.Cluster, args ...string) (*rig.Process, *rig.Proxy) {
+	t.Helper()
+	proxy := newProxy(t, c.Management, "")
+	p, err := rig.Run(c.Name+"-serve", nil, rig.Binary("scaletx"), append([]string{
+		"serve", "--kubeconfig", c.Workload.Kubeconfig, "--cloud-config", proxy.Kubeconfig, "--node-group-auto-discovery", "clusterapi:namespace=" + c.Name,
+	}, args...)...)
+	check(t, err)
+	logOnFailure(t, p)
+	check(t, p.Await(t.Context(), func(context.Context) error { return says(p.Log(), serving) }))
+	return p, proxy
+}
+
+func newIdentity(t *testing.T) rig.Identity {
+	t.Helper()
+	id, err := rig.NewIdentity()
+	check(t, err)
+	return id
+}
+
+func TestServeOverTCPTakesOnlyItsOwnClients(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	newGroup(t, c, rig.GroupSpec{})
+	id, address := newIdentity(t), "127.0.0.1:"+rig.Port()
+	startServe(t, c, "--address="+address, "--tls-cert="+id.Cert, "--tls-key="+id.Key, "--tls-client-ca="+id.Cert)
+	pem, err := os.ReadFile(id.Cert)
+	check(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(pem)
+	as := func(ids ...rig.Identity) credentials.TransportCredentials {
+		config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}
+		for _, id := range ids {
+			pair, err := tls.LoadX509KeyPair(id.Cert, id.Key)
+			check(t, err)
+			config.Certificates = append(config.Certificates, pair)
+		}
+		return credentials.NewTLS(config)
+	}
+	for i, creds := range []credentials.TransportCredentials{insecure.NewCredentials(), as(), as(newIdentity(t)), as(id)} {
+		conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(creds))
+		check(t, err)
+		groups, _ := pb.NewCloudProviderClient(conn).NodeGroups(t.Context(), &pb.NodeGroupsRequest{})
+		equal(t, fmt.Sprint("groups for client ", i), len(groups.GetNodeGroups()), i/3)
+		check(t, conn.Close())
+	}
+}
+
+func TestServeStopsWritingWhenItsClientLeaves(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+	address := "unix://" + filepath.Join(os.TempDir(), c.Name[len(c.Name)-4:])
+	p, proxy := startServe(t, c, "--address="+address)
+	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	check(t, err)
+	check(t, core{pb.NewCloudProviderClient(conn), t}.increase(g, 1))
+	check(t, conn.Close())
+	until(t, "a fresh start", func() bool { return strings.Count(p.Log(), serving) == 2 })
+
+	// Another caller's later grow commits, and the server's own is still open.
+	g.SetCloud(rig.Cloud{})
+	other := lead(t, c, nodegroup.Config{})
+	other.grow(g, 1)
+	g.until("both Machines", func(s rig.State) bool { return len(s.Joined()) == 2 && len(s.Ledger.Grows) == 1 })
+	equal(t, "the server's writes", len(proxy.Requests(applied(g.anyWrite))), 1)
+
+	dial(t, address).loop()
+	g.rests(2)
+}
