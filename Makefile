@@ -46,6 +46,8 @@ test-e2e:
 bench:
 	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -count=3 -timeout=40m $(TESTFLAGS)
 
+# The linter's cache holds absolute paths, so two checkouts must not share one.
+lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(firstword $(shell pwd | cksum))
 lint:
 	lint=$(call tool,lint,golangci-lint) && $$lint run && cd hack && $$lint run && cd platforms && $$lint run
 	go mod tidy -diff
