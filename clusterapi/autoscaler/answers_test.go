@@ -80,3 +80,26 @@ func TestOurDeadlineComesBeforeTheCores(t *testing.T) {
 		t.Errorf("by the annotation: %s", got)
 	}
 }
+
+func TestUnregisteredInstanceThatMayWorkIsKept(t *testing.T) {
+	g := &nodegroup.Group{Machines: []nodegroup.Machine{{Name: "a", Joined: true}, {Name: "b", Ready: true}, {Name: "c", StandIn: true}, {Name: "d"}}}
+	for blind, want := range map[string][]bool{"": {false, true, true, false}, "dark": {true, true, true, false}} {
+		g.Blind = blind
+		for i, m := range g.Machines {
+			if got := mayWork(g, m.Name); got != want[i] {
+				t.Errorf("%+v, blind %q: got %t", m, blind, got)
+			}
+		}
+	}
+}
+
+func TestOtherClusterStaysLeftOutWhenItGoesDark(t *testing.T) {
+	cluster := clusterName{name: "c"}
+	p := &provider{elsewhere: map[clusterName]bool{cluster: true}}
+	for healthy, want := range []bool{true, false} {
+		p.findOtherClusters([]nodegroup.Group{{Cluster: "c", Healthy: []int32{0, 1}[healthy]}})
+		if p.elsewhere[cluster] != want {
+			t.Errorf("with %d of its Nodes here: left out is %t", healthy, !want)
+		}
+	}
+}

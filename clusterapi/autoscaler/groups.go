@@ -26,7 +26,7 @@ func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeG
 func describe(g *nodegroup.Group) *pb.NodeGroup {
 	out := &pb.NodeGroup{Id: g.ID.String(), MinSize: g.Settings.Min, MaxSize: g.Settings.Max}
 	out.Debug = fmt.Sprintf("%s (min: %d, max: %d, replicas: %d, healthy: %d)", g.ID, out.GetMinSize(), out.GetMaxSize(), g.Replicas, g.Healthy)
-	if g.Rollout != "" {
+	if g.Rollout != "" || len(g.Machines) > 0 && g.Machines[0].StandIn {
 		out.MinSize = max(out.GetMinSize(), min(g.Size, out.GetMaxSize()))
 	}
 	if why := cmp.Or(g.Paused, g.Unusable); why != "" {

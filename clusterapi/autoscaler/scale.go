@@ -47,9 +47,9 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 			return nil, fmt.Errorf("finding the Machine of node %s: %w", name, err)
 		case t.group != g.ID:
 			return nil, status.Errorf(codes.InvalidArgument, "node %s belongs to %s, not to %s", name, t.group, g.ID)
-		case t.victim.Name != "" && isFake(node) && isReady(g, t.victim.Name):
+		case t.victim.Name != "" && isFake(node) && mayWork(g, t.victim.Name):
 			// The core drains no node that it has made up.
-			return nil, status.Errorf(codes.FailedPrecondition, "instance %s is not unregistered: Machine %s has a Ready Node", name, t.victim.Name)
+			return nil, status.Errorf(codes.FailedPrecondition, "instance %s is not removed as unregistered: that could take a machine that has a Ready Node", name)
 		case t.victim.Name != "":
 			victims = append(victims, t.victim)
 		default:
@@ -67,9 +67,14 @@ func isFake(node *pb.ExternalGrpcNode) bool {
 	return fake
 }
 
-func isReady(g *nodegroup.Group, machine string) bool {
+// mayWork reports whether removing a Machine could take one that runs pods.
+func mayWork(g *nodegroup.Group, machine string) bool {
 	i, found := slices.BinarySearchFunc(g.Machines, machine, byName)
-	return found && g.Machines[i].Ready && !g.Machines[i].Leaving
+	if !found {
+		return false
+	}
+	m := g.Machines[i]
+	return !m.Leaving && (m.Ready || m.StandIn || m.Joined && g.Blind != "")
 }
 
 // NodeGroupDecreaseTargetSize gives up replicas that have no Node. The core may

@@ -56,7 +56,8 @@ func (p *provider) findOtherClusters(groups []nodegroup.Group) {
 		here[clusterOf(g)] = here[clusterOf(g)] || !g.Elsewhere && g.Healthy > 0
 	}
 	for cluster, seen := range away {
-		if away[cluster] = seen && !here[cluster]; away[cluster] && !p.elsewhere[cluster] {
+		// A cluster that has gone dark is no more ours than it was.
+		if away[cluster] = (seen || p.elsewhere[cluster]) && !here[cluster]; away[cluster] && !p.elsewhere[cluster] {
 			p.engine.Log().Info("The groups of this cluster are left alone, as its Nodes are not in the workload cluster; narrow --node-group-auto-discovery",
 				"namespace", cluster.namespace, "cluster", cluster.name)
 		}

@@ -21,6 +21,9 @@ type Family struct {
 	// HealthChecks are those of the group's namespace, unless HealthChecksHidden says that they cannot be read.
 	HealthChecks       []*HealthCheck
 	HealthChecksHidden bool
+
+	// hidden counts the Machines that stand-ins have replaced.
+	hidden int
 }
 
 // State sums up the family for a decision. The Machines are in the order of f.Machines.
@@ -38,6 +41,7 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 	if f.Cluster != nil && f.Cluster.disconnected || slices.ContainsFunc(f.Machines, func(m *Machine) bool { return m.disconnected }) {
 		state.Blind = "Cluster API cannot reach the workload cluster"
 	}
+	state.Unlisted = f.unlisted(state.Blind)
 	if g.observed < g.Generation {
 		state.Lagging = fmt.Sprintf("the %s controller has not yet seen the latest change", g.Kind)
 	}

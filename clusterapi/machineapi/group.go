@@ -26,6 +26,8 @@ type Scalable struct {
 	Settings      Settings
 	InfraTemplate InfraRef
 
+	statusReplicas           int32
+	multiZone                bool
 	providerIDs              []string
 	fingerprint, learnedText string
 	learned                  learned
@@ -71,7 +73,7 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 	annotations := u.GetAnnotations()
 	s.Cluster = cmp.Or(wire.Spec.ClusterName, s.Labels[c.clusterLabel], wire.Spec.Template.Metadata.Labels[c.clusterLabel])
 	s.Replicas = ptr.Deref(wire.Spec.Replicas, 1)
-	s.observed = wire.Status.ObservedGeneration
+	s.observed, s.statusReplicas, s.multiZone = wire.Status.ObservedGeneration, wire.Status.Replicas, len(wire.Spec.FailureDomains) > 1
 	s.revision, _ = strconv.ParseInt(annotations[c.revisionKey], 10, 64)
 	s.paused, s.resumed = pauseOf(kind, annotations, wire)
 	s.createBlocked = createBlocked(wire.Status.wireStatus)

@@ -57,7 +57,8 @@ func fingerprint(u *unstructured.Unstructured) string {
 	if len(described) == 0 {
 		described = nil
 	}
-	encoded, _ := json.Marshal([]any{template, described}) // It came from JSON.
+	zones, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "failureDomains")
+	encoded, _ := json.Marshal([]any{template, zones, described}) // It came from JSON.
 	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 }
 
@@ -109,7 +110,9 @@ func (l *learned) add(seen Lesson) {
 		l.Allocatable = corev1.ResourceList{}
 	}
 	for name, quantity := range seen.Allocatable {
-		if known, ok := l.Allocatable[name]; !quantity.IsZero() && (!ok || quantity.Cmp(known) < 0) {
+		// Fewer devices than before means that one is broken, not that the next Node has fewer.
+		known, ok := l.Allocatable[name]
+		if device := strings.Contains(string(name), "/"); !quantity.IsZero() && (!ok || device && quantity.Cmp(known) > 0 || !device && quantity.Cmp(known) < 0) {
 			l.Allocatable[name] = quantity
 		}
 	}

@@ -44,3 +44,13 @@ func TestLearningSettlesAndKeepsToItsTemplate(t *testing.T) {
 	want("an old Node after the template has changed", see(2, "3800m", "b"), true, "0", "")
 	want("a new Node", see(3, "8", "c"), true, "8", "c")
 }
+
+func TestBrokenDeviceDoesNotShrinkTheTemplate(t *testing.T) {
+	var l learned
+	for _, n := range []string{"0", "8", "7"} {
+		l.add(Lesson{Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse(n)}})
+	}
+	if got := l.Allocatable["nvidia.com/gpu"]; got.Value() != 8 {
+		t.Errorf("got %s", &got)
+	}
+}

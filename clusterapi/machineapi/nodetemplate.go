@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -72,7 +73,11 @@ func (s *Scalable) Template(infra *InfraTemplate, defaultArch string) Template {
 	if d.zone != "" {
 		t.Labels[corev1.LabelTopologyZone] = d.zone
 	}
-	maps.Copy(t.Labels, seen.Labels)
+	for key, value := range seen.Labels {
+		if !s.multiZone || !strings.Contains(key, "zone") {
+			t.Labels[key] = value
+		}
+	}
 	maps.Copy(t.Labels, d.labels)
 
 	capacity := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultMaxPods, resource.DecimalSI)}

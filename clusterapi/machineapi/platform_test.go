@@ -191,3 +191,22 @@ func TestPlatformsOwnLossOfSightIsTold(t *testing.T) {
 		}
 	}
 }
+
+func TestPoolsVacancyIsTrustedOnlyWhileNothingSaysOtherwise(t *testing.T) {
+	for name, tc := range map[string]struct {
+		family   Family
+		replicas int32
+		want     bool
+	}{
+		"all listed":      {replicas: 1},
+		"more in status":  {replicas: 2, want: true},
+		"more Machines":   {family: Family{Machines: []*Machine{{}, {}}}, want: true},
+		"list gone stale": {family: Family{Cluster: &Cluster{disconnected: true}}, want: true},
+	} {
+		pool := &Scalable{Kind: MachinePool, providerIDs: []string{"a"}, statusReplicas: tc.replicas, Settings: Settings{removal: removeNone}}
+		tc.family.Group, tc.family.Sets = pool, []*Scalable{pool}
+		if state, _ := tc.family.WithInstances().State(); (state.Unlisted != "") != tc.want {
+			t.Errorf("%s: got %q", name, state.Unlisted)
+		}
+	}
+}

@@ -43,7 +43,7 @@ func (f Family) WithInstances() Family {
 	if !f.untargeted() {
 		return f
 	}
-	f.Machines = nil
+	f.hidden, f.Machines = max(f.hidden, f.live()), nil
 	for _, id := range f.Group.providerIDs {
 		f.Machines = append(f.Machines, &Machine{
 			Meta: Meta{Namespace: f.Group.Namespace, Name: id}, Set: f.Group.owner(),
@@ -56,6 +56,27 @@ func (f Family) WithInstances() Family {
 func (f Family) untargeted() bool {
 	machineless := len(f.Group.providerIDs) > 0 && !slices.ContainsFunc(f.Machines, func(m *Machine) bool { return !m.State.StandIn })
 	return f.Group.Kind == MachinePool && (f.Group.Settings.removal != removeMarked || machineless)
+}
+
+func (f Family) live() (n int) {
+	for _, m := range f.Machines {
+		if !m.State.Deleting() {
+			n++
+		}
+	}
+	return n
+}
+
+// unlisted says why a pool may have instances that we do not see, or "". Cluster
+// API stops updating the list when it cannot reach the workload cluster.
+func (f Family) unlisted(blind string) string {
+	switch g := f.Group; {
+	case g.Kind != MachinePool:
+		return ""
+	case max(len(g.providerIDs), int(g.statusReplicas), f.hidden) > f.live():
+		return "the MachinePool has instances that cannot be chosen, and its provider could remove a working one"
+	}
+	return blind
 }
 
 // noShrink says why the group may not lose a working replica, or "".

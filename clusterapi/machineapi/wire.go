@@ -33,6 +33,7 @@ type wireGroup struct {
 		wireStatus `json:",inline"`
 
 		ObservedGeneration int64 `json:"observedGeneration"`
+		Replicas           int32 `json:"replicas"`
 	} `json:"status"`
 }
 

@@ -19,11 +19,12 @@ type group struct {
 	engine *Engine
 	id     ID
 
-	// turn is held while a step is worked out and carried out. It guards the next four.
+	// turn is held while a step is worked out and carried out. It guards the next five.
 	turn        chan struct{}
 	unconfirmed *unconfirmed
 	reported    []string
 	refused     string
+	choresAfter time.Time
 	failures    int
 
 	mu        sync.Mutex

@@ -29,7 +29,8 @@ type Group struct {
 	// Spare counts the replicas that were raised for claims and that no claim now wants.
 	Spare int32
 	// Paused, Unusable and Rollout each say why that holds of the group, or are empty.
-	Paused, Unusable, Rollout string
+	// Blind says why its Nodes may be working although they cannot be seen.
+	Paused, Unusable, Rollout, Blind string
 	// Backoff is zero unless the group is refusing to grow after a failure.
 	Backoff txn.Backoff
 
@@ -51,6 +52,8 @@ type Machine struct {
 	ProviderID string
 	// Joined is set once the Machine has had a Node.
 	Joined bool
+	// StandIn is set for an instance of a pool that cannot be chosen for removal.
+	StandIn bool
 	// Ready is set if its Node is Ready.
 	Ready bool
 	// Starting is set while its Node is new and not yet Ready.
@@ -112,6 +115,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 		Elsewhere: slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return m.Ready && m.Joined && !m.Deleting() }) &&
 			!slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return !m.NodeCreated.IsZero() }),
 	}
+	out.Blind = view.Group.Blind
 	out.Template, _ = e.template(f.Group)
 	if view.Ledger.Backoff.Active(now) {
 		out.Backoff = view.Ledger.Backoff
@@ -167,7 +171,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 const maxVacancies = 20_000
 
 func describe(m txn.Machine) Machine {
-	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, Leaving: m.Deleting(), Claim: m.Claim, Claimant: m.Claimant}
+	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, StandIn: m.StandIn, Leaving: m.Deleting(), Claim: m.Claim, Claimant: m.Claimant}
 }
 
 func pinned(m *txn.Machine, rivals []*txn.Machine, g txn.Group) string {

@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/client-go/util/retry"
 
@@ -30,13 +31,17 @@ func (g *group) lesson(f machineapi.Family, view txn.View) string {
 	})
 }
 
+// choreRetry is how long housekeeping rests after admission has refused or undone it.
+const choreRetry = 10 * time.Minute
+
 // keepHouse makes the writes that no transaction waits for. A failure must not
 // cost the group its timers, so it is left for the next event to try again.
 func (g *group) keepHouse(ctx context.Context, f machineapi.Family, view txn.View) {
 	e := g.engine
-	if view.Group.Paused != "" || view.Group.Unusable != "" || e.config.ReadOnly || !f.Untidy() && g.lesson(f, view) == "" {
+	if view.Group.Paused != "" || view.Group.Unusable != "" || e.config.ReadOnly || g.now().Before(g.choresAfter) || !f.Untidy() && g.lesson(f, view) == "" {
 		return
 	}
+	stripped := false
 	err := retry.RetryOnConflict(conflictRetry, func() error {
 		live, err := e.api.Read(ctx, g.id)
 		if err != nil {
@@ -54,10 +59,15 @@ func (g *group) keepHouse(ctx context.Context, f machineapi.Family, view txn.Vie
 			var written *machineapi.Scalable
 			if written, err = live.Remember(ctx, record); err == nil {
 				e.storeOf(g.id.Kind).refresh(written)
+				live.Group = written
+				stripped = g.lesson(live.Family, view) == record
 			}
 		}
 		return err
 	})
+	if refusal(err) || stripped {
+		g.choresAfter = g.now().Add(choreRetry)
+	}
 	if refusal(err) {
 		g.reportRefusal(f.Group, err, txn.Failure{})
 	}

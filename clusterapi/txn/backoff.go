@@ -18,8 +18,11 @@ type Backoff struct {
 	Reverts  int    `json:"reverts,omitempty"`
 }
 
-// MaxReverts is when we stop scaling a group, for as long as the reverter owns its replicas.
+// MaxReverts is when we stop scaling a group, while the reverter owns its replicas.
 const MaxReverts = 2
+
+// revertMemory ends that, since a tool that has been told to stop still owns the field.
+const revertMemory = time.Hour
 
 // Active reports whether grows are refused at now.
 func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }
@@ -52,7 +55,7 @@ func (p *plan) strike(transaction string, f Failure) {
 // forgive drops the count of failures once the group has been quiet for long.
 func (p *plan) forgive() {
 	b := p.draft.Backoff
-	if b.Reverts >= MaxReverts && b.Reverter == p.Group.OtherWriter {
+	if b.Reverts >= MaxReverts && b.Reverter == p.Group.OtherWriter && !p.reached(b.Until.Add(revertMemory)) {
 		return
 	}
 	if b.Attempts > 0 && len(p.draft.Grows) == 0 && !p.draft.Recovery.Open() && p.reached(b.Until.Add(2*p.Process.Policy.BackoffMax)) {

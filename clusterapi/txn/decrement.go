@@ -72,6 +72,8 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 		return p.Group.Rollout
 	case length(p.census.Live) > p.replicas:
 		return surplus
+	case vacancies > 0 && p.Group.Unlisted != "":
+		return p.Group.Unlisted
 	case len(victims) > 0 && p.Group.Lagging != "":
 		return p.Group.Lagging
 	}

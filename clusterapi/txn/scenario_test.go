@@ -260,6 +260,20 @@ var scenarios = map[string]func(*world){
 		w.Process.CannotDelete = false
 		w.resize("retry", 1)
 	},
+	"rollback-waits-while-a-vacancy-may-have-an-instance": func(w *world) {
+		w.resize("up", 1)
+		w.Group.Unlisted = "the list of instances is stale"
+		w.wait(time.Hour)
+		w.do("the list is fresh", func() { w.Group.Unlisted = "" })
+	},
+	"reverter-is-remembered-for-an-hour": func(w *world) {
+		for _, id := range []string{"up", "again"} {
+			w.resize(id, 1)
+			w.setReplicas("argo", 2)
+			w.wait(minute)
+		}
+		w.wait(2 * time.Hour)
+	},
 	"withdraw-counts-once": func(w *world) {
 		w.Process.Hold = true
 		w.resize("old", 1)

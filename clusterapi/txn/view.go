@@ -32,6 +32,8 @@ type Group struct {
 	Misconfigured string
 	// Rollout says why a decrement could fall on another MachineSet.
 	Rollout string
+	// Unlisted says why a vacancy may have an instance after all.
+	Unlisted string
 	// NoShrink says why the group may not lose a working replica.
 	NoShrink string
 	// Blind says why Nodes may exist that neither we nor the platform can see.
