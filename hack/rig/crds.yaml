@@ -62,11 +62,27 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: hollowmachinepools.infrastructure.cluster.x-k8s.io
-  labels: {cluster.x-k8s.io/v1beta2: v2}
+  labels: {cluster.x-k8s.io/v1beta2: v1}
 spec:
   group: infrastructure.cluster.x-k8s.io
   scope: Namespaced
   names: {kind: HollowMachinePool, plural: hollowmachinepools}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hollowclusters.infrastructure.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta2: v2}
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  scope: Namespaced
+  names: {kind: HollowCluster, plural: hollowclusters}
   versions:
     # This makes the group prefer a version that the other kinds lack, as real providers do.
     - name: v2

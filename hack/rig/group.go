@@ -93,7 +93,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 			InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: hollowMachine.Group, Kind: "HollowMachineTemplate", Name: spec.Name},
 		},
 	}
-	infra := fmt.Sprintf("apiVersion: infrastructure.cluster.x-k8s.io/v1\nkind: HollowMachineTemplate\nspec: {template: {spec: {pool: %q, refused: %t}}}", spec.Name, spec.NoMachines)
+	infra := fmt.Sprintf("kind: HollowMachineTemplate\nspec: {template: {spec: {pool: %q, refused: %t}}}", spec.Name, spec.NoMachines)
 	switch o := object.(type) {
 	case *clusterv1.MachineDeployment:
 		o.Spec = clusterv1.MachineDeploymentSpec{ClusterName: c.Name, Replicas: &spec.Replicas, Template: machine}
@@ -101,13 +101,13 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 		o.Spec = clusterv1.MachineSetSpec{ClusterName: c.Name, Replicas: &spec.Replicas, Template: machine}
 		o.Spec.Selector.MatchLabels = labels
 	case *clusterv1.MachinePool:
-		machine.Spec.InfrastructureRef.Kind, infra = hollowMachinePool.Kind, "apiVersion: infrastructure.cluster.x-k8s.io/v2\nkind: "+hollowMachinePool.Kind
+		machine.Spec.InfrastructureRef.Kind, infra = hollowMachinePool.Kind, "kind: "+hollowMachinePool.Kind
 		if spec.PoolMachines {
 			infra += "\nstatus: {infrastructureMachineKind: HollowMachine}"
 		}
 		o.Spec = clusterv1.MachinePoolSpec{ClusterName: c.Name, Replicas: &spec.Replicas, Template: machine}
 	}
-	template, err := c.object(infra, spec.Name)
+	template, err := c.object("apiVersion: infrastructure.cluster.x-k8s.io/v1\n"+infra, spec.Name)
 	if err != nil {
 		return nil, err
 	}

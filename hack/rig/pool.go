@@ -7,14 +7,13 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-var hollowMachinePool = schema.GroupVersionKind{Group: hollowMachine.Group, Version: "v2", Kind: "HollowMachinePool"}
+var hollowMachinePool = hollowMachine.GroupVersion().WithKind("HollowMachinePool")
 
 // pools is the infrastructure provider of MachinePools. It keeps one HollowMachine
 // for each replica, and removes one whose Machine is marked or else the first by name.
