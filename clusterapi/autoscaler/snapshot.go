@@ -19,7 +19,7 @@ type snapshot struct {
 
 // autoscaled reports whether a group is cluster-autoscaler's to scale.
 func autoscaled(s machineapi.Settings) bool {
-	return s.HasMax && s.Max > 0 && s.BadBounds == ""
+	return s.HasMax && s.Max > 0 && s.BadBounds == "" && !s.Karpenter
 }
 
 func (p *provider) Refresh(context.Context, *pb.RefreshRequest) (*pb.RefreshResponse, error) {

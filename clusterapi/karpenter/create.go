@@ -1,59 +1,104 @@
 package karpenter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
-	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// machineAnnotation holds namespace/name of a claim's Machine. The core copies it
-// to the Node, where cluster.x-k8s.io/machine already means something else.
-const machineAnnotation = "scaletx.dev/machine"
-
-const (
-	// launchMargin is how long before the core's launch timeout we give up, to roll back.
-	launchMargin = 30 * time.Second
-	// restTime is the least time that a group is unavailable after a failed launch.
-	restTime = 10 * time.Second
-)
-
-// Create returns once the claim's Machine has a provider ID, or is rolled back.
+// Create returns once the claim's Machine is a Node, or is rolled back. Meanwhile
+// [schedulerView] keeps the wait from holding up other claims.
 //
 // The core never calls Delete for a claim that did not launch, and retries any
 // error but insufficient capacity. So every failure is undone here and then
 // reported as that, which makes the core drop the claim and schedule afresh.
-func (p *provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
-	timeout := claim.CreationTimestamp.Add(p.launchTimeout)
-	// A claim that is already late still gets a moment: its Machine may be ready.
-	ctx, cancel := context.WithTimeout(ctx, max(timeout.Sub(p.clock.Now()), min(launchMargin, p.launchTimeout)))
+func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
+	ctx, cancel := context.WithCancel(core)
 	defer cancel()
 	defer p.track(ctx, claim, cancel)()
 
-	g, m, err := p.launch(ctx, claim, timeout.Add(-min(launchMargin, p.launchTimeout/3)))
+	l := &launch{provider: p, claim: claim.DeepCopy()}
+	o, m, err := l.run(ctx)
 	switch {
 	case err == nil:
-		return p.instance(g, m), nil
-	case errors.Is(err, nodegroup.ErrNotLeader), errors.Is(err, context.Canceled):
+		return p.launched(ctx, claim, l.claim, o, m), nil
+	case errors.Is(err, nodegroup.ErrNotLeader):
+		// Given an error, the core would end an old claim as timed out. It is for the next leader.
+		<-core.Done()
 		return nil, err
-	case !p.clock.Now().Before(timeout):
+	case errors.Is(err, context.Canceled):
+		return nil, err
+	case p.clock.Since(claim.CreationTimestamp.Time) >= p.launchTimeout:
 		// The core ends the claim itself, and counts that against the NodePool's health.
 		return nil, cloudprovider.NewCreateError(err, "LaunchTimedOut", txn.Clean(err.Error()))
 	}
 	return nil, cloudprovider.NewInsufficientCapacityError(err)
+}
+
+// launched returns Create's answer. It also amends claim, which the core is about to store and copy to the Node.
+func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim, o offer, m nodegroup.Machine) *karpv1.NodeClaim {
+	answer := p.instance(o, m)
+	answer.Labels = p.labelsFor(ctx, claim, o, m)
+	// Where a pool allows several values of a label, the core has picked any one.
+	claim.Labels = merged(claim.Labels, answer.Labels)
+	claim.Annotations = merged(stored.Annotations, map[string]string{machineAnnotation: o.ID.Namespace + "/" + m.Name})
+
+	// The core allows 15 minutes from the claim's creation for registration, which a slow launch has used up.
+	for i := range claim.Status.Conditions {
+		if c := &claim.Status.Conditions[i]; c.Type == karpv1.ConditionTypeRegistered && c.Status == metav1.ConditionUnknown {
+			c.LastTransitionTime = metav1.NewTime(p.clock.Now())
+		}
+	}
+	// A Node that reaches the core's cache before the claim has its provider ID wakes nothing.
+	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+		return m.Node == nil || p.cached.Get(ctx, client.ObjectKey{Name: m.Node.Name}, &corev1.Node{}, client.UnsafeDisableDeepCopy) == nil, nil
+	})
+	return answer
+}
+
+// merged returns a new map, in which strong wins.
+func merged(weak, strong map[string]string) map[string]string {
+	out := map[string]string{}
+	maps.Copy(out, weak)
+	maps.Copy(out, strong)
+	return out
+}
+
+// labelsFor prefers what the Node says of itself, since the core overwrites that
+// with the claim's labels. A value that the pool rules out would be drift, so it is not taken.
+func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o offer, m nodegroup.Machine) map[string]string {
+	labels := maps.Clone(o.labels)
+	if m.Node == nil {
+		return labels
+	}
+	allowed := scheduling.NewRequirements()
+	var pool karpv1.NodePool
+	if p.cached.Get(ctx, client.ObjectKey{Name: claim.Labels[karpv1.NodePoolLabelKey]}, &pool) == nil {
+		allowed = poolRequirements(&pool)
+	}
+	for key, value := range m.Node.Labels {
+		// The core reads an old spelling of a key as the new one, and two values would then rule each other out.
+		if _, alias := karpv1.NormalizedLabels[key]; !alias && allowed.Get(key).Has(value) {
+			labels[key] = value
+		}
+	}
+	return labels
 }
 
 // track lets the deletion of a claim cancel its Create.
@@ -72,92 +117,33 @@ func (p *provider) track(ctx context.Context, claim *karpv1.NodeClaim, cancel co
 	}
 }
 
-func (p *provider) launch(ctx context.Context, claim *karpv1.NodeClaim, deadline time.Time) (*nodegroup.Group, nodegroup.Machine, error) {
-	groups, err := p.candidates(ctx, claim)
+// watchDeletions ends the Create of a claim that someone deletes: the core would not look at the claim
+// until Create returned. When a failed launch is gone, it has its pods scheduled without the core's 10 s wait.
+func (p *provider) watchDeletions(ctx context.Context, informers cache.Informers, reschedule func(*karpv1.NodeClaim)) error {
+	informer, err := informers.GetInformer(ctx, &karpv1.NodeClaim{})
 	if err != nil {
-		return nil, nodegroup.Machine{}, err
+		return fmt.Errorf("watching NodeClaims: %w", err)
 	}
-	for _, g := range groups {
-		// The replica of a claim that is gone must be given up before another is added.
-		if err = p.releaseOrphans(ctx, g, false); err != nil {
-			continue
+	changed := func(obj any, gone bool) {
+		if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+			obj = tombstone.Obj
 		}
-		var m nodegroup.Machine
-		m, err = p.engine.Provision(ctx, g.ID, nodegroup.Claim{
-			ID: string(claim.UID), Deadline: deadline,
-			Bound: func(ctx context.Context, machine string) error {
-				return p.annotate(ctx, claim, g.ID.Namespace+"/"+machine)
-			},
-		})
-		switch {
-		case err == nil:
-			return g, m, nil
-		case errors.Is(err, txn.ErrBounds), errors.Is(err, txn.ErrBackoff), errors.Is(err, txn.ErrPaused):
-			continue // It was refused before anything changed.
-		case !errors.Is(err, context.Canceled):
-			p.mu.Lock()
-			p.resting[g.ID] = p.clock.Now().Add(restTime)
-			p.mu.Unlock()
+		claim, ok := obj.(*karpv1.NodeClaim)
+		if !ok || !gone && claim.DeletionTimestamp == nil {
+			return
 		}
-		break
+		if gone && inFlight(claim) {
+			reschedule(claim)
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if cancel := p.launching[claim.UID]; cancel != nil {
+			cancel()
+		}
 	}
-	return nil, nodegroup.Machine{}, err
-}
-
-// candidates returns at least one group that could serve a claim, the best first.
-func (p *provider) candidates(ctx context.Context, claim *karpv1.NodeClaim) ([]*nodegroup.Group, error) {
-	at, err := p.engine.FindClaim(string(claim.UID))
-	if errors.Is(err, nodegroup.ErrAmbiguous) {
-		return nil, err
-	}
-	if g, m, ok := p.machineAt(at); ok && !m.Leaving {
-		return []*nodegroup.Group{g}, nil
-	}
-	if machine := cmp.Or(claim.Annotations[machineAnnotation], at.Machine); machine != "" {
-		return nil, fmt.Errorf("the claim has had its one Machine, %s, and lost it", machine)
-	}
-
-	groups, err := p.groupsOf(ctx, claim.Spec.NodeClassRef)
-	if err != nil {
-		return nil, err
-	}
-	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	groups = slices.DeleteFunc(groups, func(g *nodegroup.Group) bool {
-		return requirements(g).Intersects(wanted) != nil ||
-			!resources.Fits(claim.Spec.Resources.Requests, g.Template.Capacity) ||
-			g.Spare == 0 && !p.available(g)
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		UpdateFunc: func(_, obj any) { changed(obj, false) },
+		DeleteFunc: func(obj any) { changed(obj, true) },
 	})
-	if len(groups) == 0 {
-		return nil, fmt.Errorf("no group of ClusterAPINodeClass %s fits the claim and can grow", claim.Spec.NodeClassRef.Name)
-	}
-	// A spare replica may be this very claim's, raised before a restart.
-	slices.SortStableFunc(groups, func(a, b *nodegroup.Group) int {
-		return cmp.Or(cmp.Compare(min(b.Spare, 1), min(a.Spare, 1)), cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice))
-	})
-	return groups, nil
-}
-
-// annotate binds the claim to its Machine.
-func (p *provider) annotate(ctx context.Context, claim *karpv1.NodeClaim, machine string) error {
-	if claim.Annotations[machineAnnotation] == machine {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	bound := claim.DeepCopy()
-	metav1.SetMetaDataAnnotation(&bound.ObjectMeta, machineAnnotation, machine)
-	// With the UID in the patch, it cannot land on a later claim of the same name.
-	base := claim.DeepCopy()
-	base.UID = ""
-	attempt, cancelAttempt := context.WithTimeout(ctx, 10*time.Second)
-	defer cancelAttempt()
-	err := p.cached.Patch(attempt, bound, client.MergeFrom(base))
-	if err == nil {
-		return nil
-	}
-	var stored karpv1.NodeClaim
-	if p.live.Get(ctx, client.ObjectKeyFromObject(claim), &stored) == nil && stored.UID == claim.UID && stored.Annotations[machineAnnotation] == machine {
-		return nil // Only the reply was lost.
-	}
-	return fmt.Errorf("annotating NodeClaim %s: %w", claim.Name, err)
+	return err
 }

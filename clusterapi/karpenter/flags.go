@@ -17,12 +17,13 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
 )
 
-// flags are the provider's own, beside the core's. Those that start with
-// cluster-api are as in karpenter-provider-cluster-api.
+// flags are the provider's own, beside the core's. The five for the
+// management cluster's address are as in karpenter-provider-cluster-api.
 type flags struct {
 	kubeconfig, url, token, caData string
 	skipTLSVerify                  bool
-	launchTimeout                  time.Duration
+	namespace, cluster             string
+	launchTimeout, repairAfter     time.Duration
 }
 
 // AddFlags implements [options.Injectable]. Variables are read in parseFlags,
@@ -33,7 +34,10 @@ func (f *flags) AddFlags(fs *options.FlagSet) {
 	fs.StringVar(&f.token, "cluster-api-token", "", "The bearer token for --cluster-api-url. (CLUSTER_API_TOKEN)")
 	fs.StringVar(&f.caData, "cluster-api-certificate-authority-data", "", "The PEM text of the CA for --cluster-api-url. (CLUSTER_API_CERTIFICATE_AUTHORITY_DATA)")
 	fs.BoolVar(&f.skipTLSVerify, "cluster-api-skip-tls-verify", false, "Do not check the certificate of --cluster-api-url. (CLUSTER_API_SKIP_TLS_VERIFY)")
-	fs.DurationVar(&f.launchTimeout, "launch-timeout", 5*time.Minute, "How long a NodeClaim's Machine has to get a provider ID. (LAUNCH_TIMEOUT)")
+	fs.StringVar(&f.namespace, "cluster-api-namespace", "", "Watch only this namespace of the management cluster. (CLUSTER_API_NAMESPACE)")
+	fs.StringVar(&f.cluster, "cluster-api-cluster-name", "", "Use only the groups of this Cluster. (CLUSTER_API_CLUSTER_NAME)")
+	fs.DurationVar(&f.launchTimeout, "launch-timeout", 15*time.Minute, "How long a NodeClaim has to get its Node, unless its group's join-timeout says otherwise. (LAUNCH_TIMEOUT)")
+	fs.DurationVar(&f.repairAfter, "repair-after", 30*time.Minute, "How long a node may be not Ready before it is replaced, with the NodeRepair gate. (REPAIR_AFTER)")
 }
 
 // Parse implements [options.Injectable]. The core's own Parse reads the whole command line.
@@ -49,6 +53,9 @@ var variables = map[string]string{ //nolint:gosec // These are names, not creden
 	"cluster-api-token":                      "CLUSTER_API_TOKEN",
 	"cluster-api-certificate-authority-data": "CLUSTER_API_CERTIFICATE_AUTHORITY_DATA",
 	"cluster-api-skip-tls-verify":            "CLUSTER_API_SKIP_TLS_VERIFY",
+	"cluster-api-namespace":                  "CLUSTER_API_NAMESPACE",
+	"cluster-api-cluster-name":               "CLUSTER_API_CLUSTER_NAME",
+	"repair-after":                           "REPAIR_AFTER",
 	"launch-timeout":                         "LAUNCH_TIMEOUT",
 }
 
@@ -77,8 +84,10 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 	switch {
 	case fs.NArg() > 0:
 		return nil, nil, fmt.Errorf("%q is not a command or a flag; see scaletx-karpenter --help", fs.Arg(0))
-	case ours.launchTimeout < time.Second || ours.launchTimeout > joinTimeout:
-		return nil, nil, fmt.Errorf("--launch-timeout is %s: write a duration from 1s to %s, since Karpenter gives a claim 15m to register", ours.launchTimeout, joinTimeout)
+	case ours.launchTimeout < time.Second:
+		return nil, nil, fmt.Errorf("--launch-timeout is %s: write a duration of 1s or more", ours.launchTimeout)
+	case ours.repairAfter < time.Second:
+		return nil, nil, fmt.Errorf("--repair-after is %s: write a duration of 1s or more", ours.repairAfter)
 	}
 	return ours, core, nil
 }

@@ -8,120 +8,132 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
+	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // GetInstanceTypes lists a group that cannot grow as an unavailable offering.
 // Left out, its nodes would be replaced as drifted.
 func (p *provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
-	groups, err := p.groupsOf(ctx, pool.Spec.Template.Spec.NodeClassRef)
+	offers, err := p.offersOf(ctx, pool.Spec.Template.Spec.NodeClassRef)
 	if err != nil {
 		return nil, err
 	}
-	return instanceTypes(groups, p.available), nil
-}
-
-func (p *provider) available(g *nodegroup.Group) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.clock.Now().Before(p.resting[g.ID]) {
-		delete(p.resting, g.ID)
-		return g.CanGrow()
+	var claims karpv1.NodeClaimList
+	if err := p.cached.List(ctx, &claims, client.MatchingLabels{karpv1.NodePoolLabelKey: pool.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing NodeClaims: %w", err)
 	}
-	return false
-}
-
-// groupsOf returns the groups of a class whose size of node is known.
-func (p *provider) groupsOf(ctx context.Context, ref *karpv1.NodeClassReference) ([]*nodegroup.Group, error) {
-	var class v1alpha1.ClusterAPINodeClass
-	if err := p.cached.Get(ctx, client.ObjectKey{Name: ref.Name}, &class); err != nil {
-		return nil, fmt.Errorf("reading ClusterAPINodeClass %s: %w", ref.Name, err)
-	}
-	selector, err := selectorOf(&class)
-	if err != nil {
-		return nil, err
-	}
-	var chosen []*nodegroup.Group
-	groups := p.engine.Groups()
-	for i := range groups {
-		if g := &groups[i]; g.Template.Capacity != nil && selector.Matches(labels.Set(g.Labels)) {
-			chosen = append(chosen, g)
-		}
-	}
-	return chosen, nil
-}
-
-func selectorOf(class *v1alpha1.ClusterAPINodeClass) (labels.Selector, error) {
-	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(class.Spec.ScalableResourceSelector, &metav1.LabelSelector{}))
-	if err != nil {
-		return nil, fmt.Errorf("ClusterAPINodeClass %s has a bad spec.scalableResourceSelector: %w; write it as a Kubernetes label selector", class.Name, err)
-	}
-	return selector, nil
-}
-
-// nodeLabels returns the labels of a group's nodes, with those that the core needs.
-func nodeLabels(g *nodegroup.Group) map[string]string {
-	out := map[string]string{corev1.LabelInstanceTypeStable: g.ID.Name, karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand}
-	maps.Copy(out, g.Template.Labels)
-	return out
-}
-
-// requirements is what a group's nodes can meet. A well-known label that it lacks
-// is ruled out: the core would place a claim on it, and then find that drifted.
-func requirements(g *nodegroup.Group) scheduling.Requirements {
-	r := scheduling.NewLabelRequirements(nodeLabels(g))
-	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-		if !r.Has(key) {
-			r.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpDoesNotExist))
-		}
-	}
-	return r
+	return instanceTypes(pool, offers, claims.Items, p.available), nil
 }
 
 // instanceTypes makes the groups that share an instance type's name its offerings.
-func instanceTypes(groups []*nodegroup.Group, available func(*nodegroup.Group) bool) []*cloudprovider.InstanceType {
-	byName := map[string]*cloudprovider.InstanceType{}
-	for _, g := range groups {
-		r := requirements(g)
-		name := r.Get(corev1.LabelInstanceTypeStable).Any()
-		t := byName[name]
-		if t == nil {
-			t = &cloudprovider.InstanceType{
-				Name: name, Requirements: r, Capacity: g.Template.Capacity.DeepCopy(),
-				Overhead: &cloudprovider.InstanceTypeOverhead{},
-			}
-			byName[name] = t
+func instanceTypes(pool *karpv1.NodePool, offers []offer, claims []karpv1.NodeClaim, available func(offer) bool) []*cloudprovider.InstanceType {
+	spec, asked := pool.Spec.Template.Spec, poolRequirements(pool)
+	prices, alike := map[string]float64{}, map[string][]offer{}
+	for _, o := range offers {
+		prices[o.ID.String()] = o.Template.HourlyPrice
+		if o.Template.Capacity != nil && o.refusal != elsewhere && o.within(spec.Taints, spec.StartupTaints) {
+			name := o.labels[corev1.LabelInstanceTypeStable]
+			alike[name] = append(alike[name], o)
 		}
-		offering := &cloudprovider.Offering{
-			Requirements: scheduling.NewRequirements(r.Get(karpv1.CapacityTypeLabelKey), r.Get(corev1.LabelTopologyZone)),
-			Price:        g.Template.HourlyPrice, Available: available(g),
-		}
-		t.Offerings = append(t.Offerings, offering)
-		widen(t, r, g.Template.Capacity)
 	}
+	byName := map[string]*cloudprovider.InstanceType{}
+	for name, offers := range alike {
+		byName[name] = instanceType(name, offers, asked, available)
+	}
+	keepTypesOf(claims, byName, prices)
 	return slices.SortedFunc(maps.Values(byName), func(a, b *cloudprovider.InstanceType) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// widen makes t describe one more group: any of their labels, and the least of their sizes.
-func widen(t *cloudprovider.InstanceType, r scheduling.Requirements, capacity corev1.ResourceList) {
-	merged := scheduling.NewRequirements()
-	for key, known := range t.Requirements {
-		if r.Has(key) {
-			merged.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpIn, slices.Concat(known.Values(), r.Get(key).Values())...))
+// instanceType has any of the groups' labels, and the least of their sizes.
+func instanceType(name string, offers []offer, asked scheduling.Requirements, available func(offer) bool) *cloudprovider.InstanceType {
+	// The core prices a node by the first offering that matches. With the cheapest first, no node is replaced by its equal.
+	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice) })
+	capacity, allocatable := maps.Clone(offers[0].Template.Capacity), maps.Clone(offers[0].Template.Allocatable)
+	for _, o := range offers[1:] {
+		keepLeast(capacity, o.Template.Capacity)
+		keepLeast(allocatable, o.Template.Allocatable)
+	}
+	t := &cloudprovider.InstanceType{Name: name, Capacity: capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: resources.Subtract(capacity, allocatable)}}
+	for i, o := range offers {
+		r := o.requirements()
+		offering := &cloudprovider.Offering{Requirements: scheduling.NewRequirements(), Price: o.Template.HourlyPrice, Available: available(o)}
+		for key, requirement := range r {
+			// Any other key would make the offering fit no claim, as none would define it.
+			if karpv1.WellKnownLabels.Has(key) || asked.Has(key) {
+				offering.Requirements.Add(requirement)
+			}
+		}
+		if len(o.Template.Allocatable) > len(capacity) {
+			offering.CapacityOverride = maps.Clone(o.Template.Allocatable)
+			maps.DeleteFunc(offering.CapacityOverride, func(name corev1.ResourceName, _ resource.Quantity) bool { _, shared := capacity[name]; return shared })
+		}
+		if t.Offerings = append(t.Offerings, offering); i > 0 {
+			r = either(t.Requirements, r)
+		}
+		t.Requirements = r
+	}
+	return t
+}
+
+func keepLeast(least, other corev1.ResourceList) {
+	for name, known := range least {
+		if quantity, has := other[name]; !has {
+			delete(least, name)
+		} else if quantity.Cmp(known) < 0 {
+			least[name] = quantity
 		}
 	}
-	t.Requirements = merged
-	for name, known := range t.Capacity {
-		if quantity := capacity[name]; quantity.Cmp(known) < 0 {
-			t.Capacity[name] = quantity
+}
+
+func either(a, b scheduling.Requirements) scheduling.Requirements {
+	both := scheduling.NewRequirements()
+	for key, known := range a {
+		if b.Has(key) {
+			both.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpIn, slices.Concat(known.Values(), b.Get(key).Values())...))
 		}
+	}
+	return both
+}
+
+// keepTypesOf adds an unavailable offering for each claim that has none. The core takes a missing
+// one for drift, and a typo in an annotation, or a type's new name, must not replace a group's nodes.
+func keepTypesOf(claims []karpv1.NodeClaim, byName map[string]*cloudprovider.InstanceType, prices map[string]float64) {
+	type kind struct {
+		place
+		group string
+	}
+	seen := map[kind]bool{}
+	for i := range claims {
+		c := &claims[i]
+		k := kind{placeOf(c.Labels), c.Annotations[groupAnnotation]}
+		if c.Status.ProviderID == "" || seen[k] {
+			continue
+		}
+		seen[k] = true
+		t := byName[k.instanceType]
+		if t == nil {
+			t = &cloudprovider.InstanceType{
+				Name: k.instanceType, Capacity: c.Status.Capacity.DeepCopy(), Overhead: &cloudprovider.InstanceTypeOverhead{},
+				Requirements: scheduling.NewLabelRequirements(map[string]string{corev1.LabelInstanceTypeStable: k.instanceType}),
+			}
+			byName[k.instanceType] = t
+		}
+		if t.Offerings.HasCompatible(scheduling.NewLabelRequirements(c.Labels)) {
+			continue
+		}
+		price, known := prices[k.group]
+		if !known {
+			price = machineapi.EstimatePrice(c.Status.Capacity)
+		}
+		t.Offerings = append(t.Offerings, &cloudprovider.Offering{Price: price, Requirements: scheduling.NewLabelRequirements(map[string]string{
+			corev1.LabelTopologyZone: k.zone, karpv1.CapacityTypeLabelKey: cmp.Or(k.capacityType, karpv1.CapacityTypeOnDemand),
+		})})
 	}
 }

@@ -19,10 +19,12 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/lifecycle"
+	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/operator"
 	"sigs.k8s.io/karpenter/pkg/operator/logging"
@@ -34,9 +36,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
-
-// joinTimeout is just under the 15 minutes that the core gives a claim to register.
-const joinTimeout = 14 * time.Minute
 
 // Main is the scaletx-karpenter command. It runs until ctx ends, and may be
 // called once. Like Karpenter's core, it reads its flags from [os.Args].
@@ -93,16 +92,17 @@ func connect(ctx context.Context, ours *flags, core *options.Options) (*provider
 	}
 
 	p := &provider{
-		caller: "karpenter/" + string(system.UID), clock: clock.RealClock{}, launchTimeout: ours.launchTimeout,
+		caller: "karpenter/" + string(system.UID), clock: clock.RealClock{}, launchTimeout: ours.launchTimeout, repairAfter: ours.repairAfter,
 		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
 	}
 	settings.Management, settings.Workload, settings.Caller = management, workload, p.caller
-	settings.Selectors = []nodegroup.Selector{{Labels: members}}
-	settings.Waits = txn.Policy{JoinTimeout: joinTimeout}.Override(settings.Waits)
+	settings.Selectors, settings.Learn = []nodegroup.Selector{{Namespace: ours.namespace, Cluster: ours.cluster, Labels: members}}, true
+	settings.Waits = txn.Policy{JoinTimeout: p.launchTimeout - min(launchMargin, p.launchTimeout/3)}.Override(settings.Waits)
 	settings.Log = zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx"))
 	if p.engine, err = nodegroup.New(ctx, settings); err != nil {
 		return nil, err
 	}
+	p.rival.watch(ctx, clientset, settings.Log)
 	return p, p.engine.Start(ctx)
 }
 
@@ -110,6 +110,7 @@ func run(ctx context.Context, p *provider) error {
 	v1alpha1.AddToScheme(scheme.Scheme)
 	options.Injectables = append(options.Injectables, &flags{})
 	lifecycle.LaunchTimeout = p.launchTimeout
+	karpv1.WellKnownLabels.Insert(knownLabels...)
 	coreCtx, op, err := newOperator()
 	if err != nil {
 		return err
@@ -119,8 +120,12 @@ func run(ctx context.Context, p *provider) error {
 	plain := metrics.Decorate(p)
 	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)
 	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated)
-	all := controllers.NewControllers(coreCtx, op.Manager, op.Clock, op.GetClient(), op.EventRecorder, decorated, plain, cluster, op.InstanceTypeStore)
-	for _, c := range append(all, classController{op.GetClient()}) {
+	all := controllers.NewControllers(coreCtx, op.Manager, op.Clock, schedulerView{op.GetClient(), p}, op.EventRecorder, decorated, plain, cluster, op.InstanceTypeStore)
+	reschedule := func(*karpv1.NodeClaim) {}
+	for _, c := range all {
+		if provisioner, ok := c.(*provisioning.Provisioner); ok {
+			reschedule = func(claim *karpv1.NodeClaim) { provisioner.Trigger(claim.UID) }
+		}
 		if err := c.Register(coreCtx, op.Manager); err != nil {
 			return fmt.Errorf("registering a controller: %w", err)
 		}
@@ -135,7 +140,7 @@ func run(ctx context.Context, p *provider) error {
 	defer context.AfterFunc(ctx, func() { resign(); stopCore() })()
 	err = op.Add(manager.RunnableFunc(func(elected context.Context) error {
 		defer resign()
-		if err := p.cancelOnDeletion(elected, op.GetCache()); err != nil {
+		if err := p.watchDeletions(elected, op.GetCache(), reschedule); err != nil {
 			return err
 		}
 		defer context.AfterFunc(elected, resign)()

@@ -1,9 +1,11 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -31,6 +34,8 @@ type provider struct {
 	live          client.Reader
 	clock         clock.WithTicker
 	launchTimeout time.Duration
+	repairAfter   time.Duration
+	rival         rival
 
 	mu sync.Mutex
 	// launching cancels the Create of each claim that is in one.
@@ -48,24 +53,11 @@ func (*provider) GetSupportedNodeClasses() []status.Object {
 	return []status.Object{&v1alpha1.ClusterAPINodeClass{}}
 }
 
-// IsDrifted finds no drift of the provider's own: Cluster API rolls out a changed template itself.
-func (*provider) IsDrifted(context.Context, *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
-	return "", nil
-}
-
-// RepairPolicies is empty: a node that breaks after joining is left to a MachineHealthCheck.
-func (*provider) RepairPolicies() []cloudprovider.RepairPolicy { return nil }
-
 // Delete is called every few seconds until it reports that the Machine is gone.
 func (p *provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
-	g, m, err := p.find(claim.Status.ProviderID)
-	switch {
-	case err != nil:
+	g, m, err := p.machineFor(claim)
+	if err != nil || m.Leaving {
 		return err
-	case m.Claim != "" && m.Claim != string(claim.UID):
-		return cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("machine %s now serves another claim", m.Name))
-	case m.Leaving:
-		return nil
 	}
 	err = p.engine.Shrink(ctx, g.ID, nodegroup.Victim{Name: m.Name})
 	if errors.Is(err, txn.ErrBounds) {
@@ -76,56 +68,81 @@ func (p *provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 }
 
 func (p *provider) Get(_ context.Context, providerID string) (*karpv1.NodeClaim, error) {
-	g, m, err := p.find(providerID)
+	at, err := p.engine.FindNode(providerID, "")
+	g, m, err := p.found(at, err, providerID)
 	if err != nil {
 		return nil, err
 	}
-	return p.instance(g, m), nil
+	return p.instance(p.offerOf(g), m), nil
 }
 
 func (p *provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
 	var list []*karpv1.NodeClaim
 	groups := p.engine.Groups()
 	for i := range groups {
-		for _, m := range groups[i].Machines {
-			if m.Claim != "" && m.ProviderID != "" {
-				list = append(list, p.instance(&groups[i], m))
+		o := p.offerOf(&groups[i])
+		for _, m := range o.Machines {
+			if (m.Claim != "" || m.Labelled) && m.ProviderID != "" {
+				list = append(list, p.instance(o, m))
 			}
 		}
 	}
 	return list, nil
 }
 
-func (p *provider) find(providerID string) (*nodegroup.Group, nodegroup.Machine, error) {
-	at, err := p.engine.FindNode(providerID, "")
+// locate finds a launched claim's Machine by the name that the claim has for it, if
+// any: on bare metal, the next Machine on the same host has the same provider ID.
+func (p *provider) locate(claim *karpv1.NodeClaim) (nodegroup.Location, error) {
+	if namespace, name := machineOf(claim); name != "" {
+		return p.engine.FindMachine(namespace, name)
+	}
+	return p.engine.FindNode(claim.Status.ProviderID, "")
+}
+
+func (p *provider) machineFor(claim *karpv1.NodeClaim) (*nodegroup.Group, nodegroup.Machine, error) {
+	at, err := p.locate(claim)
+	g, m, err := p.found(at, err, claim.Status.ProviderID)
+	another := m.Claim == "" && machineapi.ProviderKey(m.ProviderID) != machineapi.ProviderKey(claim.Status.ProviderID)
+	if err == nil && (another || m.Claim != "" && m.Claim != string(claim.UID)) {
+		err = cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("machine %s is no longer this claim's", m.Name))
+	}
+	return g, m, err
+}
+
+// found turns the result of a search into a Machine, or the error that the core expects.
+func (p *provider) found(at nodegroup.Location, err error, providerID string) (*nodegroup.Group, nodegroup.Machine, error) {
 	if errors.Is(err, nodegroup.ErrAmbiguous) {
 		return nil, nodegroup.Machine{}, fmt.Errorf("provider ID %q: %w", providerID, err)
 	}
 	if g, m, ok := p.machineAt(at); ok {
 		return g, m, nil
 	}
-	return nil, nodegroup.Machine{}, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("no Machine has the provider ID %q", providerID))
+	return nil, nodegroup.Machine{}, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("the Machine of provider ID %q is gone", providerID))
 }
 
 func (p *provider) machineAt(at nodegroup.Location) (*nodegroup.Group, nodegroup.Machine, bool) {
 	g, _ := p.engine.Group(at.Group)
-	for _, m := range g.Machines {
-		if m.Name == at.Machine {
-			return &g, m, true
+	m, ok := machineIn(&g, at.Machine)
+	return &g, m, ok
+}
+
+// machineIn takes a nil g to have no Machines.
+func machineIn(g *nodegroup.Group, name string) (nodegroup.Machine, bool) {
+	if g != nil {
+		if i, ok := slices.BinarySearchFunc(g.Machines, name, func(m nodegroup.Machine, name string) int { return cmp.Compare(m.Name, name) }); ok {
+			return g.Machines[i], true
 		}
 	}
-	return nil, nodegroup.Machine{}, false
+	return nodegroup.Machine{}, false
 }
 
 // instance describes a Machine in the form that the core expects.
-func (p *provider) instance(g *nodegroup.Group, m nodegroup.Machine) *karpv1.NodeClaim {
-	capacity := g.Template.Capacity
+func (p *provider) instance(o offer, m nodegroup.Machine) *karpv1.NodeClaim {
 	claim := &karpv1.NodeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Labels: nodeLabels(g), CreationTimestamp: metav1.NewTime(m.Created)},
-		Status:     karpv1.NodeClaimStatus{ProviderID: m.ProviderID, Capacity: capacity.DeepCopy(), Allocatable: capacity.DeepCopy()},
+		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Labels: o.labels, CreationTimestamp: metav1.NewTime(m.Created)},
+		Status:     karpv1.NodeClaimStatus{ProviderID: m.ProviderID, Capacity: o.Template.Capacity.DeepCopy(), Allocatable: o.Template.Allocatable.DeepCopy()},
 	}
-	// The core collects the claim of a Machine that has failed, and Delete then gives its replica back.
-	if m.Leaving || m.Replaceable {
+	if m.Leaving {
 		claim.DeletionTimestamp = ptr.To(metav1.NewTime(p.clock.Now()))
 	}
 	return claim

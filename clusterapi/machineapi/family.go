@@ -35,6 +35,7 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
 		Unusable: g.unusable, Misconfigured: cmp.Or(g.Settings.BadBounds, g.owned), NoShrink: f.noShrink(), CreateBlocked: g.createBlocked,
 	}
+	state.Enrolled, state.Since = g.enrolled(), g.enrolment.Since
 	if f.Cluster != nil && f.Cluster.paused {
 		state.Paused = fmt.Sprintf("Cluster %s is paused", f.Cluster.Name)
 	}
@@ -67,6 +68,7 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 	for i, m := range f.Machines {
 		machines[i] = m.State
 		machines[i].Donor = r.donor != nil && r.donor.UID == m.Set.UID
+		machines[i].Outdated = m.Set != r.current.owner()
 		machines[i].Exempt = cmp.Or(m.State.Exempt, r.notRefilled(m))
 		machines[i].Covered = f.covered(m)
 	}

@@ -25,6 +25,8 @@ type Scalable struct {
 	Generation    int64
 	Settings      Settings
 	InfraTemplate InfraRef
+	// Revision changes with the parts of the template that only a new Machine can take on.
+	Revision string
 
 	statusReplicas           int32
 	multiZone                bool
@@ -32,6 +34,7 @@ type Scalable struct {
 	fingerprint, learnedText string
 	learned                  learned
 	owned                    string
+	enrolment                enrolment
 	ledgerText               string
 	ledger                   txn.Ledger
 	selector                 string
@@ -56,6 +59,9 @@ func (s *Scalable) ID() ID { return ID{Kind: s.Kind, Namespace: s.Namespace, Nam
 func (s *Scalable) Ledger() txn.Ledger { return s.ledger }
 
 func (s *Scalable) owner() Owner { return Owner{Name: s.Name, UID: s.UID} }
+
+// Rolls reports whether the platform replaces the group's Machines when its template changes.
+func (s *Scalable) Rolls() bool { return s.Kind == MachineDeployment && !s.onDelete }
 
 // IsGroup reports whether s may be scaled directly.
 func (s *Scalable) IsGroup() bool { return s.Deployment == Owner{} }
@@ -92,7 +98,8 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 	s.Settings = parseSettings(c.group, annotations, wire.Spec.Template)
 	s.InfraTemplate, s.providerIDs = wire.Spec.Template.Spec.InfrastructureRef.ref(), wire.Spec.ProviderIDList
 	s.fingerprint, s.learnedText = fingerprint(u), annotations[LearnedAnnotation]
-	s.learned = parseLearned(s.learnedText)
+	s.learned, s.enrolment, s.Revision = parseLearned(s.learnedText), parseEnrolment(annotations[EnrolledAnnotation]), revisionOf(u)
+	_, s.Settings.Karpenter = s.Labels[MemberLabel]
 	s.otherWriter = otherWriter(u.GetManagedFields())
 	s.ledgerText = annotations[LedgerAnnotation]
 	ledger, err := txn.ParseLedger(s.ledgerText)

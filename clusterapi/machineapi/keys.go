@@ -8,6 +8,8 @@ const (
 	RecoveryAnnotation = "scaletx.dev/recovery"
 	// LearnedAnnotation holds what a group's Nodes have shown, for when it has none.
 	LearnedAnnotation = "scaletx.dev/learned"
+	// EnrolledAnnotation holds the line between the Machines that a group had before Karpenter came and the rest.
+	EnrolledAnnotation = "scaletx.dev/enrolled"
 	// ClaimLabel holds the UID of the claim that a Machine serves.
 	ClaimLabel = "scaletx.dev/claim"
 	// ClaimantAnnotation names the caller that made the claim. Several workload

@@ -16,6 +16,9 @@ import (
 
 const learnedVersion = 1
 
+// ShapePrefix starts the name of an instance type that scaletx has made up.
+const ShapePrefix = "shape-"
+
 // learned is what a group's real Nodes have shown, kept for when it has none.
 type learned struct {
 	Version int `json:"version"`
@@ -42,6 +45,10 @@ func LessonOf(n *corev1.Node) Lesson {
 		domain, name, _ := strings.Cut(key, "/")
 		// A CSI driver's topology keys are its own, and some name the host.
 		placed := name == "zone" || name == "region" || name == "zone-id" || strings.HasPrefix(domain, "topology.") && !strings.Contains(name, "node") && !strings.Contains(name, "host")
+		// Under Karpenter, a Node that has no zone or instance type is given one of ours.
+		if value == "" || strings.HasPrefix(value, ShapePrefix) {
+			continue
+		}
 		if placed || slices.Contains([]string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, key) {
 			l.Labels[key] = value
 		}

@@ -62,6 +62,8 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 		Marked:   slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) }),
 		Mark:     annotations[MarkAnnotation],
 	}
+	_, member := m.labels[MemberLabel]
+	m.State.Labelled = member && m.State.Claim == ""
 	if deleted := u.GetDeletionTimestamp(); deleted != nil {
 		m.State.Deleted, m.State.Finalizers = deleted.Time, strings.Join(u.GetFinalizers(), ", ")
 	}
@@ -100,4 +102,12 @@ func MachineOf(n *corev1.Node) types.NamespacedName {
 		}
 	}
 	return types.NamespacedName{Namespace: n.Annotations[clusterAPIGroup+"/cluster-namespace"], Name: n.Annotations[clusterAPIGroup+"/machine"]}
+}
+
+// ClusterOf returns namespace/name of the Cluster that a Node's annotations name, or "".
+func ClusterOf(n *corev1.Node) string {
+	if name := n.Annotations[clusterAPIGroup+"/cluster-name"]; name != "" {
+		return n.Annotations[clusterAPIGroup+"/cluster-namespace"] + "/" + name
+	}
+	return ""
 }

@@ -20,6 +20,9 @@ type Settings struct {
 	// BadBounds is the problem that makes the bounds unusable, if there is one.
 	BadBounds string
 
+	// Karpenter is set if the group has [MemberLabel].
+	Karpenter bool
+
 	Options Options
 	// Waits is zero but for the waits that the group overrides.
 	Waits txn.Policy

@@ -7,7 +7,7 @@ import (
 )
 
 // written lists the annotations under our prefix that scaletx itself writes.
-var written = []string{LedgerAnnotation, LearnedAnnotation}
+var written = []string{LedgerAnnotation, LearnedAnnotation, EnrolledAnnotation}
 
 // complainOfUnread names each annotation that looks meant for us and that nothing has read.
 func (r *annotationReader) complainOfUnread() {

@@ -43,7 +43,7 @@ func newCaches(touch func(ID)) *caches {
 	c.machines = newStore(func(m *machineapi.Machine) []indexKey {
 		return []indexKey{
 			{byOwner, string(m.Set.UID)}, {byProviderID, machineapi.ProviderKey(m.State.ProviderID)},
-			{byNodeName, m.NodeName}, {byClaim, m.State.Claim},
+			{byNodeName, m.NodeName}, {byClaim, m.State.Claim}, {byClaimant, claimantKey(m.Set, m.State.Claimant)},
 		}
 	}, machineChanged)
 	c.nodes = newStore(nodeKeys, func(n *node) {
@@ -138,6 +138,13 @@ func (c *caches) storeOf(kind machineapi.Kind) *store[*machineapi.Scalable] {
 	}
 }
 
+func claimantKey(set machineapi.Owner, claimant string) string {
+	if claimant == "" {
+		return ""
+	}
+	return string(set.UID) + " " + claimant
+}
+
 func groupOfSet(s *machineapi.Scalable) ID {
 	if s.IsGroup() {
 		return s.ID()
@@ -159,14 +166,18 @@ func (c *caches) family(id ID) (machineapi.Family, bool) {
 	if g == nil || !g.IsGroup() {
 		return machineapi.Family{}, false
 	}
-	f := machineapi.Family{Group: g, Sets: []*machineapi.Scalable{g}}
-	if id.Kind == machineapi.MachineDeployment {
-		f.Sets = c.sets.lookup(byOwner, string(g.UID))
-	}
+	f := machineapi.Family{Group: g, Sets: c.setsOf(g)}
 	for _, set := range f.Sets {
 		f.Machines = append(f.Machines, c.machines.lookup(byOwner, string(set.UID))...)
 	}
 	return f, true
+}
+
+func (c *caches) setsOf(g *machineapi.Scalable) []*machineapi.Scalable {
+	if g.Kind == machineapi.MachineDeployment {
+		return c.sets.lookup(byOwner, string(g.UID))
+	}
+	return []*machineapi.Scalable{g}
 }
 
 // remember brings the caches up to what a live read has shown.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +27,8 @@ type ID = machineapi.ID
 var (
 	ErrNotFound  = errors.New("no such node group")
 	ErrNotLeader = errors.New("this process does not lead")
+	// ErrOwed comes with the error of a call that could not finish its rollback, which goes on in the background.
+	ErrOwed      = errors.New("its rollback is still owed")
 	ErrAmbiguous = errors.New("several Machines match")
 )
 
@@ -152,11 +155,18 @@ func (e *Engine) pause(ctx context.Context, d time.Duration) {
 	}
 }
 
+// selects reports whether a group is ours. One whose Machines we have claimed stays so until they are given back.
+func (e *Engine) selects(s *machineapi.Scalable) bool {
+	return e.config.selects(s) || s.IsGroup() && slices.ContainsFunc(e.setsOf(s), func(set *machineapi.Scalable) bool {
+		return e.machines.has(byClaimant, claimantKey(machineapi.Owner{UID: set.UID}, e.config.Caller))
+	})
+}
+
 // group returns the working state of a group, or nil if it is not ours. One
 // that leaves the selection stays ours until its transactions are closed.
 func (e *Engine) group(id ID) *group {
 	s := e.storeOf(id.Kind).get(id.Namespace, id.Name)
-	selected := s != nil && e.config.selects(s)
+	selected := s != nil && e.selects(s)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	g := e.groups[id]

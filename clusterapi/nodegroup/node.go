@@ -30,6 +30,8 @@ type node struct {
 	controlPlane bool
 	// machine is the Machine that the Node names as its own.
 	machine key
+	// cluster is namespace/name of the Cluster that the Node names as its own, or empty.
+	cluster string
 	lesson  machineapi.Lesson
 	// hints are what a Machine's NodeHints could hold.
 	hints []string
@@ -63,7 +65,7 @@ func parseNode(n *corev1.Node) *node {
 		hints = append(hints, a.Address)
 	}
 	return &node{
-		hints: hints, lesson: machineapi.LessonOf(n), machine: machineapi.MachineOf(n),
+		hints: hints, lesson: machineapi.LessonOf(n), machine: machineapi.MachineOf(n), cluster: machineapi.ClusterOf(n),
 		Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
 		created: n.CreationTimestamp.Time, controlPlane: controlPlane || master,
 		ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
@@ -72,8 +74,14 @@ func parseNode(n *corev1.Node) *node {
 	}
 }
 
+// anyCluster indexes every Node that names a Cluster.
+const anyCluster = "*"
+
 func nodeKeys(n *node) []indexKey {
 	keys := []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
+	if n.cluster != "" {
+		keys = append(keys, indexKey{byCluster, n.cluster}, indexKey{byCluster, anyCluster})
+	}
 	for _, hint := range n.hints {
 		keys = append(keys, indexKey{byHint, hint})
 	}

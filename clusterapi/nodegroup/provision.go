@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -13,15 +14,18 @@ import (
 type Claim struct {
 	// ID is a label value that is the same on every try, such as an object's UID.
 	ID string
-	// Deadline is when the Machine must have a provider ID.
+	// Deadline is when the Machine must be a Node.
 	Deadline time.Time
+	// Adopt, if it is set, names the Machine to take. Replicas are then not raised.
+	Adopt string
 	// Bound is called once a Machine carries the claim. An error rolls the claim back.
 	Bound func(ctx context.Context, machine string) error
 }
 
 // Provision raises replicas by one, labels a new Machine with the claim, and
-// returns that Machine once it has a provider ID. If an earlier try got part of
-// the way, in this process or another, it goes on from there.
+// returns that Machine once it is a Node. If an earlier try got part of the way,
+// in this process or another, it goes on from there. In a group that is enrolled
+// it first looks for a Machine that the platform has made, or is about to, unasked.
 //
 // On every error it takes the label off and then gives the replica back. The
 // exception is [ErrNotLeader], which leaves all as it is for the next leader.
@@ -43,7 +47,7 @@ func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, 
 	}
 	if err == nil {
 		if m, err = g.stage(ctx, claim, txn.Launching); err == nil {
-			return describe(m), nil
+			return e.describe(m), nil
 		}
 	}
 	if e.lead.Err() != nil {
@@ -53,13 +57,44 @@ func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, 
 	if ctx.Err() == nil && !g.begun(claim.ID) {
 		return Machine{}, err
 	}
-	c := &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: txn.GivingUp, Failure: blame(err)}}
+	c := &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: txn.GivingUp, Adopt: claim.Adopt, Failure: blame(err)}}
 	g.submit(c)
 	a, undoErr := g.settle(ctx, c)
 	if undoErr = errors.Join(undoErr, a.Err); undoErr != nil {
-		return Machine{}, fmt.Errorf("%w; its rollback is still owed: %v", err, undoErr) //nolint:errorlint // Callers must see the first cause only.
+		return Machine{}, fmt.Errorf("%w; %w: %v", err, ErrOwed, undoErr) //nolint:errorlint // Callers must see the first cause only.
 	}
 	return Machine{}, err
+}
+
+// Adopt labels a Machine that no claim holds with this one.
+func (e *Engine) Adopt(ctx context.Context, id ID, claim, machine string) (err error) {
+	defer wrap(&err, "%s", id)
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !g.enter(claim) {
+		return fmt.Errorf("claim %s is already being provisioned", claim)
+	}
+	defer g.forget(claim)
+	_, err = g.stage(ctx, Claim{ID: claim, Adopt: machine, Deadline: g.deadline(ctx)}, txn.Binding)
+	return err
+}
+
+// Enroll records which Machines a group has now. Any that the platform makes
+// unasked after that is a stray, which a claim may take. Only the first call has an effect.
+func (e *Engine) Enroll(ctx context.Context, id ID) (err error) {
+	defer wrap(&err, "enrolling %s", id)
+	return e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+		if view.Group.Paused != "" {
+			return fmt.Errorf("%w: %s", txn.ErrPaused, view.Group.Paused)
+		}
+		written, err := live.Enroll(ctx)
+		if err == nil {
+			e.storeOf(id.Kind).refresh(written)
+		}
+		return err
+	})
 }
 
 // enter registers a claim, unless another call has it.
@@ -79,11 +114,11 @@ func (g *group) begun(id string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c := g.calls[id]
-	return c.attempted || c.claim.Counted || len(g.engine.machines.lookup(byClaim, id)) > 0
+	return c.attempted || c.claim.Counted || c.claim.Machine != "" || len(g.engine.machines.lookup(byClaim, id)) > 0
 }
 
 func (g *group) stage(ctx context.Context, claim Claim, stage txn.Stage) (txn.Machine, error) {
-	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: stage, Deadline: claim.Deadline}})
+	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: stage, Asked: g.now(), Deadline: claim.Deadline, Adopt: claim.Adopt}})
 	if err != nil {
 		return txn.Machine{}, err
 	}

@@ -21,12 +21,20 @@ type Group struct {
 	// Cluster is the name of its cluster. Elsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster   string
 	Elsewhere bool
+	// Foreign is set if the workload cluster's Nodes name Clusters, and none names the group's.
+	Foreign bool
+	// JoinTimeout is how long a new replica has to become a Node.
+	JoinTimeout time.Duration
+	// Revision changes when only new Machines could match the template.
+	Revision string
+	// Enrolled is set once [Engine.Enroll] has been called for the group.
+	Enrolled bool
 
 	// Replicas is the count in the spec. Size leaves out those that only await rollback.
 	Replicas, Size int32
 	// Healthy counts the Machines that have a Ready Node and are staying.
 	Healthy int32
-	// Spare counts the replicas that were raised for claims and that no claim now wants.
+	// Spare counts the replicas that a new claim would take without an increment.
 	Spare int32
 	// Paused, Unusable and Rollout each say why that holds of the group, or are empty.
 	// Blind says why its Nodes may be working although they cannot be seen.
@@ -64,7 +72,20 @@ type Machine struct {
 	Pinned string
 	// Claim is the ID of the claim that holds the Machine, and Claimant the caller that made it.
 	Claim, Claimant string
+	// Labelled is set if karpenter-provider-cluster-api has claimed it. Stray is set
+	// if the platform has made it unasked, since the group was enrolled.
+	Labelled, Stray bool
+	// Outdated is set if it is of an old MachineSet. Rolls is set if the platform then replaces it by itself.
+	Outdated, Rolls bool
+	// Node is what its Node says of itself, if that can be seen. Its maps must not be changed.
+	Node *Node
 	Pending
+}
+
+// Node is a Machine's Node.
+type Node struct {
+	Name string
+	machineapi.Lesson
 }
 
 // Vacancy is a replica for which no Machine exists.
@@ -98,7 +119,7 @@ func (e *Engine) Groups() []Group {
 // Group returns one selected group.
 func (e *Engine) Group(id ID) (Group, bool) {
 	f, found := e.family(id)
-	if !found || !e.config.selects(f.Group) {
+	if !found || !e.selects(f.Group) {
 		return Group{}, false
 	}
 	g := e.group(id)
@@ -109,9 +130,10 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	now, census := g.now(), txn.Count(view)
 	out := Group{
 		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,
-		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare,
+		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare + census.Reusable(view, now),
 		Paused: view.Group.Paused, Unusable: cmp.Or(view.Group.Unusable, view.Group.Misconfigured), Rollout: view.Group.Rollout,
-		Cluster: f.Group.Cluster,
+		Cluster: f.Group.Cluster, Revision: f.Group.Revision, Enrolled: view.Group.Enrolled, JoinTimeout: view.Process.Policy.JoinTimeout,
+		Foreign: e.nodes.has(byCluster, anyCluster) && !e.nodes.has(byCluster, id.Namespace+"/"+f.Group.Cluster),
 		Elsewhere: slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return m.Ready && m.Joined && !m.Deleting() }) &&
 			!slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return !m.NodeCreated.IsZero() }),
 	}
@@ -154,9 +176,11 @@ func (e *Engine) Group(id ID) (Group, bool) {
 		}
 	}
 	out.Vacancies = append(out.Vacancies, make([]Vacancy, max(0, min(unowned, maxVacancies)))...)
+	strays := census.Strays(view)
 	for i := range view.Machines {
 		m := &view.Machines[i]
-		described := describe(*m)
+		described := e.describe(*m)
+		described.Stray, described.Rolls = strays[m.Name], m.Outdated && f.Group.Rolls()
 		pending, stays := staying[m.Name]
 		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view.Group)
 		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < startupTime
@@ -170,8 +194,15 @@ func (e *Engine) Group(id ID) (Group, bool) {
 // maxVacancies keeps a mistyped replica count from exhausting memory.
 const maxVacancies = 20_000
 
-func describe(m txn.Machine) Machine {
-	return Machine{Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, StandIn: m.StandIn, Leaving: m.Deleting(), Claim: m.Claim, Claimant: m.Claimant}
+func (e *Engine) describe(m txn.Machine) Machine {
+	out := Machine{
+		Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, StandIn: m.StandIn, Leaving: m.Deleting(),
+		Claim: m.Claim, Claimant: m.Claimant, Labelled: m.Labelled, Outdated: m.Outdated,
+	}
+	if n := e.nodes.get("", m.Node); n != nil {
+		out.Node = &Node{Name: n.Name, Lesson: n.lesson}
+	}
+	return out
 }
 
 func pinned(m *txn.Machine, rivals []*txn.Machine, g txn.Group) string {
@@ -197,7 +228,7 @@ type Location struct {
 // error is [ErrNotFound] if no selected group has it, and [ErrAmbiguous] if two could.
 func (e *Engine) FindNode(providerID, nodeName string) (Location, error) {
 	key := machineapi.ProviderKey(providerID)
-	if pools := e.pools.lookup(byProviderID, key); len(pools) == 1 && e.config.selects(pools[0]) {
+	if pools := e.pools.lookup(byProviderID, key); len(pools) == 1 && e.selects(pools[0]) {
 		f, _ := e.family(pools[0].ID())
 		if f.Group != nil {
 			for _, m := range f.WithInstances().Machines {
@@ -230,7 +261,7 @@ func (e *Engine) locate(machines []*machineapi.Machine) (Location, error) {
 		if !owned {
 			continue
 		}
-		if s := e.storeOf(id.Kind).get(id.Namespace, id.Name); s != nil && e.config.selects(s) {
+		if s := e.storeOf(id.Kind).get(id.Namespace, id.Name); s != nil && e.selects(s) {
 			found = append(found, Location{Group: id, Machine: m.Name})
 		}
 	}

@@ -60,6 +60,13 @@ func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
 	}
 }
 
+// Complain reports a problem with a group that a user has to put right. Call it after Lead.
+func (e *Engine) Complain(id ID, problem string) {
+	if s, g := e.storeOf(id.Kind).get(id.Namespace, id.Name), e.group(id); s != nil && g != nil {
+		g.report(s, txn.Note{Reason: badConfiguration, Message: id.String() + ": " + problem})
+	}
+}
+
 // reportStanding reports each lasting trouble once, when it begins.
 func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.Step) {
 	notes := slices.Clone(step.Standing)
@@ -94,7 +101,10 @@ func (g *group) problems(s *machineapi.Scalable, state txn.Group) []string {
 		if t, settled := e.template(s); settled && t.Capacity == nil && s.Replicas == 0 {
 			problems = append(problems, "it cannot scale from zero: "+machineapi.NoCapacity)
 		}
-	case settings.HasMin && !settings.HasMax && settings.BadBounds == "":
+	case settings.Karpenter && settings.HasMax:
+		problems = append(problems, "it has both a maximum size and the label "+machineapi.MemberLabel+
+			", so cluster-autoscaler leaves it to Karpenter; to change that, take the label off, or narrow --node-group-auto-discovery")
+	case !settings.Karpenter && settings.HasMin && !settings.HasMax && settings.BadBounds == "":
 		problems = append(problems, "it has a minimum size and no maximum, so it is not autoscaled; add the annotation that ends in max-size")
 	}
 	return problems

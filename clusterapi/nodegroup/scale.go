@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/client-go/util/retry"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -112,6 +115,17 @@ func (e *Engine) Shrink(ctx context.Context, id ID, victims ...Victim) (err erro
 // Replace deletes a Machine without a change of replicas, so that the platform makes a new one.
 func (e *Engine) Replace(ctx context.Context, id ID, machine string) (err error) {
 	defer wrap(&err, "replacing Machine %s of %s", machine, id)
+	return e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+		edits, err := txn.Replace(view, machine)
+		for _, edit := range edits {
+			_, err = live.Edit(ctx, edit, e.config.Caller)
+		}
+		return err
+	})
+}
+
+// withLive takes a group's turn, and calls write on a live read until it meets no conflict.
+func (e *Engine) withLive(ctx context.Context, id ID, write func(*machineapi.Live, txn.View) error) error {
 	g, err := e.writable(ctx, id)
 	if err != nil {
 		return err
@@ -122,16 +136,14 @@ func (e *Engine) Replace(ctx context.Context, id ID, machine string) (err error)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	live, err := e.api.Read(ctx, id)
-	if err != nil {
-		return err
-	}
-	view, _ := g.view(live.Family, e.nodes)
-	edits, err := txn.Replace(view, machine)
-	for _, edit := range edits {
-		_, err = live.Edit(ctx, edit, e.config.Caller)
-	}
-	return err
+	return retry.RetryOnConflict(conflictRetry, func() error {
+		live, err := e.api.Read(ctx, id)
+		if err != nil {
+			return err
+		}
+		view, _ := g.view(live.Family, e.nodes)
+		return write(live, view)
+	})
 }
 
 func wrap(err *error, format string, args ...any) {

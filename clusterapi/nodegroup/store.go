@@ -27,6 +27,8 @@ const (
 	byProviderID
 	byNodeName
 	byClaim
+	byClaimant
+	byCluster
 	byNamespace
 	byHint
 )
@@ -72,6 +74,13 @@ func (s *store[T]) lookup(i index, value string) []T {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return values(s.indexed[indexKey{i, value}])
+}
+
+// has reports whether lookup would find anything.
+func (s *store[T]) has(i index, value string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.indexed[indexKey{i, value}]) > 0
 }
 
 func values[T any](m map[key]T) []T {

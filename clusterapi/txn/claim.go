@@ -17,7 +17,7 @@ func (p *plan) acknowledgeClaims() {
 		if m == nil || slots[m.Name].Failed(p.now) {
 			continue
 		}
-		if c.Stage == Binding || c.Stage == Launching && m.ProviderID != "" {
+		if c.Stage == Binding || c.Stage == Launching && m.ProviderID != "" && !m.NodeCreated.IsZero() {
 			p.done[c.ID] = true
 			p.step.Answers = append(p.step.Answers, Answer{Request: c.ID, Machine: *m})
 		}
@@ -35,7 +35,9 @@ func (p *plan) serveClaims() {
 		case m != nil:
 			p.watch(c, m, slots[m.Name])
 		case c.Stage == Launching:
-			p.answer(c.ID, p.loss("the Machine was removed before it had a provider ID"))
+			p.answer(c.ID, p.loss("the Machine was removed before it was a Node"))
+		case c.Stage == Binding && c.Adopt != "":
+			p.adopt(c)
 		case c.Stage == Binding, c.Counted:
 			waiting = append(waiting, c)
 		}
@@ -55,12 +57,15 @@ func (p *plan) serveClaims() {
 
 // watch fails a bound claim whose Machine has failed or is late.
 func (p *plan) watch(c Claim, m *Machine, s Slot) {
+	if s.Machine == nil && !m.Joined && !m.Ready && !m.Paused {
+		s.Failure, s.FailsAt = p.Verdict(m, p.Process.Policy, c.Deadline)
+	}
 	switch {
 	case c.Stage == Idle:
-	case s.Failed(p.now):
+	case !s.FailsAt.IsZero() && p.reached(s.FailsAt):
 		p.answer(c.ID, s.Failure)
 	case p.reached(c.Deadline):
-		p.answer(c.ID, timedOut("Machine "+m.Name+" did not get a provider ID", m.Fault.Message))
+		p.answer(c.ID, timedOut("Machine "+m.Name+" did not become a Node", m.Fault.Message))
 	}
 }
 
@@ -86,7 +91,7 @@ func (p *plan) match(waiting []Claim) (spare []Slot) {
 	reserved := map[string]*Machine{}
 	for _, s := range slices.Backward(unclaimed) { // the oldest Machines first, vacancies last
 		switch m := s.Machine; {
-		case m != nil && m.Marked:
+		case m != nil && (m.Marked || m.Labelled):
 			spare = append(spare, s)
 		case m != nil && tried[m.Name] != "":
 			reserved[tried[m.Name]] = m
@@ -117,7 +122,7 @@ func (p *plan) match(waiting []Claim) (spare []Slot) {
 			p.edit(Bind, m, c.ID)
 		}
 	}
-	p.admitClaims(fresh)
+	p.admitClaims(p.reuse(fresh))
 	return append(spare, free...)
 }
 
@@ -157,8 +162,8 @@ func (p *plan) leave(c Claim, slots map[string]Slot, returning bool) {
 			p.giveUp(s)
 			return
 		}
-		if !m.Joined {
-			// Its grow was superseded, so the replica is not ours to take back.
+		if !m.Joined || c.Adopt != "" {
+			// It was a stray, or its grow was superseded, so the replica is not ours to take back.
 			p.edit(Unbind, m, "")
 			return
 		}

@@ -77,6 +77,9 @@ const (
 	foreignGrace = 5 * time.Minute
 	// inheritGrace is how long a new process keeps unclaimed replicas for claims to ask again.
 	inheritGrace = 15 * time.Second
+	// refillWait is how long a claim waits for a Machine that the platform owes the group.
+	// Unbounded, it could wait on a drain that a disruption budget holds until the claim's pods run.
+	refillWait = time.Minute
 	// joinWindow is how long later victims may join a scale-down. Unbounded,
 	// a trickle of them could put off the decrement for good.
 	joinWindow = time.Second

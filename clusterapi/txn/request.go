@@ -54,8 +54,10 @@ type Victim struct {
 type Claim struct {
 	ID    string
 	Stage Stage
-	// Deadline is when the Machine must have a provider ID.
-	Deadline time.Time
+	// Asked is when the claim came, and Deadline when its Machine must be a Node.
+	Asked, Deadline time.Time
+	// Adopt names a Machine to take as it is. Such a claim never raises replicas.
+	Adopt string
 	// Counted is set once a replica was set aside for the claim. It never gets a second.
 	Counted bool
 	// Machine is the one that the claim was last sent to. While that write may
@@ -73,7 +75,7 @@ const (
 	Idle Stage = iota
 	// Binding is answered when a Machine carries the claim.
 	Binding
-	// Launching is answered when that Machine has a provider ID.
+	// Launching is answered when that Machine is a Node with a provider ID.
 	Launching
 	// GivingUp is answered when the claim's replica is rolled back.
 	GivingUp

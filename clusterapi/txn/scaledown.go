@@ -64,7 +64,8 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 		return nil, ErrExpired
 	}
 	slots := p.slotsByMachine()
-	size := p.replicas - p.owed() - length(wanted)
+	// A replica that may yet be rolled back does not count toward the minimum.
+	size := p.replicas - length(p.census.Slots) - length(wanted)
 	var names []string
 	var undo []Slot
 	for _, v := range p.remaining(r) {

@@ -287,6 +287,45 @@ var scenarios = map[string]func(*world){
 		w.create("c")
 		w.wait(4*minute + second)
 	},
+	"claim-waits-for-the-platforms-replacement": func(w *world) {
+		w.enroll()
+		w.delete("b")
+		w.provision("x")
+		w.wait(30 * second)
+		w.create("c")
+		w.join("c")
+	},
+	"claim-stops-waiting-for-a-replacement": func(w *world) {
+		w.enroll()
+		w.delete("b")
+		w.provision("x")
+		w.wait(61 * second)
+	},
+	"claim-leaves-a-failed-stray-to-recovery": func(w *world) {
+		w.enroll()
+		w.delete("b")
+		w.create("c")
+		w.provision("x")
+		w.fail(txn.Quota, "c")
+		w.wait(minute)
+		w.provision("y")
+	},
+	"claim-adopts-only-a-free-machine": func(w *world) {
+		w.machine("a").Claim, w.machine("b").NodeCreated = "other", w.now
+		w.do("x, y and z ask for a, b and b", func() {
+			for _, pair := range [][2]string{{"x", "a"}, {"y", "b"}, {"z", "b"}} {
+				w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: pair[0], Adopt: pair[1], Stage: txn.Binding, Deadline: w.now.Add(minute)})
+			}
+		})
+	},
+	"shrink-does-not-lean-on-an-open-grow": func(w *world) {
+		w.Group.Min = 2
+		w.resize("up", 1)
+		w.create("c")
+		w.remove("early", txn.Victim{Name: "b"})
+		w.join("c")
+		w.remove("down", txn.Victim{Name: "b"})
+	},
 	"orphans-are-returned": func(w *world) {
 		w.machine("b").Claim = "gone-too"
 		w.provision("x")

@@ -42,6 +42,9 @@ type Group struct {
 	Lagging string
 	// CreateBlocked is the platform's word on why it is not creating Machines.
 	CreateBlocked string
+	// Enrolled is set once claims serve the group. Machines from before Since are never theirs.
+	Enrolled bool
+	Since    Pool
 }
 
 // Machine is what the platform and the workload cluster say of one Machine.
@@ -55,7 +58,8 @@ type Machine struct {
 	Finalizers string
 	// Joined is set once the Machine has had a Node.
 	Joined bool
-	// NodeCreated is zero unless the Node can be seen.
+	// Node and NodeCreated are zero unless the Node can be seen.
+	Node        string
 	NodeCreated time.Time
 	// Ready is set if its Node is Ready, by our sight or the platform's.
 	Ready  bool
@@ -68,6 +72,10 @@ type Machine struct {
 	Donor bool
 	// Claim identifies the claim that holds the Machine, and Claimant the caller that made it.
 	Claim, Claimant string
+	// Labelled is set if karpenter-provider-cluster-api has claimed the Machine, which does not say for what.
+	Labelled bool
+	// Outdated is set if the Machine is of an older template than its group's.
+	Outdated bool
 	// Rank is the platform's deletion priority. The highest goes first.
 	Rank int
 

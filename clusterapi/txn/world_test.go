@@ -172,7 +172,7 @@ func (w *world) answer(a txn.Answer) {
 	case c == nil:
 	case c.Stage == txn.Binding && a.Err == nil:
 		c.Stage = txn.Launching
-	case c.Stage != txn.GivingUp && a.Err != nil && c.Counted:
+	case c.Stage != txn.GivingUp && a.Err != nil && (c.Counted || c.Stage == txn.Launching):
 		c.Stage = txn.GivingUp
 		c.Failure, _ = errors.AsType[txn.Failure](a.Err)
 	default:
@@ -206,7 +206,7 @@ func (w *world) remove(id string, victims ...txn.Victim) {
 func (w *world) provision(ids ...string) {
 	w.do(fmt.Sprint("claims ", ids, " ask for Machines"), func() {
 		for _, id := range ids {
-			w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: id, Stage: txn.Binding, Deadline: w.now.Add(4 * time.Minute)})
+			w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: id, Stage: txn.Binding, Asked: w.now, Deadline: w.now.Add(4 * time.Minute)})
 		}
 	})
 }
@@ -228,7 +228,9 @@ func (w *world) each(what string, names []string, change func(*txn.Machine)) {
 }
 
 func (w *world) join(names ...string) {
-	w.each("join", names, func(m *txn.Machine) { m.Joined, m.ProviderID, m.Fault = true, "id-"+m.Name, txn.Failure{} })
+	w.each("join", names, func(m *txn.Machine) {
+		m.Joined, m.ProviderID, m.NodeCreated, m.Fault = true, "id-"+m.Name, w.now, txn.Failure{}
+	})
 }
 
 func (w *world) fail(class txn.Class, names ...string) {
@@ -246,6 +248,11 @@ func (w *world) setReplicas(writer string, counts ...int32) {
 		w.Group.Replicas, w.Group.OtherWriter = counts[len(counts)-1], writer
 		w.Group.Generation += int64(len(counts))
 	})
+}
+
+// enroll has claims serve the group from now on.
+func (w *world) enroll() {
+	w.Group.Enrolled, w.Group.Since = true, txn.Pool{From: w.now}
 }
 
 func (w *world) restart() {

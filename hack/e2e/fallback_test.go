@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -42,16 +43,22 @@ func karpenterFallback(t testing.TB, c *rig.Cluster) *fallback {
 	return f
 }
 
-func podsRun(t testing.TB, c *rig.Cluster, count int) (nodes []string) {
+func podsRun(t testing.TB, c *rig.Cluster, count int) []string {
+	t.Helper()
+	return appRuns(t, rig.App{Cluster: c, Name: "app"}, count)
+}
+
+// appRuns returns the nodes of the app's pods, in order.
+func appRuns(t testing.TB, app rig.App, count int) (nodes []string) {
 	t.Helper()
 	eventually(t, func(ctx context.Context) error {
-		pods, err := c.Pods(ctx)
+		pods, err := app.Pods(ctx)
 		if nodes = pods.Running; err == nil && len(nodes) != count {
-			err = fmt.Errorf("%d of %d pods run", len(nodes), count)
+			err = fmt.Errorf("%d of %d pods of %s run", len(nodes), count, app.Name)
 		}
 		return err
 	})
-	return nodes
+	return slices.Sorted(slices.Values(nodes))
 }
 
 // run returns the time from a new pod to its running on the free group.

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -15,27 +13,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/hack/rig"
 )
-
-// newClaim makes a claim by hand, so that no other follows it.
-func newClaim(t *testing.T, g *group) *karpv1.NodeClaim {
-	t.Helper()
-	claim := &karpv1.NodeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: g.ID.Name},
-		Spec: karpv1.NodeClaimSpec{
-			NodeClassRef: g.NodeClassRef(), ExpireAfter: karpv1.MustParseNillableDuration(karpv1.Never),
-			Requirements: []karpv1.NodeSelectorRequirementWithMinValues{},
-		},
-	}
-	check(t, g.Cluster.Workload.Create(t.Context(), claim))
-	return claim
-}
-
-func claimGoes(t *testing.T, c *rig.Cluster, claim *karpv1.NodeClaim) {
-	t.Helper()
-	until(t, "the claim to go", func() bool {
-		return apierrors.IsNotFound(c.Workload.Client.Get(t.Context(), client.ObjectKeyFromObject(claim), &karpv1.NodeClaim{}))
-	})
-}
 
 // faulty is one Karpenter with a proxy before each cluster. Every case has a group of its own.
 type faulty struct {
@@ -130,7 +107,8 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 			f.registered(t, claim)
 			check(t, c.Workload.Client.Delete(t.Context(), claim))
 			claimGoes(t, c, claim)
-			equal(t, "claimed Machines", claimed(f.rests(1)), nil)
+			f.agrees(1)
+			equal(t, "Machines made", len(f.history.Made()), 2)
 			f.went(0, 1)
 		}},
 	} {
@@ -139,7 +117,7 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 			tc.spec.Name, tc.spec.Karpenter = strings.ReplaceAll(name, "-", ""), true
 			g := newGroup(t, c, tc.spec)
 			check(t, g.AddNodePool(t.Context(), 1))
-			eventually(t, c.NodePoolsReady)
+			g.enrolled()
 			tc.run(t, faulty{g, management, workload})
 		})
 	}
@@ -173,7 +151,8 @@ func (f faulty) labelCameOffFirst(t *testing.T) {
 			order = append(order, r.Verb+" "+r.Resource)
 		}
 	}
-	// A write that keeps the raised count only changes the ledger.
+	// What comes before the increment, or keeps the raised count, only changes annotations.
+	order = order[max(0, slices.Index(order, "raise")):]
 	order = append(order[:1], slices.DeleteFunc(order[1:], func(step string) bool { return step == "raise" })...)
 	equal(t, "the order of writes", slices.Compact(order), []string{"raise", "label", "unlabel and mark", "lower"})
 }

@@ -9,43 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 	"github.com/scaletx/scaletx/hack/rig"
 )
-
-func startKarpenter(t testing.TB, c *rig.Cluster, access rig.Access, args ...string) *rig.Autoscaler {
-	t.Helper()
-	k, err := c.StartKarpenter(t.Context(), access, args...)
-	if k != nil {
-		logOnFailure(t, k.Process)
-	}
-	check(t, err)
-	eventually(t, c.NodePoolsReady)
-	return k
-}
-
-// karpenterGroup is a cluster with one group that has a NodePool.
-func karpenterGroup(t *testing.T, spec rig.GroupSpec) *group {
-	t.Helper()
-	t.Parallel()
-	c := newCluster(t, rig.Separate)
-	spec.Karpenter = true
-	g := newGroup(t, c, spec)
-	check(t, c.InstallKarpenter(t.Context()))
-	check(t, g.AddNodePool(t.Context(), 1))
-	return g
-}
-
-func nodeClaims(t testing.TB, c *rig.Cluster) []karpv1.NodeClaim {
-	t.Helper()
-	var list karpv1.NodeClaimList
-	check(t, c.Workload.Client.List(t.Context(), &list))
-	return list.Items
-}
 
 func TestKarpenterFallsBackAndScalesDown(t *testing.T) {
 	t.Parallel()
@@ -154,10 +121,6 @@ func TestKarpenterDropsAClaimWhoseInstanceVanishes(t *testing.T) {
 	c := g.Cluster
 	startKarpenter(t, c, c.Direct())
 	claim := newClaim(t, g)
-	until(t, "the launch", func() bool {
-		check(t, c.Workload.Client.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
-		return claim.Status.ProviderID != ""
-	})
 	claimGoes(t, c, claim)
 	equal(t, "the failure", g.restsWith().Ledger.Backoff.Failure.Class, txn.Vanished)
 	g.went(0, 1, 0)

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
@@ -15,6 +14,9 @@ import (
 
 // StockVariable holds the path of a stock cluster-autoscaler binary.
 const StockVariable = "SCALETX_STOCK_AUTOSCALER"
+
+// PeerVariable holds the path of a binary of karpenter-provider-cluster-api.
+const PeerVariable = "SCALETX_PEER_KARPENTER"
 
 // Access is the kubeconfigs that a program gets, and any more variables.
 type Access struct {
@@ -45,28 +47,43 @@ func (c *Cluster) InstallKarpenter(ctx context.Context) error {
 
 // StartKarpenter runs scaletx-karpenter until it is ready.
 func (c *Cluster) StartKarpenter(ctx context.Context, access Access, args ...string) (*Autoscaler, error) {
+	return c.RunKarpenter(ctx, Binary("scaletx-karpenter"), access, args...)
+}
+
+// RunKarpenter runs a program that has Karpenter's core until it is ready.
+func (c *Cluster) RunKarpenter(ctx context.Context, program string, access Access, args ...string) (*Autoscaler, error) {
 	metrics, health := Port(), Port()
 	args = append([]string{"--metrics-port=" + metrics, "--health-probe-port=" + health, "--disable-leader-election=true"}, args...)
 	if access.Management != access.Workload {
 		args = append(args, "--cluster-api-kubeconfig="+access.Management)
 	}
-	p, err := Run(c.Name+"-karpenter", append([]string{"KUBECONFIG=" + access.Workload}, access.Env...), Binary("scaletx-karpenter"), args...)
+	p, err := Run(c.Name+"-karpenter", append([]string{"KUBECONFIG=" + access.Workload}, access.Env...), program, args...)
 	if err != nil {
 		return nil, err
 	}
 	return &Autoscaler{Process: p, Metrics: "http://127.0.0.1:" + metrics + "/metrics"}, p.Await(ctx, healthy("http://127.0.0.1:"+health+"/readyz"))
 }
 
-// AddNodePool gives a group a NodePool and a class, both of the group's name. The
-// pool removes a node as soon as it has been empty for a few seconds.
+// AddNodePool gives a group a NodePool and a class, both of the group's name.
 func (g *Group) AddNodePool(ctx context.Context, weight int32) error {
-	name := metav1.ObjectMeta{Name: g.ID.Name}
+	class, pool := g.NodePool()
+	pool.Spec.Weight = &weight
+	return g.Cluster.Workload.Create(ctx, class, pool)
+}
+
+// NodePool returns a class and a pool of the group's name, for it and the others. The
+// pool removes a node as soon as it has been empty for a few seconds.
+func (g *Group) NodePool(others ...*Group) (*v1alpha1.ClusterAPINodeClass, *karpv1.NodePool) {
+	name, groups := metav1.ObjectMeta{Name: g.ID.Name}, []string{g.ID.Name}
+	for _, other := range others {
+		groups = append(groups, other.ID.Name)
+	}
 	class := &v1alpha1.ClusterAPINodeClass{ObjectMeta: name}
-	class.Spec.ScalableResourceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{
-		"cluster.x-k8s.io/cluster-name": g.Cluster.Name, GroupLabel: g.ID.Name,
-	}}
+	class.Spec.ScalableResourceSelector = &metav1.LabelSelector{
+		MatchLabels:      map[string]string{"cluster.x-k8s.io/cluster-name": g.Cluster.Name},
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: GroupLabel, Operator: metav1.LabelSelectorOpIn, Values: groups}},
+	}
 	pool := &karpv1.NodePool{ObjectMeta: name, Spec: karpv1.NodePoolSpec{
-		Weight: ptr.To(weight),
 		Disruption: karpv1.Disruption{
 			ConsolidationPolicy: karpv1.ConsolidationPolicyWhenEmpty, ConsolidateAfter: karpv1.MustParseNillableDuration("10s"),
 			Budgets: []karpv1.Budget{{Nodes: "100%"}},
@@ -76,7 +93,7 @@ func (g *Group) AddNodePool(ctx context.Context, weight int32) error {
 			Requirements: []karpv1.NodeSelectorRequirementWithMinValues{{Key: corev1.LabelOSStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"linux"}}},
 		}},
 	}}
-	return g.Cluster.Workload.Create(ctx, class, pool)
+	return class, pool
 }
 
 // NodeClassRef names the class that AddNodePool makes.

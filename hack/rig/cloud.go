@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ type Cloud struct {
 	// Quota is the most instances that may exist, if it is set. An instance that
 	// is refused stays failed, as on OpenStack.
 	Quota *int
+	// FailureRate is the chance that a launch finds no capacity.
+	FailureRate float64
 	// BootDelay passes between an instance's launch and its provider ID.
 	BootDelay time.Duration
 	// NoHosts makes Machines wait for a host, as on bare metal.
@@ -151,6 +154,9 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 		c.instances[key] = in
 	}
 	p := in.pool
+	if in.state == (instanceState{}) && rand.Float64() < p.FailureRate {
+		in.state = instanceState{final: true, reason: "InstanceProvisionFailed", message: "InsufficientInstanceCapacity: none is left in this zone"}
+	}
 	if in.launched.IsZero() && !in.state.final && !p.NoHosts && (p.Quota == nil || p.used < *p.Quota) {
 		in.launched = time.Now()
 		p.used++

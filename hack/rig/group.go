@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,13 +23,17 @@ import (
 // GroupLabel holds the name of the group on its Machines and Nodes.
 const GroupLabel = "rig.scaletx.dev/group"
 
-// GroupSpec describes a group of nodes with 4 CPUs and 16 GiB each.
+// GroupSpec describes a group.
 type GroupSpec struct {
 	Name string
 	// Kind is MachineDeployment if empty, where the platform has those.
 	Kind machineapi.Kind
 	// Max is 10 if zero.
 	Replicas, Min, Max int32
+	// CPUs is 4 if zero. A node has 4 GiB for each.
+	CPUs int
+	// Labels are key=value pairs that its Nodes have and its annotation tells of. Only the Nodes have Secret.
+	Labels, Secret []string
 	// Karpenter offers the group to Karpenter.
 	Karpenter bool
 	// PoolMachines gives a MachinePool Machines.
@@ -51,11 +56,13 @@ type Group struct {
 
 // NewGroup creates a group. It does not wait for the Machines.
 func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) {
+	cpus, memory := strconv.Itoa(cmp.Or(spec.CPUs, 4)), strconv.Itoa(4*cmp.Or(spec.CPUs, 4))+"Gi"
+	nodeLabels := append([]string{GroupLabel + "=" + spec.Name}, spec.Labels...)
 	g := &Group{
 		ID: machineapi.ID{Kind: cmp.Or(spec.Kind, machineapi.MachineDeployment), Namespace: c.Name, Name: spec.Name}, Cluster: c,
 		pool: &pool{Cloud: spec.Cloud, kubeletArgs: []string{
 			"--morph=kubelet", "--kubeconfig=" + c.Workload.Kubeconfig, "--use-host-image-service=false", "--kubelet-read-only-port=0",
-			"--extended-resources=cpu=4,memory=16Gi", "--node-labels=" + GroupLabel + "=" + spec.Name,
+			"--extended-resources=cpu=" + cpus + ",memory=" + memory, "--node-labels=" + strings.Join(slices.Concat(nodeLabels, spec.Secret), ","),
 		}},
 	}
 	if c.Platform == OpenShift {
@@ -71,9 +78,9 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	annotations := map[string]string{
 		string(c.Platform) + "/cluster-api-autoscaler-node-group-min-size": strconv.Itoa(int(spec.Min)),
 		string(c.Platform) + "/cluster-api-autoscaler-node-group-max-size": strconv.Itoa(int(cmp.Or(spec.Max, 10))),
-		"capacity.cluster-autoscaler.kubernetes.io/cpu":                    "4",
-		"capacity.cluster-autoscaler.kubernetes.io/memory":                 "16Gi",
-		"capacity.cluster-autoscaler.kubernetes.io/labels":                 GroupLabel + "=" + spec.Name,
+		"capacity.cluster-autoscaler.kubernetes.io/cpu":                    cpus,
+		"capacity.cluster-autoscaler.kubernetes.io/memory":                 memory,
+		"capacity.cluster-autoscaler.kubernetes.io/labels":                 strings.Join(nodeLabels, ","),
 	}
 	maps.DeleteFunc(annotations, func(key, _ string) bool { return spec.Undescribed && strings.HasPrefix(key, "capacity.") })
 	maps.Copy(annotations, spec.Annotations)
@@ -163,6 +170,19 @@ func (g *Group) EndInstance(ctx context.Context, machine string, mistake bool) e
 	if err := g.Cluster.Management.cloud.end(ctx, types.NamespacedName{Namespace: g.ID.Namespace, Name: machine}, mistake); err != nil || mistake {
 		return err
 	}
+	return g.notReady(ctx, machine)
+}
+
+// StopKubelet makes a Machine's Node NotReady, while the cloud sees nothing wrong.
+func (g *Group) StopKubelet(ctx context.Context, machine string) error {
+	cloud := g.Cluster.Management.cloud
+	cloud.mu.Lock()
+	cloud.instances[types.NamespacedName{Namespace: g.ID.Namespace, Name: machine}].kubelet.Kill()
+	cloud.mu.Unlock()
+	return g.notReady(ctx, machine)
+}
+
+func (g *Group) notReady(ctx context.Context, machine string) error {
 	// The node controller would take most of a minute to notice.
 	return g.Cluster.Workload.Client.Status().Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine}},
 		client.RawPatch(types.StrategicMergePatchType, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)))

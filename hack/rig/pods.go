@@ -12,24 +12,45 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var app = metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "app", Labels: map[string]string{"app": "app"}}
+// App is a Deployment whose pods each need a node to themselves.
+type App struct {
+	Cluster *Cluster
+	Name    string
+	// Selector is its pods' node selector. They tolerate the taints whose keys are in Tolerates.
+	Selector  map[string]string
+	Tolerates []string
+}
 
-// SetPods keeps this many pods in the workload cluster. Each needs a node to itself.
+func (a App) meta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: a.Name, Labels: map[string]string{"app": a.Name}}
+}
+
+// SetPods is [App.SetPods] for an app that runs on any node.
 func (c *Cluster) SetPods(ctx context.Context, count int32) error {
-	deployment := &appsv1.Deployment{ObjectMeta: *app.DeepCopy(), Spec: appsv1.DeploymentSpec{
-		Replicas: &count, Selector: &metav1.LabelSelector{MatchLabels: app.Labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: app.Labels}, Spec: corev1.PodSpec{
-			TerminationGracePeriodSeconds: ptr.To[int64](0),
-			Containers: []corev1.Container{{
-				Name: "app", Image: "app.invalid/app",
-				Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("3")}},
-			}},
+	return App{Cluster: c, Name: "app"}.SetPods(ctx, count)
+}
+
+// SetPods keeps this many pods in the workload cluster.
+func (a App) SetPods(ctx context.Context, count int32) error {
+	pod := corev1.PodSpec{
+		TerminationGracePeriodSeconds: ptr.To[int64](0), NodeSelector: a.Selector,
+		Containers: []corev1.Container{{
+			Name: "app", Image: "app.invalid/app", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}},
+			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("3")}},
 		}},
+	}
+	for _, key := range a.Tolerates {
+		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
+	labels, api := a.meta().Labels, a.Cluster.Workload
+	deployment := &appsv1.Deployment{ObjectMeta: a.meta(), Spec: appsv1.DeploymentSpec{
+		Replicas: &count, Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
 	}}
-	if err := c.Workload.Client.Create(ctx, deployment); client.IgnoreAlreadyExists(err) != nil {
+	if err := api.Client.Create(ctx, deployment); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	return c.Workload.Patch(ctx, &appsv1.Deployment{ObjectMeta: *app.DeepCopy()}, fmt.Sprintf(`{"spec":{"replicas":%d}}`, count))
+	return api.Patch(ctx, &appsv1.Deployment{ObjectMeta: a.meta()}, fmt.Sprintf(`{"spec":{"replicas":%d}}`, count))
 }
 
 // Pods is where the pods of SetPods are.
@@ -39,10 +60,15 @@ type Pods struct {
 	Running []string
 }
 
-// Pods reads the pods of SetPods.
+// Pods reads the pods of [Cluster.SetPods].
 func (c *Cluster) Pods(ctx context.Context) (Pods, error) {
+	return App{Cluster: c, Name: "app"}.Pods(ctx)
+}
+
+// Pods reads the app's pods.
+func (a App) Pods(ctx context.Context) (Pods, error) {
 	var list corev1.PodList
-	err := c.Workload.Client.List(ctx, &list, client.InNamespace(app.Namespace), client.MatchingLabels(app.Labels))
+	err := a.Cluster.Workload.Client.List(ctx, &list, client.InNamespace(metav1.NamespaceDefault), client.MatchingLabels(a.meta().Labels))
 	var pods Pods
 	for _, pod := range list.Items {
 		if pod.Status.Phase == corev1.PodRunning {

@@ -1,0 +1,83 @@
+package karpenter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+)
+
+// The annotations of a NodeClaim.
+const (
+	// groupAnnotation names the claim's group, from before its replicas are raised.
+	groupAnnotation = "scaletx.dev/group"
+	// triedAnnotation lists the groups in which the claim has failed.
+	triedAnnotation = "scaletx.dev/tried"
+	// revisionAnnotation holds the revision of the group's template at launch.
+	revisionAnnotation = "scaletx.dev/revision"
+	// machineAnnotation holds namespace/name of the claim's Machine.
+	machineAnnotation = "scaletx.dev/machine"
+	// adoptAnnotation holds namespace/name of the Machine that the claim was made for.
+	adoptAnnotation = "scaletx.dev/adopt"
+	// keptAnnotation says why the core may not disrupt the claim now.
+	keptAnnotation = "scaletx.dev/kept"
+	// driftAnnotation repeats our answer to IsDrifted. Its change has the core ask at once, and not in 5 minutes.
+	driftAnnotation = "scaletx.dev/drift"
+	// legacyAnnotation is karpenter-provider-cluster-api's machineAnnotation. We take it
+	// off: the core copies it to the Node, where Cluster API has another use for that key.
+	legacyAnnotation = "cluster.x-k8s.io/machine"
+)
+
+// machineOf returns the Machine that a claim names. The name is empty if there is none.
+func machineOf(claim *karpv1.NodeClaim) (namespace, name string) {
+	a := claim.Annotations
+	namespace, name, _ = strings.Cut(cmp.Or(a[machineAnnotation], a[adoptAnnotation], a[legacyAnnotation]), "/")
+	return namespace, name
+}
+
+// annotate sets a claim's annotations, and removes those whose value is empty. It leaves claim as it is.
+func (p *provider) annotate(ctx context.Context, claim *karpv1.NodeClaim, values map[string]string) (*karpv1.NodeClaim, error) {
+	if annotated(claim, values) {
+		return claim, nil
+	}
+	changed := claim.DeepCopy()
+	for key, value := range values {
+		if metav1.SetMetaDataAnnotation(&changed.ObjectMeta, key, value); value == "" {
+			delete(changed.Annotations, key)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	err := p.patch(ctx, claim, changed)
+	if err == nil {
+		return changed, nil
+	}
+	var stored karpv1.NodeClaim
+	if p.live.Get(ctx, client.ObjectKeyFromObject(claim), &stored) == nil && stored.UID == claim.UID && annotated(&stored, values) {
+		return &stored, nil // Only the reply was lost.
+	}
+	return claim, fmt.Errorf("annotating NodeClaim %s: %w", claim.Name, err)
+}
+
+func annotated(claim *karpv1.NodeClaim, values map[string]string) bool {
+	for key, value := range values {
+		if claim.Annotations[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+// patch writes the difference between two versions of an object, and never to a later object of the same name.
+func (p *provider) patch(ctx context.Context, before, after client.Object) error {
+	base, _ := before.DeepCopyObject().(client.Object)
+	base.SetUID("")
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	return p.cached.Patch(ctx, after, client.MergeFrom(base))
+}

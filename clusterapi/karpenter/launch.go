@@ -1,0 +1,193 @@
+package karpenter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+	"sigs.k8s.io/karpenter/pkg/utils/resources"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+const (
+	// launchMargin is the time for a rollback between our deadline and the core's.
+	launchMargin = 30 * time.Second
+	// restTime is the least time that a group is unavailable after a failed launch.
+	restTime = 10 * time.Second
+	// maxGroups is how many groups one claim may fail in.
+	maxGroups = 5
+)
+
+// launch takes a claim through its groups, the cheapest first. The claim names a
+// group before its replicas are raised, and leaves it only after the rollback.
+type launch struct {
+	*provider
+	// claim is as we last wrote it.
+	claim *karpv1.NodeClaim
+	// tried holds the groups that the claim has failed in, and passed those that refused it.
+	tried, passed []string
+}
+
+// errUnwritable marks a failure to write the claim, which no other group would mend.
+var errUnwritable = errors.New("the claim cannot be written")
+
+func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
+	a := l.claim.Annotations
+	l.tried = strings.FieldsFunc(a[triedAnnotation], func(r rune) bool { return r == ',' })
+	at, err := l.engine.FindClaim(string(l.claim.UID))
+	if errors.Is(err, nodegroup.ErrAmbiguous) {
+		return offer{}, nodegroup.Machine{}, err
+	}
+	if cmp.Or(a[adoptAnnotation], a[legacyAnnotation]) != "" {
+		return l.adopt(ctx)
+	}
+
+	var resumed *offer
+	if g, m, ok := l.machineAt(at); ok && !m.Leaving {
+		resumed = new(l.offerTo(ctx, l.claim, g))
+	} else if ok || a[machineAnnotation] != "" {
+		l.tried = append(l.tried, a[groupAnnotation])
+		err = fmt.Errorf("the claim has lost its Machine, %s", cmp.Or(a[machineAnnotation], at.Machine))
+	} else {
+		err = nil
+	}
+	for ; len(l.tried) < maxGroups; resumed = nil {
+		o := resumed
+		if o == nil {
+			var none error
+			if o, none = l.next(ctx); none != nil {
+				return offer{}, nodegroup.Machine{}, cmp.Or(err, none)
+			}
+		}
+		var m nodegroup.Machine
+		if m, err = l.try(ctx, *o, ""); err == nil {
+			return *o, m, nil
+		}
+		if !l.movesOn(ctx, *o, err) {
+			break
+		}
+	}
+	return offer{}, nodegroup.Machine{}, cmp.Or(err, fmt.Errorf("the claim has failed in %s", a[triedAnnotation]))
+}
+
+// movesOn notes a failure, and reports whether another group may be tried.
+func (l *launch) movesOn(ctx context.Context, o offer, err error) bool {
+	if ctx.Err() != nil || errors.Is(err, nodegroup.ErrNotLeader) {
+		return false
+	}
+	owed := errors.Is(err, nodegroup.ErrOwed)
+	if !owed && (errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrBackoff) || errors.Is(err, txn.ErrPaused)) {
+		l.passed = append(l.passed, o.ID.String()) // It was refused before anything changed.
+		return true
+	}
+	l.tried = append(l.tried, o.ID.String())
+	l.mu.Lock()
+	l.resting[o.ID] = l.clock.Now().Add(restTime)
+	l.mu.Unlock()
+	return !owed && !errors.Is(err, errUnwritable)
+}
+
+// adopt serves a claim that names its Machine.
+func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
+	namespace, name := machineOf(l.claim)
+	at, err := l.engine.FindMachine(namespace, name)
+	g, _, ok := l.machineAt(at)
+	if !ok {
+		return offer{}, nodegroup.Machine{}, fmt.Errorf("the claim's Machine, %s/%s, is in no group of ours: %w", namespace, name, cmp.Or(err, nodegroup.ErrNotFound))
+	}
+	o := l.offerTo(ctx, l.claim, g)
+	m, err := l.try(ctx, o, name)
+	return o, m, err
+}
+
+// try gets the claim a Node from one group.
+func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Machine, error) {
+	deadline := l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
+	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
+	ctx, cancel := context.WithTimeout(ctx, max(deadline.Sub(l.clock.Now()), 0)+min(launchMargin, l.launchTimeout))
+	defer cancel()
+	if id := o.ID.String(); l.claim.Annotations[groupAnnotation] != id {
+		values := map[string]string{groupAnnotation: id, triedAnnotation: strings.Join(l.tried, ","), revisionAnnotation: o.Revision, machineAnnotation: ""}
+		if adopt != "" {
+			values[adoptAnnotation], values[legacyAnnotation] = o.ID.Namespace+"/"+adopt, ""
+		}
+		if err := l.write(ctx, values); err != nil {
+			return nodegroup.Machine{}, err
+		}
+	}
+	// The replica of a claim that is gone must be given up before another is added.
+	if err := l.releaseOrphans(ctx, o.Group, false); err != nil {
+		return nodegroup.Machine{}, err
+	}
+	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt}
+	if adopt == "" {
+		claim.Bound = func(ctx context.Context, machine string) error {
+			return l.write(ctx, map[string]string{machineAnnotation: o.ID.Namespace + "/" + machine})
+		}
+	}
+	return l.engine.Provision(ctx, o.ID, claim)
+}
+
+func (l *launch) write(ctx context.Context, values map[string]string) (err error) {
+	if l.claim, err = l.annotate(ctx, l.claim, values); err != nil {
+		return fmt.Errorf("%w: %w", errUnwritable, err)
+	}
+	return nil
+}
+
+// next returns the best group that is left.
+func (l *launch) next(ctx context.Context) (*offer, error) {
+	offers, err := l.offersOf(ctx, l.claim.Spec.NodeClassRef)
+	if err != nil {
+		return nil, err
+	}
+	fits := fitter(l.claim)
+	offers = slices.DeleteFunc(offers, func(o offer) bool {
+		id := o.ID.String()
+		return slices.Contains(l.tried, id) || slices.Contains(l.passed, id) || !l.available(o) || !fits(o)
+	})
+	if len(offers) == 0 {
+		return nil, fmt.Errorf("no group of ClusterAPINodeClass %s fits the claim and can grow", l.claim.Spec.NodeClassRef.Name)
+	}
+	// The group that the claim names may have its replica, raised before a restart. Any spare one is already paid for.
+	rank := func(o offer) int {
+		return slices.Index([]bool{o.ID.String() == l.claim.Annotations[groupAnnotation], o.Spare > 0, true}, true)
+	}
+	return new(slices.MinFunc(offers, func(a, b offer) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice), cmp.Compare(a.Size, b.Size))
+	})), nil
+}
+
+// fitter returns the scheduler's own test of whether a group can serve a claim.
+func fitter(claim *karpv1.NodeClaim) func(offer) bool {
+	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	for key, value := range claim.Labels {
+		if !wanted.Has(key) {
+			wanted.Add(scheduling.NewLabelRequirements(map[string]string{key: value}).Values()...)
+		}
+	}
+	// A NodeOverlay adds resources that no template has. The scheduler has then named the types that fit.
+	overlaid := claim.Annotations[karpv1alpha1.CapacityOverlayAppliedAnnotationKey] == "true"
+	return func(o offer) bool {
+		return (overlaid || resources.Fits(claim.Spec.Resources.Requests, o.Template.Allocatable)) &&
+			o.within(claim.Spec.Taints, claim.Spec.StartupTaints) && o.requirements().Intersects(wanted) == nil
+	}
+}
+
+// offerTo returns a group as a claim's class presents it, or by itself if the class no longer does.
+func (p *provider) offerTo(ctx context.Context, claim *karpv1.NodeClaim, g *nodegroup.Group) offer {
+	offers, _ := p.offersOf(ctx, claim.Spec.NodeClassRef)
+	if i := slices.IndexFunc(offers, func(o offer) bool { return o.ID == g.ID }); i >= 0 {
+		return offers[i]
+	}
+	return p.offerOf(g)
+}

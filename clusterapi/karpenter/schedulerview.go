@@ -1,0 +1,60 @@
+package karpenter
+
+import (
+	"context"
+	"slices"
+
+	"github.com/awslabs/operatorpkg/status"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// stateController is the core's controller that copies NodeClaims into the state
+// from which it schedules and disrupts. It writes nothing.
+const stateController = "state.nodeclaim"
+
+// schedulerView is the core's client. It amends what stateController reads, and nothing else.
+//
+// The core stops all provisioning while a claim in its state lacks a provider ID, so
+// a claim that is in flight appears there with a placeholder. Stored on the claim, that
+// would need a second write to be replaced, and a stale write could bring it back.
+// Derived from the claim's annotations, it is right after a restart and leaves nothing behind.
+type schedulerView struct {
+	client.Client
+	provider *provider
+}
+
+func (v schedulerView) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	err := v.Client.Get(ctx, key, obj, opts...)
+	if claim, ok := obj.(*karpv1.NodeClaim); ok && err == nil && injection.GetControllerName(ctx) == stateController {
+		v.provider.present(ctx, claim)
+	}
+	return err
+}
+
+// inFlight reports whether a claim has a group and awaits its Node.
+func inFlight(claim *karpv1.NodeClaim) bool {
+	return claim.Status.ProviderID == "" && claim.Annotations[groupAnnotation] != ""
+}
+
+func (p *provider) present(ctx context.Context, claim *karpv1.NodeClaim) {
+	if kept := keeping(claim.Annotations[keptAnnotation]); kept != "" {
+		claim.Status.Conditions = slices.DeleteFunc(claim.Status.Conditions, func(c status.Condition) bool {
+			return c.Type == karpv1.ConditionTypeConsolidatable || c.Type == karpv1.ConditionTypeDrifted && kept != keptForMinimum
+		})
+	}
+	if !inFlight(claim) {
+		return
+	}
+	// Whatever has become of the group: the core leaks an entry of its state if a claim loses its ID.
+	claim.Status.ProviderID = "scaletx://launching/" + string(claim.UID)
+	id, _ := machineapi.ParseID(claim.Annotations[groupAnnotation])
+	if g, ok := p.engine.Group(id); ok {
+		o := p.offerTo(ctx, claim, &g)
+		claim.Labels = merged(claim.Labels, o.labels)
+		claim.Status.Capacity, claim.Status.Allocatable = o.Template.Capacity.DeepCopy(), o.Template.Allocatable.DeepCopy()
+	}
+}

@@ -1,0 +1,73 @@
+package machineapi
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+const enrolmentVersion = 1
+
+// enrolment is the value of [EnrolledAnnotation].
+type enrolment struct {
+	Version int `json:"version"`
+	// UID is the group's. A copy, or a group that has been moved, has other creation times.
+	UID   types.UID `json:"uid"`
+	Since txn.Pool  `json:"since"`
+}
+
+// parseEnrolment takes what it cannot read for nothing. A new line then leaves more Machines alone, never fewer.
+func parseEnrolment(text string) (e enrolment) {
+	if text == "" || json.Unmarshal([]byte(text), &e) != nil {
+		return enrolment{}
+	}
+	return e
+}
+
+func (s *Scalable) enrolled() bool {
+	return s.enrolment.Version == enrolmentVersion && s.enrolment.UID == s.UID
+}
+
+// Enroll draws the line after the group's Machines, unless it has one.
+func (l *Live) Enroll(ctx context.Context) (*Scalable, error) {
+	g := l.Group
+	if g.enrolled() {
+		return g, nil
+	}
+	if g.enrolment.Version > enrolmentVersion {
+		return nil, fmt.Errorf("annotation %s has format %d, and this release of scaletx reads up to format %d", EnrolledAnnotation, g.enrolment.Version, enrolmentVersion)
+	}
+	machines := make([]*txn.Machine, len(l.Machines))
+	for i, m := range l.Machines {
+		machines[i] = &m.State
+	}
+	encoded, err := json.Marshal(enrolment{Version: enrolmentVersion, UID: g.UID, Since: txn.NewPool(machines)})
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", EnrolledAnnotation, err)
+	}
+	return l.annotate(ctx, l.group.DeepCopy(), EnrolledAnnotation, string(encoded))
+}
+
+// revisionOf hashes the fields that make a Machine what it is. Claims keep the
+// result, so it must be the same in every release and through every API version.
+func revisionOf(u *unstructured.Unstructured) string {
+	var fields []any
+	for _, path := range [][]string{
+		{"infrastructureRef", "kind"}, {"infrastructureRef", "name"}, {"bootstrap", "configRef", "kind"}, {"bootstrap", "configRef", "name"},
+		{"bootstrap", "dataSecretName"}, {"version"}, {"failureDomain"}, {"providerSpec"}, {"versions"},
+	} {
+		value, _, _ := unstructured.NestedFieldNoCopy(u.Object, append([]string{"spec", "template", "spec"}, path...)...)
+		if value == "" {
+			value = nil
+		}
+		fields = append(fields, value)
+	}
+	encoded, _ := json.Marshal(fields) // It came from JSON.
+	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+}

@@ -1,0 +1,33 @@
+package machineapi
+
+import "testing"
+
+func TestEnrolmentIsTheGroupsOwn(t *testing.T) {
+	for record, want := range map[string]bool{
+		`{"version":1,"uid":"a","since":{"from":"2030-01-01T00:00:00Z","except":["m"]}}`: true,
+		`{"version":1,"uid":"moved","since":{}}`:                                         false,
+		`{"version":2,"uid":"a"}`:                                                        false,
+		`{`:                                                                              false,
+	} {
+		u := object(t, "metadata: {uid: a}")
+		u.SetAnnotations(map[string]string{EnrolledAnnotation: record})
+		if state, _ := (Family{Group: testClient(t).parseScalable(MachineSet, u)}).State(); state.Enrolled != want || want && len(state.Since.Except) != 1 {
+			t.Errorf("%s: got %+v", record, state)
+		}
+	}
+}
+
+// A change of this value would have Karpenter replace every node of a MachineSet.
+func TestRevisionNeverChanges(t *testing.T) {
+	const stored = "61c15ae2a27b1054"
+	for spec, same := range map[string]bool{
+		"{version: v1.36.0, infrastructureRef: {apiGroup: g, kind: K, name: a}, bootstrap: {configRef: {kind: B, name: b}}}":                                        true,
+		"{version: v1.36.0, infrastructureRef: {apiVersion: g/v1, kind: K, name: a}, bootstrap: {configRef: {kind: B, name: b, namespace: x}}, minReadySeconds: 5}": true,
+		"{version: v1.36.1, infrastructureRef: {apiGroup: g, kind: K, name: a}, bootstrap: {configRef: {kind: B, name: b}}}":                                        false,
+		"{version: v1.36.0, infrastructureRef: {apiGroup: g, kind: K, name: c}, bootstrap: {configRef: {kind: B, name: b}}}":                                        false,
+	} {
+		if got := revisionOf(object(t, "spec: {template: {spec: "+spec+"}}")); (got == stored) != same {
+			t.Errorf("%s: got %s", spec, got)
+		}
+	}
+}

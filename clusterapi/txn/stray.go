@@ -1,0 +1,105 @@
+package txn
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A stray is a Machine that no claim asked for: the platform made it in a rollout,
+// or in the place of one that was deleted. A claim takes it with no change of replicas.
+
+// Strays returns the names of the Machines that a claim could take as they are.
+func (c Census) Strays(v View) map[string]bool {
+	strays := map[string]bool{}
+	for _, m := range c.Live {
+		if v.Group.Enrolled && v.Group.Since.Includes(m) && !m.Labelled && v.untakable(v.Ledger, m) == "" {
+			strays[m.Name] = true
+		}
+	}
+	return strays
+}
+
+// untakable says why a claim cannot have m outside a grow, or "".
+func (v *View) untakable(l Ledger, m *Machine) string {
+	switch {
+	case m.Claim != "":
+		return "serves another claim"
+	case m.Deleting(), m.Marked, m.Mark != "", l.Shrink.names(m.Name):
+		return "is on its way out"
+	case m.Paused, m.StandIn:
+		return "cannot be written"
+	case len(l.Grows) > 0 && l.Pool.Includes(m):
+		// With a claim on it, it would pass for one of that grow's own.
+		return "is as new as an open scale-up"
+	}
+	return ""
+}
+
+// adopt binds a claim to the one Machine that it asks for.
+func (p *plan) adopt(c Claim) {
+	m, why := p.byName[c.Adopt], "is gone"
+	if m != nil {
+		why = p.untakable(p.draft, m)
+	}
+	switch {
+	case why != "":
+		p.answer(c.ID, fmt.Errorf("%w: Machine %s %s", ErrSuperseded, c.Adopt, why))
+	case p.reached(c.Deadline):
+		p.answer(c.ID, ErrExpired)
+	default:
+		p.edit(Bind, m, c.ID)
+	}
+}
+
+// reuse serves claims from replicas that the group already has, and returns those that need one more.
+func (p *plan) reuse(fresh []Claim) (rest []Claim) {
+	if len(fresh) == 0 || !p.Group.Enrolled || p.Group.Misconfigured != "" || p.draft.Backoff.Active(p.now) {
+		return fresh
+	}
+	v := p.View
+	v.Ledger = p.draft
+	usable := slices.DeleteFunc(v.usable(p.census, p.now), func(m *Machine) bool { return p.edited[m.Name] })
+	coming := p.unowned()
+	for _, c := range fresh {
+		switch i := max(0, slices.IndexFunc(usable, func(m *Machine) bool { return m.Name == c.Machine })); {
+		case len(usable) > 0:
+			p.edit(Bind, usable[i], c.ID)
+			usable = slices.Delete(usable, i, i+1)
+		case coming > 0 && !p.reached(c.Asked.Add(refillWait)):
+			coming--
+			p.step.Blocked = "the platform is about to replace a Machine"
+		default:
+			rest = append(rest, c)
+		}
+	}
+	return rest
+}
+
+// usable returns the strays that are as good as a new Machine.
+func (v *View) usable(c Census, now time.Time) []*Machine {
+	strays := c.Strays(*v)
+	return slices.DeleteFunc(slices.Clone(c.Live), func(m *Machine) bool {
+		late := !now.Before(v.Since(m.Created).Add(v.Process.Policy.JoinTimeout))
+		return !strays[m.Name] || m.Outdated || m.Fault.Class != "" || m.Joined && m.NodeCreated.IsZero() || late
+	})
+}
+
+// Reusable counts the strays that a new claim would take.
+func (c Census) Reusable(v View, now time.Time) int32 {
+	if !v.Group.Enrolled || v.Ledger.Backoff.Active(now) {
+		return 0
+	}
+	return length(v.usable(c, now))
+}
+
+// unowned counts the vacancies that no grow has.
+func (p *plan) unowned() int32 {
+	n := p.census.Vacancies
+	for _, s := range p.census.Slots {
+		if s.Machine == nil {
+			n--
+		}
+	}
+	return n
+}
