@@ -33,6 +33,7 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 	defer cancel()
 	defer p.track(ctx, claim, cancel)()
 
+	late := p.clock.Since(claim.CreationTimestamp.Time) >= p.launchTimeout
 	l := &launch{provider: p, claim: claim.DeepCopy()}
 	o, m, err := l.run(ctx)
 	switch {
@@ -44,8 +45,8 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 		return nil, err
 	case errors.Is(err, context.Canceled):
 		return nil, err
-	case p.clock.Since(claim.CreationTimestamp.Time) >= p.launchTimeout:
-		// The core ends the claim itself, and counts that against the NodePool's health.
+	case late:
+		// It timed out while we were down. The core ends it itself, and counts that against the NodePool's health.
 		return nil, cloudprovider.NewCreateError(err, "LaunchTimedOut", txn.Clean(err.Error()))
 	}
 	return nil, cloudprovider.NewInsufficientCapacityError(err)

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
@@ -21,7 +24,7 @@ import (
 const (
 	// launchMargin is the time for a rollback between our deadline and the core's.
 	launchMargin = 30 * time.Second
-	// restTime is the least time that a group is unavailable after a failed launch.
+	// restTime is how long a group is unavailable after a failure that its ledger may lack.
 	restTime = 10 * time.Second
 	// maxGroups is how many groups one claim may fail in.
 	maxGroups = 5
@@ -90,9 +93,11 @@ func (l *launch) movesOn(ctx context.Context, o offer, err error) bool {
 		return true
 	}
 	l.tried = append(l.tried, o.ID.String())
-	l.mu.Lock()
-	l.resting[o.ID] = l.clock.Now().Add(restTime)
-	l.mu.Unlock()
+	if _, recorded := errors.AsType[txn.Failure](err); owed || !recorded {
+		l.mu.Lock()
+		l.resting[o.ID] = l.clock.Now().Add(restTime)
+		l.mu.Unlock()
+	}
 	return !owed && !errors.Is(err, errUnwritable)
 }
 
@@ -111,11 +116,16 @@ func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
 
 // try gets the claim a Node from one group.
 func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Machine, error) {
-	deadline := l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
+	id := o.ID.String()
+	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
+	deadline := l.clock.Now().Add(o.JoinTimeout + launchMargin)
+	if l.claim.Annotations[groupAnnotation] == id && adopt == "" {
+		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
+	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
-	ctx, cancel := context.WithTimeout(ctx, max(deadline.Sub(l.clock.Now()), 0)+min(launchMargin, l.launchTimeout))
+	ctx, cancel := context.WithTimeout(ctx, max(deadline.Sub(l.clock.Now()), 0)+launchMargin)
 	defer cancel()
-	if id := o.ID.String(); l.claim.Annotations[groupAnnotation] != id {
+	if l.claim.Annotations[groupAnnotation] != id {
 		values := map[string]string{groupAnnotation: id, triedAnnotation: strings.Join(l.tried, ","), revisionAnnotation: o.Revision, machineAnnotation: ""}
 		if adopt != "" {
 			values[adoptAnnotation], values[legacyAnnotation] = o.ID.Namespace+"/"+adopt, ""
@@ -150,7 +160,7 @@ func (l *launch) next(ctx context.Context) (*offer, error) {
 	if err != nil {
 		return nil, err
 	}
-	fits := fitter(l.claim)
+	fits := fitter(l.claim, l.spotless(ctx, offers))
 	offers = slices.DeleteFunc(offers, func(o offer) bool {
 		id := o.ID.String()
 		return slices.Contains(l.tried, id) || slices.Contains(l.passed, id) || !l.available(o) || !fits(o)
@@ -167,8 +177,30 @@ func (l *launch) next(ctx context.Context) (*offer, error) {
 	})), nil
 }
 
+// spotless returns the instance types that may serve a claim on demand although it asks for spot.
+//
+// If a pool allows both, consolidation asks for spot whether or not there is any. It has
+// priced a type that has none on demand. A pod that needs spot never has such a type named.
+func (l *launch) spotless(ctx context.Context, offers []offer) sets.Set[string] {
+	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(l.claim.Spec.Requirements...)
+	named := wanted.Get(corev1.LabelInstanceTypeStable)
+	var pool karpv1.NodePool
+	if named.Operator() != corev1.NodeSelectorOpIn || !slices.Equal(wanted.Get(karpv1.CapacityTypeLabelKey).Values(), []string{karpv1.CapacityTypeSpot}) ||
+		l.cached.Get(ctx, client.ObjectKey{Name: l.claim.Labels[karpv1.NodePoolLabelKey]}, &pool) != nil ||
+		!poolRequirements(&pool).Get(karpv1.CapacityTypeLabelKey).Has(karpv1.CapacityTypeOnDemand) {
+		return nil
+	}
+	types := sets.New(named.Values()...)
+	for _, o := range offers {
+		if at := placeOf(o.labels); at.capacityType != karpv1.CapacityTypeOnDemand {
+			types.Delete(at.instanceType)
+		}
+	}
+	return types
+}
+
 // fitter returns the scheduler's own test of whether a group can serve a claim.
-func fitter(claim *karpv1.NodeClaim) func(offer) bool {
+func fitter(claim *karpv1.NodeClaim, spotless sets.Set[string]) func(offer) bool {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	for key, value := range claim.Labels {
 		if !wanted.Has(key) {
@@ -178,8 +210,12 @@ func fitter(claim *karpv1.NodeClaim) func(offer) bool {
 	// A NodeOverlay adds resources that no template has. The scheduler has then named the types that fit.
 	overlaid := claim.Annotations[karpv1alpha1.CapacityOverlayAppliedAnnotationKey] == "true"
 	return func(o offer) bool {
+		r := o.requirements()
+		if spotless.Has(o.labels[corev1.LabelInstanceTypeStable]) {
+			delete(r, karpv1.CapacityTypeLabelKey)
+		}
 		return (overlaid || resources.Fits(claim.Spec.Resources.Requests, o.Template.Allocatable)) &&
-			o.within(claim.Spec.Taints, claim.Spec.StartupTaints) && o.requirements().Intersects(wanted) == nil
+			o.within(claim.Spec.Taints, claim.Spec.StartupTaints) && r.Intersects(wanted) == nil
 	}
 }
 

@@ -130,7 +130,7 @@ func TestCreateMatchesAsTheSchedulerDoes(t *testing.T) {
 		wanted := []karpv1.NodeSelectorRequirementWithMinValues{{Key: requirement[0], Operator: corev1.NodeSelectorOperator(requirement[1]), Values: requirement[2:]}}
 		r := scheduling.NewNodeSelectorRequirementsWithMinValues(wanted...)
 		scheduled := it.Requirements.Intersects(r) == nil && it.Offerings.HasCompatible(r)
-		same(t, fmt.Sprint(requirement), []bool{scheduled, fitter(&karpv1.NodeClaim{Spec: karpv1.NodeClaimSpec{Requirements: wanted}})(o)}, []bool{want, want})
+		same(t, fmt.Sprint(requirement), []bool{scheduled, fitter(&karpv1.NodeClaim{Spec: karpv1.NodeClaimSpec{Requirements: wanted}}, nil)(o)}, []bool{want, want})
 	}
 }
 

@@ -40,8 +40,7 @@ type provider struct {
 	mu sync.Mutex
 	// launching cancels the Create of each claim that is in one.
 	launching map[types.UID]context.CancelFunc
-	// resting holds the groups whose last launch failed. It covers for the
-	// ledger's backoff when that could not be written.
+	// resting covers for the ledger's backoff when that could not be written.
 	resting map[nodegroup.ID]time.Time
 }
 

@@ -39,6 +39,8 @@ type Config struct {
 	// Scales tells, of the selected groups, those that the caller scales. Only they
 	// are recovered and learned from. Nil means all.
 	Scales func(machineapi.Settings) bool
+	// OneCluster says that every Node is of one Cluster. The groups of any other are then Foreign, and are not recovered.
+	OneCluster bool
 	// Learn has the engine keep on each group what its Nodes show, for its Template.
 	Learn bool
 	// DefaultArch is a new Node's architecture where nothing says. By default it is amd64.

@@ -121,7 +121,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 	v.Process = txn.Process{
 		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID(),
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
-		Unwatched: !e.config.scales(f.Group),
+		Unwatched: !e.config.scales(f.Group) || e.foreign(f.Group),
 		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	var calls map[string]*call

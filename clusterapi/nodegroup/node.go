@@ -77,6 +77,11 @@ func parseNode(n *corev1.Node) *node {
 // anyCluster indexes every Node that names a Cluster.
 const anyCluster = "*"
 
+// foreign reports whether Nodes name Clusters, and none names the group's.
+func (e *Engine) foreign(s *machineapi.Scalable) bool {
+	return e.config.OneCluster && e.nodes.has(byCluster, anyCluster) && !e.nodes.has(byCluster, s.Namespace+"/"+s.Cluster)
+}
+
 func nodeKeys(n *node) []indexKey {
 	keys := []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
 	if n.cluster != "" {

@@ -21,7 +21,7 @@ type Group struct {
 	// Cluster is the name of its cluster. Elsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster   string
 	Elsewhere bool
-	// Foreign is set if the workload cluster's Nodes name Clusters, and none names the group's.
+	// Foreign is set by [Config.OneCluster].
 	Foreign bool
 	// JoinTimeout is how long a new replica has to become a Node.
 	JoinTimeout time.Duration
@@ -133,7 +133,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare + census.Reusable(view, now),
 		Paused: view.Group.Paused, Unusable: cmp.Or(view.Group.Unusable, view.Group.Misconfigured), Rollout: view.Group.Rollout,
 		Cluster: f.Group.Cluster, Revision: f.Group.Revision, Enrolled: view.Group.Enrolled, JoinTimeout: view.Process.Policy.JoinTimeout,
-		Foreign: e.nodes.has(byCluster, anyCluster) && !e.nodes.has(byCluster, id.Namespace+"/"+f.Group.Cluster),
+		Foreign: e.foreign(f.Group),
 		Elsewhere: slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return m.Ready && m.Joined && !m.Deleting() }) &&
 			!slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return !m.NodeCreated.IsZero() }),
 	}

@@ -26,7 +26,7 @@ func (p *plan) acknowledgeClaims() {
 
 func (p *plan) serveClaims() {
 	slots := p.slotsByMachine()
-	var waiting, leaving []Claim
+	var waiting, adopting, leaving []Claim
 	for _, c := range p.Requests.Claims {
 		m := p.byClaim[c.ID]
 		switch {
@@ -37,12 +37,16 @@ func (p *plan) serveClaims() {
 		case c.Stage == Launching:
 			p.answer(c.ID, p.loss("the Machine was removed before it was a Node"))
 		case c.Stage == Binding && c.Adopt != "":
-			p.adopt(c)
+			adopting = append(adopting, c)
 		case c.Stage == Binding, c.Counted:
 			waiting = append(waiting, c)
 		}
 	}
+	// A claim that has pods waiting comes before one that was made for the Machine's sake.
 	spare := p.match(waiting)
+	for _, c := range adopting {
+		p.adopt(c)
+	}
 	returning := len(spare) > 0 && p.reached(p.Process.Inherited.Add(inheritGrace))
 	for _, c := range leaving {
 		p.leave(c, slots, returning)

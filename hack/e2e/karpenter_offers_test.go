@@ -124,7 +124,7 @@ func TestKarpenterOffers(t *testing.T) {
 				equal(t, "replicas above 1", max(replicas, 1), 1)
 			}
 		},
-	})
+	}, "--cluster-api-namespace=")
 }
 
 func TestClusterAutoscalerLeavesKarpentersGroupsAlone(t *testing.T) {

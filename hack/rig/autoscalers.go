@@ -47,7 +47,7 @@ func (c *Cluster) InstallKarpenter(ctx context.Context) error {
 
 // StartKarpenter runs scaletx-karpenter until it is ready.
 func (c *Cluster) StartKarpenter(ctx context.Context, access Access, args ...string) (*Autoscaler, error) {
-	return c.RunKarpenter(ctx, Binary("scaletx-karpenter"), access, args...)
+	return c.RunKarpenter(ctx, Binary("scaletx-karpenter"), access, append([]string{"--cluster-api-namespace=" + c.Name}, args...)...)
 }
 
 // RunKarpenter runs a program that has Karpenter's core until it is ready.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // Cloud is how the infrastructure of one group behaves. The zero value works at once.
@@ -64,8 +67,10 @@ type cloud struct {
 type pool struct {
 	Cloud
 	kubeletArgs []string
-	used        int
-	closed      bool
+	// workload has its Nodes.
+	workload client.Client
+	used     int
+	closed   bool
 }
 
 type instance struct {
@@ -118,8 +123,14 @@ func (c *cloud) Reconcile(ctx context.Context, request reconcile.Request) (recon
 	stored := u.DeepCopy()
 	var result reconcile.Result
 	if u.GetDeletionTimestamp() != nil {
-		if !c.terminate(request.NamespacedName) {
+		gone, workload := c.terminate(request.NamespacedName)
+		if !gone {
 			return reconcile.Result{RequeueAfter: recheck}, nil
+		}
+		// A cloud controller removes the Node of an instance that ended before Cluster API had linked the two.
+		var node corev1.Node
+		if workload != nil && workload.Get(ctx, client.ObjectKey{Name: request.Name}, &node) == nil && machineapi.MachineOf(&node).Name == "" {
+			_ = workload.Delete(ctx, &node) // A Node that is left shows in the test.
 		}
 		controllerutil.RemoveFinalizer(u, finalizer)
 	} else {
@@ -200,25 +211,26 @@ func (c *cloud) end(ctx context.Context, key types.NamespacedName, mistake bool)
 	return err
 }
 
-// terminate reports whether the instance is gone.
-func (c *cloud) terminate(key types.NamespacedName) bool {
+// terminate reports whether the instance is gone, and where it may have left a Node.
+func (c *cloud) terminate(key types.NamespacedName) (gone bool, workload client.Client) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	in := c.instances[key]
 	if in == nil {
-		return true
+		return true, nil
 	}
 	if in.pool.Linger && !in.pool.closed {
-		return false
+		return false, nil
 	}
 	if in.kubelet != nil {
 		in.kubelet.Kill()
+		workload = in.pool.workload
 	}
 	if !in.launched.IsZero() {
 		in.pool.used--
 	}
 	delete(c.instances, key)
-	return true
+	return true, workload
 }
 
 // closeNamespace ends the instances of a namespace, and starts no more.

@@ -60,7 +60,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	nodeLabels := append([]string{GroupLabel + "=" + spec.Name}, spec.Labels...)
 	g := &Group{
 		ID: machineapi.ID{Kind: cmp.Or(spec.Kind, machineapi.MachineDeployment), Namespace: c.Name, Name: spec.Name}, Cluster: c,
-		pool: &pool{Cloud: spec.Cloud, kubeletArgs: []string{
+		pool: &pool{Cloud: spec.Cloud, workload: c.Workload.Client, kubeletArgs: []string{
 			"--morph=kubelet", "--kubeconfig=" + c.Workload.Kubeconfig, "--use-host-image-service=false", "--kubelet-read-only-port=0",
 			"--extended-resources=cpu=" + cpus + ",memory=" + memory, "--node-labels=" + strings.Join(slices.Concat(nodeLabels, spec.Secret), ","),
 		}},
