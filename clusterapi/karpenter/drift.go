@@ -34,8 +34,8 @@ func drift(claim *karpv1.NodeClaim, class *v1alpha1.ClusterAPINodeClass, g *node
 	if m.Leaving || m.Rolls || class == nil {
 		return ""
 	}
-	// A selector that cannot be read withdraws nothing.
-	if selector, err := selectorOf(class); err == nil && !selects(selector, g) {
+	// A selector that cannot be read withdraws nothing. Nor does a group that we never offered: the other provider did.
+	if selector, err := selectorOf(class); err == nil && g.Enrolled && !selects(selector, g) {
 		return groupWithdrawn
 	}
 	// A MachineSet keeps no record of what a Machine was made from, so the claim does.

@@ -97,7 +97,7 @@ func connect(ctx context.Context, ours *flags, core *options.Options) (*provider
 	}
 	settings.Management, settings.Workload, settings.Caller = management, workload, p.caller
 	settings.Selectors, settings.Learn = []nodegroup.Selector{{Namespace: ours.namespace, Cluster: ours.cluster, Labels: members}}, true
-	settings.OneCluster = true
+	settings.Claims = true
 	settings.Waits = txn.Policy{JoinTimeout: p.launchTimeout - min(launchMargin, p.launchTimeout/3)}.Override(settings.Waits)
 	settings.Log = zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx"))
 	if p.engine, err = nodegroup.New(ctx, settings); err != nil {

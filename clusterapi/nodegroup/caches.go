@@ -43,7 +43,7 @@ func newCaches(touch func(ID)) *caches {
 	c.machines = newStore(func(m *machineapi.Machine) []indexKey {
 		return []indexKey{
 			{byOwner, string(m.Set.UID)}, {byProviderID, machineapi.ProviderKey(m.State.ProviderID)},
-			{byNodeName, m.NodeName}, {byClaim, m.State.Claim}, {byClaimant, claimantKey(m.Set, m.State.Claimant)},
+			{byNodeName, m.NodeName}, {byClaim, m.State.Claim}, {byClaimedSet, claimedSet(m)},
 		}
 	}, machineChanged)
 	c.nodes = newStore(nodeKeys, func(n *node) {
@@ -138,11 +138,11 @@ func (c *caches) storeOf(kind machineapi.Kind) *store[*machineapi.Scalable] {
 	}
 }
 
-func claimantKey(set machineapi.Owner, claimant string) string {
-	if claimant == "" {
+func claimedSet(m *machineapi.Machine) string {
+	if m.State.Claim == "" && !m.State.Labelled {
 		return ""
 	}
-	return string(set.UID) + " " + claimant
+	return string(m.Set.UID)
 }
 
 func groupOfSet(s *machineapi.Scalable) ID {

@@ -39,8 +39,9 @@ type Config struct {
 	// Scales tells, of the selected groups, those that the caller scales. Only they
 	// are recovered and learned from. Nil means all.
 	Scales func(machineapi.Settings) bool
-	// OneCluster says that every Node is of one Cluster. The groups of any other are then Foreign, and are not recovered.
-	OneCluster bool
+	// Claims says that the caller serves claims, for the Nodes of one Cluster. The groups of any other are then
+	// Foreign, and are not recovered. A group that has claimed Machines stays selected, whatever its labels.
+	Claims bool
 	// Learn has the engine keep on each group what its Nodes show, for its Template.
 	Learn bool
 	// DefaultArch is a new Node's architecture where nothing says. By default it is amd64.
@@ -60,11 +61,12 @@ type Selector struct {
 	Labels    labels.Selector
 }
 
-func (c Config) selects(s *machineapi.Scalable) bool {
+// selects applies the selectors. If claimed is set, labels do not matter.
+func (c Config) selects(s *machineapi.Scalable, claimed bool) bool {
 	return s.IsGroup() && (len(c.Selectors) == 0 || slices.ContainsFunc(c.Selectors, func(sel Selector) bool {
 		return (sel.Namespace == "" || sel.Namespace == s.Namespace) &&
 			(sel.Cluster == "" || sel.Cluster == s.Cluster) &&
-			(sel.Labels == nil || sel.Labels.Matches(labels.Set(s.Labels)))
+			(claimed || sel.Labels == nil || sel.Labels.Matches(labels.Set(s.Labels)))
 	}))
 }
 

@@ -155,11 +155,11 @@ func (e *Engine) pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// selects reports whether a group is ours. One whose Machines we have claimed stays so until they are given back.
+// selects reports whether a group is ours.
 func (e *Engine) selects(s *machineapi.Scalable) bool {
-	return e.config.selects(s) || s.IsGroup() && slices.ContainsFunc(e.setsOf(s), func(set *machineapi.Scalable) bool {
-		return e.machines.has(byClaimant, claimantKey(machineapi.Owner{UID: set.UID}, e.config.Caller))
-	})
+	return e.config.selects(s, false) || e.config.Claims && e.config.selects(s, slices.ContainsFunc(e.setsOf(s), func(set *machineapi.Scalable) bool {
+		return e.machines.has(byClaimedSet, string(set.UID))
+	}))
 }
 
 // group returns the working state of a group, or nil if it is not ours. One

@@ -79,7 +79,7 @@ const anyCluster = "*"
 
 // foreign reports whether Nodes name Clusters, and none names the group's.
 func (e *Engine) foreign(s *machineapi.Scalable) bool {
-	return e.config.OneCluster && e.nodes.has(byCluster, anyCluster) && !e.nodes.has(byCluster, s.Namespace+"/"+s.Cluster)
+	return e.config.Claims && e.nodes.has(byCluster, anyCluster) && !e.nodes.has(byCluster, s.Namespace+"/"+s.Cluster)
 }
 
 func nodeKeys(n *node) []indexKey {

@@ -21,7 +21,7 @@ type Group struct {
 	// Cluster is the name of its cluster. Elsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster   string
 	Elsewhere bool
-	// Foreign is set by [Config.OneCluster].
+	// Foreign is set by [Config.Claims].
 	Foreign bool
 	// JoinTimeout is how long a new replica has to become a Node.
 	JoinTimeout time.Duration

@@ -27,7 +27,7 @@ const (
 	byProviderID
 	byNodeName
 	byClaim
-	byClaimant
+	byClaimedSet
 	byCluster
 	byNamespace
 	byHint

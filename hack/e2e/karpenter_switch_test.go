@@ -107,7 +107,7 @@ func TestPeerIsReplacedAndNoNodeIs(t *testing.T) {
 	t.Parallel()
 	c := karpenterCluster(t)
 	g := member(t, c, peerGroup(rig.GroupSpec{}))
-	app := g.pool(nil)
+	app := g.pool(require(rig.GroupLabel, g.ID.Name))
 	peer := startPeer(t, c)
 	nodes := run(t, app, 2)
 	peer.Kill()

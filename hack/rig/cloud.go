@@ -185,7 +185,7 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 		in.state = ended(p.Vanish)
 	default:
 		args := append([]string{"--name=" + key.Name, "--kubelet-port=" + Port()}, p.kubeletArgs...)
-		kubelet, err := Run("kubelet-"+key.Name, nil, Binary("kubemark"), args...)
+		kubelet, err := Run("kubelet-"+key.Name, roomy, Binary("kubemark"), args...)
 		if err != nil {
 			return in.state, err
 		}

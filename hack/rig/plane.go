@@ -97,8 +97,11 @@ func (p *Plane) startControllers(name string) error {
 	return err
 }
 
+// roomy has a program spend memory to save processor time, which is what the rig runs out of.
+var roomy = []string{"GOGC=400", "GOMEMLIMIT=700MiB"}
+
 func (p *Plane) run(plane, name string, args ...string) (*Process, error) {
-	process, err := Run(plane+"-"+name, nil, Binary(name), args...)
+	process, err := Run(plane+"-"+name, roomy, Binary(name), args...)
 	if err == nil {
 		p.processes = append(p.processes, process)
 	}
