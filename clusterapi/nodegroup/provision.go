@@ -57,7 +57,7 @@ func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, 
 	if ctx.Err() == nil && !g.begun(claim.ID) {
 		return Machine{}, err
 	}
-	c := &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: txn.GivingUp, Adopt: claim.Adopt, Failure: blame(err)}}
+	c := &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: txn.GivingUp, Asked: g.now(), Adopt: claim.Adopt, Failure: blame(err)}}
 	g.submit(c)
 	a, undoErr := g.settle(ctx, c)
 	if undoErr = errors.Join(undoErr, a.Err); undoErr != nil {

@@ -158,7 +158,8 @@ func (p *plan) admitClaims(fresh []Claim) {
 // leave undoes a claim: the label first, then the replica.
 func (p *plan) leave(c Claim, slots map[string]Slot, returning bool) {
 	m := p.byClaim[c.ID]
-	if c.Failure.Class != "" && (c.Counted || m != nil) {
+	// The failure counts once, however long the rollback takes.
+	if c.Failure.Class != "" && (c.Counted || m != nil) && !p.draft.Backoff.Until.After(c.Asked) {
 		p.strike(c.ID, c.Failure)
 	}
 	if m != nil {

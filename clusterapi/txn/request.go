@@ -54,7 +54,7 @@ type Victim struct {
 type Claim struct {
 	ID    string
 	Stage Stage
-	// Asked is when the claim came, and Deadline when its Machine must be a Node.
+	// Asked is when the claim reached this stage, and Deadline when its Machine must be a Node.
 	Asked, Deadline time.Time
 	// Adopt names a Machine to take as it is. Such a claim never raises replicas.
 	Adopt string

@@ -287,6 +287,15 @@ var scenarios = map[string]func(*world){
 		w.create("c")
 		w.wait(4*minute + second)
 	},
+	"claim-fails-once-in-a-slow-rollback": func(w *world) {
+		w.Process.Policy.BackoffMax = second
+		w.provision("x")
+		w.create("c")
+		w.Group.Lagging = "the controller is down"
+		w.fail(txn.Quota, "c")
+		w.wait(12 * second)
+		w.do("something else changes", func() {})
+	},
 	"claim-waits-for-the-platforms-replacement": func(w *world) {
 		w.enroll()
 		w.delete("b")

@@ -173,7 +173,7 @@ func (w *world) answer(a txn.Answer) {
 	case c.Stage == txn.Binding && a.Err == nil:
 		c.Stage = txn.Launching
 	case c.Stage != txn.GivingUp && a.Err != nil && (c.Counted || c.Stage == txn.Launching):
-		c.Stage = txn.GivingUp
+		c.Stage, c.Asked = txn.GivingUp, w.now
 		c.Failure, _ = errors.AsType[txn.Failure](a.Err)
 	default:
 		r.Claims = slices.DeleteFunc(r.Claims, func(x txn.Claim) bool { return x.ID == a.Request })
