@@ -3,21 +3,18 @@ package karpenter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -33,7 +30,7 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 	defer cancel()
 	defer p.track(ctx, claim, cancel)()
 
-	late := p.clock.Since(claim.CreationTimestamp.Time) >= p.launchTimeout
+	late := p.since(claim.CreationTimestamp.Time) >= p.launchTimeout
 	l := &launch{provider: p, claim: claim.DeepCopy()}
 	o, m, err := l.run(ctx)
 	switch {
@@ -41,7 +38,7 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 		return p.launched(ctx, claim, l.claim, o, m), nil
 	case errors.Is(err, nodegroup.ErrNotLeader):
 		// Given an error, the core would end an old claim as timed out. It is for the next leader.
-		<-core.Done()
+		p.host.Wait(core.Done())
 		return nil, err
 	case errors.Is(err, context.Canceled):
 		return nil, err
@@ -63,13 +60,16 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 	// The core allows 15 minutes from the claim's creation for registration, which a slow launch has used up.
 	for i := range claim.Status.Conditions {
 		if c := &claim.Status.Conditions[i]; c.Type == karpv1.ConditionTypeRegistered && c.Status == metav1.ConditionUnknown {
-			c.LastTransitionTime = metav1.NewTime(p.clock.Now())
+			c.LastTransitionTime = metav1.NewTime(p.host.Now())
 		}
 	}
 	// A Node that reaches the core's cache before the claim has its provider ID wakes nothing.
-	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
-		return m.Node == nil || p.cached.Get(ctx, client.ObjectKey{Name: m.Node.Name}, &corev1.Node{}, client.UnsafeDisableDeepCopy) == nil, nil
-	})
+	for tries := 0; m.Node != nil && tries < 100 && ctx.Err() == nil; tries++ {
+		if p.cached.Get(ctx, client.ObjectKey{Name: m.Node.Name}, &corev1.Node{}, client.UnsafeDisableDeepCopy) == nil {
+			break
+		}
+		host.Sleep(p.host, 50*time.Millisecond, ctx.Done())
+	}
 	return answer
 }
 
@@ -115,36 +115,6 @@ func (p *provider) track(ctx context.Context, claim *karpv1.NodeClaim, cancel co
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.launching, claim.UID)
+		p.wake()
 	}
-}
-
-// watchDeletions ends the Create of a claim that someone deletes: the core would not look at the claim
-// until Create returned. When a failed launch is gone, it has its pods scheduled without the core's 10 s wait.
-func (p *provider) watchDeletions(ctx context.Context, informers cache.Informers, reschedule func(*karpv1.NodeClaim)) error {
-	informer, err := informers.GetInformer(ctx, &karpv1.NodeClaim{})
-	if err != nil {
-		return fmt.Errorf("watching NodeClaims: %w", err)
-	}
-	changed := func(obj any, gone bool) {
-		if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
-			obj = tombstone.Obj
-		}
-		claim, ok := obj.(*karpv1.NodeClaim)
-		if !ok || !gone && claim.DeletionTimestamp == nil {
-			return
-		}
-		if gone && inFlight(claim) {
-			reschedule(claim)
-		}
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if cancel := p.launching[claim.UID]; cancel != nil {
-			cancel()
-		}
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		UpdateFunc: func(_, obj any) { changed(obj, false) },
-		DeleteFunc: func(obj any) { changed(obj, true) },
-	})
-	return err
 }

@@ -51,7 +51,7 @@ func (p *provider) annotate(ctx context.Context, claim *karpv1.NodeClaim, values
 			delete(changed.Annotations, key)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	ctx, cancel := p.host.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	err := p.patch(ctx, claim, changed)
 	if err == nil {
@@ -73,11 +73,8 @@ func annotated(claim *karpv1.NodeClaim, values map[string]string) bool {
 	return true
 }
 
-// patch writes the difference between two versions of an object, and never to a later object of the same name.
 func (p *provider) patch(ctx context.Context, before, after client.Object) error {
-	base, _ := before.DeepCopyObject().(client.Object)
-	base.SetUID("")
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := p.host.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return p.cached.Patch(ctx, after, client.MergeFrom(base))
+	return p.writer.patch(ctx, before, after)
 }

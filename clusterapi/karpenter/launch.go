@@ -95,7 +95,7 @@ func (l *launch) movesOn(ctx context.Context, o offer, err error) bool {
 	l.tried = append(l.tried, o.ID.String())
 	if _, recorded := errors.AsType[txn.Failure](err); owed || !recorded {
 		l.mu.Lock()
-		l.resting[o.ID] = l.clock.Now().Add(restTime)
+		l.resting[o.ID] = l.host.Now().Add(restTime)
 		l.mu.Unlock()
 	}
 	return !owed && !errors.Is(err, errUnwritable)
@@ -118,12 +118,12 @@ func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
 func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Machine, error) {
 	id := o.ID.String()
 	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
-	deadline := l.clock.Now().Add(o.JoinTimeout + launchMargin)
+	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
 	if l.claim.Annotations[groupAnnotation] == id && adopt == "" {
 		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
 	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
-	ctx, cancel := context.WithTimeout(ctx, max(deadline.Sub(l.clock.Now()), 0)+launchMargin)
+	ctx, cancel := l.host.WithTimeout(ctx, max(deadline.Sub(l.host.Now()), 0)+launchMargin)
 	defer cancel()
 	if l.claim.Annotations[groupAnnotation] != id {
 		values := map[string]string{groupAnnotation: id, triedAnnotation: strings.Join(l.tried, ","), revisionAnnotation: o.Revision, machineAnnotation: ""}

@@ -12,8 +12,6 @@ import (
 
 	"github.com/go-logr/zapr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
@@ -31,10 +29,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/environment"
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // Main is the scaletx-karpenter command. It runs until ctx ends, and may be
@@ -86,19 +83,12 @@ func connect(ctx context.Context, ours *flags, core *options.Options) (*provider
 	if err := checkCRDs(clientset.Discovery()); err != nil {
 		return nil, err
 	}
-	members, err := labels.Parse(machineapi.MemberLabel)
-	if err != nil {
+
+	p := newProvider("karpenter/"+string(system.UID), host.Real(clock.RealClock{}), ours)
+	if settings, err = p.engineConfig(settings, ours.namespace, ours.cluster); err != nil {
 		return nil, err
 	}
-
-	p := &provider{
-		caller: "karpenter/" + string(system.UID), clock: clock.RealClock{}, launchTimeout: ours.launchTimeout, repairAfter: ours.repairAfter,
-		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
-	}
-	settings.Management, settings.Workload, settings.Caller = management, workload, p.caller
-	settings.Selectors, settings.Learn = []nodegroup.Selector{{Namespace: ours.namespace, Cluster: ours.cluster, Labels: members}}, true
-	settings.Claims = true
-	settings.Waits = txn.Policy{JoinTimeout: p.launchTimeout - min(launchMargin, p.launchTimeout/3)}.Override(settings.Waits)
+	settings.Management, settings.Workload = management, workload
 	settings.Log = zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx"))
 	if p.engine, err = nodegroup.New(ctx, settings); err != nil {
 		return nil, err
@@ -116,11 +106,12 @@ func run(ctx context.Context, p *provider) error {
 	if err != nil {
 		return err
 	}
-	p.cached, p.live = op.GetClient(), op.GetAPIReader()
+	p.cached, p.live, p.writer = op.GetClient(), op.GetAPIReader(), apiWriter{op.GetClient()}
 
 	plain := metrics.Decorate(p)
 	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)
 	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated)
+	p.reconsider = func() { cluster.MarkUnconsolidated() }
 	all := controllers.NewControllers(coreCtx, op.Manager, op.Clock, schedulerView{op.GetClient(), p}, op.EventRecorder, decorated, plain, cluster, op.InstanceTypeStore)
 	reschedule := func(*karpv1.NodeClaim) {}
 	for _, c := range all {
@@ -141,12 +132,12 @@ func run(ctx context.Context, p *provider) error {
 	defer context.AfterFunc(ctx, func() { resign(); stopCore() })()
 	err = op.Add(manager.RunnableFunc(func(elected context.Context) error {
 		defer resign()
-		if err := p.watchDeletions(elected, op.GetCache(), reschedule); err != nil {
+		if err := p.watch(elected, op.GetCache(), reschedule); err != nil {
 			return err
 		}
 		defer context.AfterFunc(elected, resign)()
 		p.engine.Lead(term)
-		p.sweep(elected)
+		p.sweep(elected, idleSweep)
 		return nil
 	}))
 	if err != nil {

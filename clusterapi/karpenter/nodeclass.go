@@ -7,7 +7,6 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -51,5 +50,5 @@ func shows(class *v1alpha1.ClusterAPINodeClass, want status.Condition) bool {
 func (p *provider) setReadiness(ctx context.Context, class *v1alpha1.ClusterAPINodeClass, c status.Condition) error {
 	changed := class.DeepCopy()
 	changed.StatusConditions().Set(c)
-	return client.IgnoreNotFound(p.cached.Status().Patch(ctx, changed, client.MergeFrom(class)))
+	return p.writer.patchStatus(ctx, class, changed)
 }

@@ -48,7 +48,7 @@ type offer struct {
 const elsewhere = "its Nodes are in another cluster"
 
 func (p *provider) offerOf(g *nodegroup.Group) offer {
-	o := offer{Group: g, labels: nodeLabels(g), rivalled: p.rival.scales(g.ID, p.clock.Now())}
+	o := offer{Group: g, labels: nodeLabels(g), rivalled: p.rival.scales(g.ID, p.host.Now())}
 	switch {
 	case g.Foreign || g.Elsewhere:
 		o.refusal = elsewhere
@@ -198,7 +198,7 @@ func poolRequirements(pool *karpv1.NodePool) scheduling.Requirements {
 func (p *provider) available(o offer) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if o.refusal != "" || p.clock.Now().Before(p.resting[o.ID]) {
+	if o.refusal != "" || p.host.Now().Before(p.resting[o.ID]) {
 		return false
 	}
 	delete(p.resting, o.ID)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -44,7 +45,7 @@ func testGroup(name, cpu string, price float64, labels ...string) nodegroup.Grou
 
 func typesOf(t *testing.T, claims []karpv1.NodeClaim, groups ...nodegroup.Group) []*cloudprovider.InstanceType {
 	t.Helper()
-	p := &provider{clock: clock.RealClock{}}
+	p := &provider{host: host.Real(clock.RealClock{})}
 	offers, err := p.offers(&v1alpha1.ClusterAPINodeClass{}, groups)
 	if err != nil {
 		t.Fatal(err)
@@ -121,7 +122,7 @@ func TestAClaimsTypeNeverGoesMissing(t *testing.T) {
 
 func TestCreateMatchesAsTheSchedulerDoes(t *testing.T) {
 	g := testGroup("g", "4", 1, "rack", "7", corev1.LabelArchStable, "amd64")
-	o, it := (&provider{clock: clock.RealClock{}}).offerOf(&g), typesOf(t, nil, g)[0]
+	o, it := (&provider{host: host.Real(clock.RealClock{})}).offerOf(&g), typesOf(t, nil, g)[0]
 	for requirement, want := range map[[3]string]bool{
 		{"team", "In", "a"}: true, {"rack", "In", "7"}: true, {"rack", "In", "8"}: false, {"rack", "NotIn", "7"}: false, {"rack", "Gt", "6"}: true,
 		{corev1.LabelArchStable, "In", "arm64"}: false, {zoneLabel, "In", "a"}: false, {corev1.LabelTopologyRegion, "NotIn", "a"}: true,

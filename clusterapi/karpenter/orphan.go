@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -67,9 +66,4 @@ func (p *provider) releaseOrphans(ctx context.Context, g *nodegroup.Group, all b
 		return nil
 	}
 	return p.engine.Shrink(ctx, g.ID, victims...)
-}
-
-// drop deletes a claim, if it is still as we saw it.
-func (p *provider) drop(ctx context.Context, claim *karpv1.NodeClaim) error {
-	return client.IgnoreNotFound(p.cached.Delete(ctx, claim.DeepCopy(), client.Preconditions(metav1.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})))
 }

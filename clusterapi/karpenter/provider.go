@@ -11,13 +11,14 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -30,12 +31,16 @@ type provider struct {
 	// caller is the engine's name in ledgers and on the Machines that it claims.
 	caller string
 	// cached and live read the workload cluster, from the watch cache and past it.
-	cached        client.Client
-	live          client.Reader
-	clock         clock.WithTicker
+	cached, live  client.Reader
+	writer        writer
+	host          host.Scheduler
 	launchTimeout time.Duration
 	repairAfter   time.Duration
 	rival         rival
+	// changed has a token when a sweep is due.
+	changed chan struct{}
+	// reconsider has the core look again for nodes to consolidate.
+	reconsider func()
 
 	mu sync.Mutex
 	// launching cancels the Create of each claim that is in one.
@@ -45,6 +50,24 @@ type provider struct {
 }
 
 var _ cloudprovider.CloudProvider = (*provider)(nil)
+
+func newProvider(caller string, scheduler host.Scheduler, f *flags) *provider {
+	return &provider{
+		caller: caller, host: scheduler, launchTimeout: f.launchTimeout, repairAfter: f.repairAfter, changed: make(chan struct{}, 1), reconsider: func() {},
+		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
+	}
+}
+
+// engineConfig completes config for use under Karpenter.
+func (p *provider) engineConfig(config nodegroup.Config, namespace, cluster string) (nodegroup.Config, error) {
+	members, err := labels.Parse(machineapi.MemberLabel)
+	config.Selectors = []nodegroup.Selector{{Namespace: namespace, Cluster: cluster, Labels: members}}
+	config.Caller, config.Claims, config.Learn, config.Changed = p.caller, true, true, func(nodegroup.ID) { p.wake() }
+	config.Waits = txn.Policy{JoinTimeout: p.launchTimeout - min(launchMargin, p.launchTimeout/3)}.Override(config.Waits)
+	return config, err
+}
+
+func (p *provider) since(t time.Time) time.Duration { return p.host.Now().Sub(t) }
 
 func (*provider) Name() string { return "clusterapi" }
 
@@ -142,7 +165,7 @@ func (p *provider) instance(o offer, m nodegroup.Machine) *karpv1.NodeClaim {
 		Status:     karpv1.NodeClaimStatus{ProviderID: m.ProviderID, Capacity: o.Template.Capacity.DeepCopy(), Allocatable: o.Template.Allocatable.DeepCopy()},
 	}
 	if m.Leaving {
-		claim.DeletionTimestamp = ptr.To(metav1.NewTime(p.clock.Now()))
+		claim.DeletionTimestamp = ptr.To(metav1.NewTime(p.host.Now()))
 	}
 	return claim
 }

@@ -121,12 +121,12 @@ func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, grou
 		}
 		since, known := missing[claim.UID]
 		if !known {
-			since = s.clock.Now()
+			since = s.host.Now()
 		}
 		s.missing[claim.UID] = since
 		// A Ready Node says that the Machine is out of our sight, as after a move, and not that it is gone.
-		if claim.DeletionTimestamp == nil && !errors.Is(err, nodegroup.ErrAmbiguous) && s.clock.Since(since) > cacheGrace && !s.mayRun(ctx, claim) {
-			s.add(func(ctx context.Context) error { return s.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine is gone", claim.Name)
+		if claim.DeletionTimestamp == nil && !errors.Is(err, nodegroup.ErrAmbiguous) && s.since(since) > cacheGrace && !s.mayRun(ctx, claim) {
+			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine is gone", claim.Name)
 		}
 	}
 }
@@ -151,7 +151,7 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 		switch {
 		case claim.DeletionTimestamp != nil:
 		case h.Replaceable, h.Leaving && !registered:
-			s.add(func(ctx context.Context) error { return s.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine has failed", claim.Name)
+			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine has failed", claim.Name)
 		case (h.Claim == "" || claim.Annotations[machineAnnotation] == "") && !h.Leaving && o.Paused == "":
 			s.add(func(ctx context.Context) error { return s.takeOn(ctx, s.offerTo(ctx, claim, o.Group), h) }, "take on NodeClaim %s", claim.Name)
 			fallthrough
@@ -160,6 +160,7 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 			if registered && !annotated(claim, values) {
 				s.add(func(ctx context.Context) error {
 					_, err := s.annotate(ctx, claim, values)
+					s.reconsider()
 					return client.IgnoreNotFound(err)
 				}, "annotate NodeClaim %s with %v", claim.Name, values)
 			}
@@ -188,7 +189,7 @@ func (s *survey) tendMachines(o offer) {
 		case !m.Stray && !m.Labelled, m.Leaving, s.named[o.ID.Namespace+"/"+m.Name], s.named[m.ProviderID]:
 		case m.Node != nil && m.ProviderID != "":
 			claim := claimFor(heir(users, s.held[o.ID]), m.Name)
-			s.add(func(ctx context.Context) error { return client.IgnoreAlreadyExists(s.cached.Create(ctx, claim)) }, "adopt Machine %s/%s", o.ID.Namespace, m.Name)
+			s.add(func(ctx context.Context) error { return s.writer.create(ctx, claim) }, "adopt Machine %s/%s", o.ID.Namespace, m.Name)
 		case m.Labelled && !m.Joined && o.Size > o.Settings.Min:
 			s.add(func(ctx context.Context) error { return s.giveBack(ctx, o.ID, m.Name) }, "give back Machine %s/%s", o.ID.Namespace, m.Name)
 		}

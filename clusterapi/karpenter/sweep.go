@@ -5,12 +5,14 @@ import (
 	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 )
 
 const (
-	// sweepInterval costs no request: a sweep that finds nothing reads only caches.
-	sweepInterval = time.Second
+	// sweepGap is the least time between sweeps. One that finds nothing reads only caches.
+	sweepGap = time.Second
+	// idleSweep is for what sends no signal: pods that move, and a status of cluster-autoscaler.
+	idleSweep = 10 * time.Second
 	// choreRest lets the caches show a chore's effect, and spaces out the tries of one that fails.
 	choreRest = 5 * time.Second
 )
@@ -22,17 +24,19 @@ type chore struct {
 	run  func(context.Context) error
 }
 
+func (p *provider) wake() {
+	select {
+	case p.changed <- struct{}{}:
+	default:
+	}
+}
+
 // sweep keeps classes, claims and Machines in step until ctx ends. Each chore
 // has a goroutine of its own, so that one that has to wait holds up no other.
-func (p *provider) sweep(ctx context.Context) {
-	logger := log.FromContext(ctx).WithName("sweep")
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	ticker := p.clock.NewTicker(sweepInterval)
-	defer ticker.Stop()
+func (p *provider) sweep(ctx context.Context, idle time.Duration) {
+	logger := p.engine.Log()
 	var running sync.Map
-	s := &survey{provider: p}
-	for {
+	for s := (&survey{provider: p}); ctx.Err() == nil; {
 		chores, err := s.take(ctx)
 		if err != nil && ctx.Err() == nil {
 			logger.Error(err, "Reading the caches")
@@ -41,23 +45,22 @@ func (p *provider) sweep(ctx context.Context) {
 			if _, begun := running.LoadOrStore(c.what, true); begun {
 				continue
 			}
-			wg.Go(func() {
-				defer running.Delete(c.what)
+			p.host.Go(func() {
 				if err := c.run(ctx); err == nil {
 					logger.V(1).Info("Done: " + c.what)
 				} else if ctx.Err() == nil {
 					logger.Error(err, "Failed to "+c.what)
 				}
-				select {
-				case <-p.clock.After(choreRest):
-				case <-ctx.Done():
-				}
+				host.Sleep(p.host, choreRest, ctx.Done())
+				running.Delete(c.what)
+				p.wake()
 			})
 		}
-		select {
-		case <-ticker.C():
-		case <-ctx.Done():
-			return
+		host.Sleep(p.host, sweepGap, ctx.Done())
+		if len(s.missing) > 0 {
+			host.Sleep(p.host, min(idle, cacheGrace), p.changed, ctx.Done())
+		} else {
+			host.Sleep(p.host, idle, p.changed, ctx.Done())
 		}
 	}
 }

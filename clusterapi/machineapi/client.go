@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,9 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 )
 
 // requestTimeout bounds each request but a watch.
@@ -25,6 +29,7 @@ type Client struct {
 	discovery      discovery.DiscoveryInterface
 	group, version string
 	classes        Classes
+	scheduler      host.Scheduler
 }
 
 // Choice names a machine API. What is left empty is detected.
@@ -50,16 +55,25 @@ func Connect(ctx context.Context, config *rest.Config, choice Choice, extra Clas
 	if err := disco.RESTClient().Get().AbsPath("/apis").Timeout(requestTimeout).Do(ctx).Into(&served); err != nil {
 		return nil, fmt.Errorf("asking the management cluster at %s for its APIs: %w; check the server and credentials in its kubeconfig", config.Host, err)
 	}
-	c := &Client{dynamic: dyn, discovery: disco}
-	if c.group, c.version, err = choose(served.Groups, choice); err != nil {
+	if choice.Group, choice.Version, err = choose(served.Groups, choice); err != nil {
 		return nil, fmt.Errorf("the cluster at %s %w", config.Host, err)
 	}
-	builtin, err := ParseClasses(builtinClasses)
-	if err != nil {
-		return nil, err
+	c, err := NewClient(dyn, choice, extra, host.Real(clock.RealClock{}))
+	if err == nil {
+		c.discovery = disco
 	}
-	c.platform, c.classes = platformOf(c.group), Classes{slices.Concat(extra.rules, builtin.rules)}
-	return c, nil
+	return c, err
+}
+
+var builtin = sync.OnceValues(func() (Classes, error) { return ParseClasses(builtinClasses) })
+
+// NewClient is [Connect] for scaletx's simulator, which knows its API and has no infrastructure objects.
+func NewClient(dyn dynamic.Interface, api Choice, extra Classes, scheduler host.Scheduler) (*Client, error) {
+	classes, err := builtin()
+	if len(extra.rules) > 0 {
+		classes = Classes{slices.Concat(extra.rules, classes.rules)}
+	}
+	return &Client{platform: platformOf(api.Group), dynamic: dyn, group: api.Group, version: api.Version, classes: classes, scheduler: scheduler}, err
 }
 
 func choose(served []metav1.APIGroup, choice Choice) (group, version string, err error) {
@@ -106,9 +120,7 @@ func (c *Client) gvr(kind Kind) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: c.group, Version: c.version, Resource: kind.resource()}
 }
 
-// bounded runs one request under requestTimeout.
-func bounded[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return request(ctx)
+// bounded returns the context for one request.
+func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return c.scheduler.WithTimeout(ctx, requestTimeout)
 }

@@ -16,28 +16,51 @@ import (
 type Live struct {
 	Family
 
-	client         *Client
-	group          *unstructured.Unstructured
-	sets, machines map[string]*unstructured.Unstructured
+	client   *Client
+	group    *unstructured.Unstructured
+	sets     map[string]*unstructured.Unstructured
+	machines map[string]liveMachine
+}
+
+type liveMachine struct {
+	view *Machine
+	raw  *unstructured.Unstructured
+}
+
+// Known finds views that need not be parsed again. Its methods return nil for an object that it lacks.
+type Known interface {
+	Scalable(id ID) *Scalable
+	Machine(namespace, name string) *Machine
+}
+
+// Is reports whether o is the version that m describes.
+func (m Meta) Is(o metav1.Object) bool {
+	return m.ResourceVersion == o.GetResourceVersion() && m.UID == o.GetUID()
 }
 
 // Read gets a group's family from the API server. It reads the group before and
 // after the rest, and fails with a conflict unless the ledger and the spec held
 // still: marks mean something only beside the ledger of their time.
-func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
+func (c *Client) Read(ctx context.Context, id ID, known Known) (*Live, error) {
+	scalable := func(kind Kind, u *unstructured.Unstructured) *Scalable {
+		if s := known.Scalable(ID{Kind: kind, Namespace: id.Namespace, Name: u.GetName()}); s != nil && s.Is(u) {
+			return s
+		}
+		return c.parseScalable(kind, u)
+	}
 	raw, err := c.get(ctx, id.Kind, id.Namespace, id.Name)
 	if err != nil {
 		return nil, err
 	}
-	first := c.parseScalable(id.Kind, raw)
-	live := &Live{client: c, sets: map[string]*unstructured.Unstructured{}, machines: map[string]*unstructured.Unstructured{}}
+	first := scalable(id.Kind, raw)
+	live := &Live{client: c, sets: map[string]*unstructured.Unstructured{}, machines: map[string]liveMachine{}}
 	if id.Kind == MachineDeployment {
 		sets, err := c.list(ctx, MachineSet, first)
 		if err != nil {
 			return nil, err
 		}
 		for i := range sets {
-			if set := c.parseScalable(MachineSet, &sets[i]); set.Deployment.UID == first.UID {
+			if set := scalable(MachineSet, &sets[i]); set.Deployment.UID == first.UID {
 				live.Sets, live.sets[set.Name] = append(live.Sets, set), &sets[i]
 			}
 		}
@@ -49,7 +72,10 @@ func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
 	if live.group, err = c.get(ctx, id.Kind, id.Namespace, id.Name); err != nil {
 		return nil, err
 	}
-	g := c.parseScalable(id.Kind, live.group)
+	g := first
+	if !first.Is(live.group) {
+		g = scalable(id.Kind, live.group)
+	}
 	if g.UID != first.UID || g.Generation != first.Generation || g.ledgerText != first.ledgerText {
 		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
 	}
@@ -58,19 +84,22 @@ func (c *Client) Read(ctx context.Context, id ID) (*Live, error) {
 		live.Sets = []*Scalable{g}
 	}
 	for i := range machines {
-		m := c.parseMachine(&machines[i])
+		m := known.Machine(id.Namespace, machines[i].GetName())
+		if m == nil || !m.Is(&machines[i]) {
+			m = c.parseMachine(&machines[i])
+		}
 		if slices.ContainsFunc(live.Sets, func(set *Scalable) bool { return set.UID == m.Set.UID }) {
 			live.Machines = append(live.Machines, m)
-			live.machines[m.Name] = &machines[i]
+			live.machines[m.Name] = liveMachine{m, &machines[i]}
 		}
 	}
 	return live, nil
 }
 
 func (c *Client) get(ctx context.Context, kind Kind, namespace, name string) (*unstructured.Unstructured, error) {
-	u, err := bounded(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		return c.resource(kind, namespace).Get(ctx, name, metav1.GetOptions{})
-	})
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	u, err := c.resource(kind, namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("reading %s %s/%s: %w", kind, namespace, name, err)
 	}
@@ -78,9 +107,9 @@ func (c *Client) get(ctx context.Context, kind Kind, namespace, name string) (*u
 }
 
 func (c *Client) list(ctx context.Context, kind Kind, of *Scalable) ([]unstructured.Unstructured, error) {
-	list, err := bounded(ctx, func(ctx context.Context) (*unstructured.UnstructuredList, error) {
-		return c.resource(kind, of.Namespace).List(ctx, metav1.ListOptions{LabelSelector: of.selector})
-	})
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	list, err := c.resource(kind, of.Namespace).List(ctx, metav1.ListOptions{LabelSelector: of.selector})
 	if err != nil {
 		return nil, fmt.Errorf("listing the %ss of %s: %w", kind, of.ID(), err)
 	}

@@ -53,8 +53,7 @@ const editAttempts = 4
 // the decision rested on has changed. It returns nil for a Machine that is gone
 // or that it has deleted. Edits of different Machines may run at once.
 func (l *Live) Edit(ctx context.Context, e txn.Edit, caller string) (*Machine, error) {
-	c, u := l.client, l.machines[e.Machine]
-	read := c.parseMachine(u)
+	c, read, u := l.client, l.machines[e.Machine].view, l.machines[e.Machine].raw
 	for attempt := 1; ; attempt++ {
 		m, err := c.edit(ctx, u.DeepCopy(), e, caller)
 		if apierrors.IsConflict(err) && attempt < editAttempts {
@@ -118,9 +117,9 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 }
 
 func (c *Client) update(ctx context.Context, kind Kind, u *unstructured.Unstructured, dryRun ...string) (*unstructured.Unstructured, error) {
-	updated, err := bounded(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		return c.resource(kind, u.GetNamespace()).Update(ctx, u, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: dryRun})
-	})
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	updated, err := c.resource(kind, u.GetNamespace()).Update(ctx, u, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: dryRun})
 	if err != nil {
 		return nil, fmt.Errorf("updating %s %s/%s: %w", kind, u.GetNamespace(), u.GetName(), err)
 	}
@@ -129,11 +128,11 @@ func (c *Client) update(ctx context.Context, kind Kind, u *unstructured.Unstruct
 
 // TryDelete asks whether a Machine could be deleted, and changes nothing.
 func (l *Live) TryDelete(ctx context.Context, machine string) error {
-	return l.client.delete(ctx, l.machines[machine], metav1.DryRunAll)
+	return l.client.delete(ctx, l.machines[machine].raw, metav1.DryRunAll)
 }
 
 func (c *Client) delete(ctx context.Context, u *unstructured.Unstructured, dryRun ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	err := c.resource(machineKind, u.GetNamespace()).Delete(ctx, u.GetName(), metav1.DeleteOptions{
 		DryRun:        dryRun,

@@ -1,10 +1,11 @@
 package nodegroup
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -37,12 +38,22 @@ func (g *group) apply(ctx context.Context, live *machineapi.Live, step txn.Step,
 	}
 	g.mu.Unlock()
 
-	var edits errgroup.Group
-	edits.SetLimit(parallelEdits)
-	for _, edit := range step.Edits {
-		edits.Go(func() error { return g.edit(ctx, live, edit, calls) })
+	errs := make([]error, len(step.Edits))
+	workers := min(parallelEdits, len(errs))
+	var next atomic.Int32
+	done := make(chan struct{}, workers)
+	for range workers {
+		g.engine.host.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(errs); i = int(next.Add(1)) - 1 {
+				errs[i] = g.edit(ctx, live, step.Edits[i], calls)
+			}
+			done <- struct{}{}
+		})
 	}
-	return edits.Wait()
+	for range workers {
+		g.engine.host.Wait(done)
+	}
+	return cmp.Or(errs...)
 }
 
 func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step, calls map[string]*call) error {

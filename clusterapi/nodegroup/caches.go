@@ -89,20 +89,20 @@ func (e *Engine) Start(ctx context.Context) error {
 		}
 		return nil
 	}
-	if add(watch(ctx, &e.running, e.nodes, nodeSource(e.workload.Nodes()), "")); failed != nil {
+	if add(watch(ctx, e, e.nodes, nodeSource(e.workload), "")); failed != nil {
 		return fmt.Errorf("workload cluster at %s: %w", e.config.Workload.Host, failed)
 	}
 	for _, ns := range e.config.namespaces() {
-		add(watch(ctx, &e.running, e.deployments, e.api.Scalables(machineapi.MachineDeployment, ns), ns))
-		add(watch(ctx, &e.running, e.sets, e.api.Scalables(machineapi.MachineSet, ns), ns))
-		add(watch(ctx, &e.running, e.machines, e.api.Machines(ns), ns))
-		if err := optional(watch(ctx, &e.running, e.pools, e.api.Scalables(machineapi.MachinePool, ns), ns)); err != nil {
+		add(watch(ctx, e, e.deployments, e.api.Scalables(machineapi.MachineDeployment, ns), ns))
+		add(watch(ctx, e, e.sets, e.api.Scalables(machineapi.MachineSet, ns), ns))
+		add(watch(ctx, e, e.machines, e.api.Machines(ns), ns))
+		if err := optional(watch(ctx, e, e.pools, e.api.Scalables(machineapi.MachinePool, ns), ns)); err != nil {
 			e.config.Log.Info("MachinePools are not scaled", "cause", err.Error())
 		}
-		if err := optional(watch(ctx, &e.running, e.clusters, e.api.Clusters(ns), ns)); err != nil {
+		if err := optional(watch(ctx, e, e.clusters, e.api.Clusters(ns), ns)); err != nil {
 			e.config.Log.Info("A pause is learned from each group's Paused condition", "cause", err.Error())
 		}
-		if err := optional(watch(ctx, &e.running, e.healthChecks, e.api.HealthChecks(ns), ns)); err != nil {
+		if err := optional(watch(ctx, e, e.healthChecks, e.api.HealthChecks(ns), ns)); err != nil {
 			e.config.Log.Info("Machines that have had a Node are not recovered", "cause", err.Error())
 			e.healthChecksHidden = true
 		}
@@ -178,6 +178,19 @@ func (c *caches) setsOf(g *machineapi.Scalable) []*machineapi.Scalable {
 		return c.sets.lookup(byOwner, string(g.UID))
 	}
 	return []*machineapi.Scalable{g}
+}
+
+// known lends the caches to a live read.
+type known struct{ *caches }
+
+// Scalable implements [machineapi.Known].
+func (c known) Scalable(id ID) *machineapi.Scalable {
+	return c.storeOf(id.Kind).get(id.Namespace, id.Name)
+}
+
+// Machine implements [machineapi.Known].
+func (c known) Machine(namespace, name string) *machineapi.Machine {
+	return c.machines.get(namespace, name)
 }
 
 // remember brings the caches up to what a live read has shown.

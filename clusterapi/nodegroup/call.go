@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -24,14 +25,16 @@ const (
 )
 
 // call is a request and its waiting caller. Exactly one of the four requests is
-// set. The group's mutex guards everything but id and answer.
+// set. The group's mutex guards everything but id and answered.
 type call struct {
-	id      string
-	answer  chan txn.Answer
-	resize  *txn.Resize
-	removal *txn.Removal
-	claim   *txn.Claim
-	abort   *txn.Abort
+	id string
+	// answered closes once answer is set.
+	answered chan struct{}
+	answer   *txn.Answer
+	resize   *txn.Resize
+	removal  *txn.Removal
+	claim    *txn.Claim
+	abort    *txn.Abort
 
 	sequence int
 	// attempted is set once a write was sent for the call, and faults counts those that failed.
@@ -51,7 +54,7 @@ func (c *call) expire() {
 
 // submit adds a call, in place of any earlier stage of the same claim.
 func (g *group) submit(c *call) {
-	c.answer = make(chan txn.Answer, 1)
+	c.answered = make(chan struct{})
 	g.mu.Lock()
 	g.sequence++
 	c.sequence = g.sequence
@@ -86,9 +89,9 @@ func (g *group) deliver(c *call, a txn.Answer) {
 	if errors.Is(a.Err, txn.ErrExpired) && g.obstacle != "" {
 		a.Err = fmt.Errorf("%w: %s", txn.ErrExpired, g.obstacle)
 	}
-	select {
-	case c.answer <- a:
-	default:
+	if c.answer == nil && c.answered != nil {
+		c.answer = &a
+		close(c.answered)
 	}
 }
 
@@ -118,7 +121,7 @@ func (g *group) requests() (txn.Requests, map[string]*call) {
 func (g *group) deadline(ctx context.Context) time.Time {
 	left := callTimeout
 	if end, ok := ctx.Deadline(); ok {
-		left = min(left, time.Until(end))
+		left = min(left, g.engine.host.Until(end))
 	}
 	return g.now().Add(left - min(maxReserve, left/3))
 }
@@ -126,14 +129,13 @@ func (g *group) deadline(ctx context.Context) time.Time {
 // await submits a call and waits for its answer, or for the reason that there is none.
 func (g *group) await(ctx context.Context, c *call) (txn.Answer, error) {
 	g.submit(c)
-	select {
-	case a := <-c.answer:
-		return a, nil
-	case <-ctx.Done():
+	switch g.engine.host.Wait(c.answered, ctx.Done(), g.engine.lead.Done()) {
+	case 0:
+		return *c.answer, nil
+	case 1:
 		return txn.Answer{}, context.Cause(ctx)
-	case <-g.engine.lead.Done():
-		return txn.Answer{}, ErrNotLeader
 	}
+	return txn.Answer{}, ErrNotLeader
 }
 
 // run carries a resize or a removal through to a known outcome, if one can be had.
@@ -141,7 +143,7 @@ func (g *group) run(ctx context.Context, c *call, deadline time.Time) error {
 	defer g.forget(c.id)
 	trying, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer g.engine.config.Clock.AfterFunc(deadline.Sub(g.now()), func() { stop(txn.ErrExpired) }).Stop()
+	defer g.engine.host.AfterFunc(deadline.Sub(g.now()), func() { stop(txn.ErrExpired) })()
 	a, cause := g.await(trying, c)
 	if cause == nil {
 		return a.Err
@@ -167,31 +169,27 @@ func (g *group) run(ctx context.Context, c *call, deadline time.Time) error {
 // settle is the rollback in a failing call. It takes turns at the group until c
 // is answered, on a context that the caller's cancellation does not reach.
 func (g *group) settle(ctx context.Context, c *call) (txn.Answer, error) {
-	lead := g.engine.lead
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
+	e := g.engine
+	ctx, cancel := e.host.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
 	defer cancel()
-	defer context.AfterFunc(lead, cancel)()
+	defer e.host.OnDone(e.lead, cancel)()
 
-	for lead.Err() == nil {
+	for e.lead.Err() == nil {
 		select {
-		case g.turn <- struct{}{}:
+		case <-g.turn:
 			g.advance(ctx)
-			<-g.turn
+			g.endTurn()
 		default: // Whoever has the turn takes the same steps.
 		}
-		poll := g.engine.config.Clock.NewTimer(settlePoll)
-		select {
-		case a := <-c.answer:
-			poll.Stop()
-			return a, nil
-		case <-poll.C():
-		case <-ctx.Done():
-			poll.Stop()
-			if lead.Err() == nil {
-				g.mu.Lock()
-				defer g.mu.Unlock()
-				return txn.Answer{}, fmt.Errorf("gave up after %s: %s", rollbackTimeout, cmp.Or(g.obstacle, "the API server did not answer"))
-			}
+		host.Sleep(e.host, settlePoll, c.answered, ctx.Done())
+		g.mu.Lock()
+		a, obstacle := c.answer, g.obstacle
+		g.mu.Unlock()
+		if a != nil {
+			return *a, nil
+		}
+		if ctx.Err() != nil && e.lead.Err() == nil {
+			return txn.Answer{}, fmt.Errorf("gave up after %s: %s", rollbackTimeout, cmp.Or(obstacle, "the API server did not answer"))
 		}
 	}
 	return txn.Answer{}, ErrNotLeader

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -49,9 +50,14 @@ type Config struct {
 	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.
 	ReadOnly bool
 
+	// Changed, if it is set, is told of each group that the engine has looked at afresh while it leads. It must not block.
+	Changed func(ID)
+
 	Log logr.Logger
 	// Clock is the real clock if nil.
 	Clock clock.WithDelayedExecution
+	// Simulation is for scaletx's own simulator, and takes the place of both clusters and the clock.
+	Simulation host.Simulation
 }
 
 // Selector matches the groups that meet each of its non-empty fields.

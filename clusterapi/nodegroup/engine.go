@@ -2,11 +2,9 @@ package nodegroup
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -39,7 +38,8 @@ type Engine struct {
 	infraTemplates *infraCache[*machineapi.InfraTemplate]
 	config         Config
 	api            *machineapi.Client
-	workload       corev1client.CoreV1Interface
+	workload       corev1client.NodeInterface
+	host           host.Scheduler
 	reporter       *reporter
 	running        sync.WaitGroup
 
@@ -53,7 +53,7 @@ type Engine struct {
 
 // New connects to the clusters and detects the machine API.
 func New(ctx context.Context, config Config) (*Engine, error) {
-	if config.Management == nil || config.Workload == nil || config.Caller == "" {
+	if config.Simulation == nil && (config.Management == nil || config.Workload == nil) || config.Caller == "" {
 		return nil, errors.New("nodegroup.Config needs Management, Workload and Caller")
 	}
 	if config.Clock == nil {
@@ -62,25 +62,40 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	if config.Policy == nil {
 		config.Policy = func(machineapi.Options) txn.Policy { return txn.DefaultPolicy() }
 	}
-	e := &Engine{config: config, leading: make(chan struct{}), groups: map[ID]*group{}}
+	e := &Engine{config: config, leading: make(chan struct{}), groups: map[ID]*group{}, reporter: &reporter{log: config.Log}}
 	e.caches = newCaches(e.touch)
-
 	var err error
-	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API, config.Classes); err != nil {
+	if sim := config.Simulation; sim != nil {
+		e.host, e.workload, e.reporter.recorder = sim, sim.Nodes(), sim
+		e.api, err = machineapi.NewClient(sim.Dynamic(), config.API, config.Classes, sim)
+	} else {
+		err = e.connect(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
+	e.reporter.apiVersion = e.api.APIVersion()
 	e.setUpInfra()
-	workload := withRateLimit(config.Workload)
-	workload.ContentType = runtime.ContentTypeProtobuf
-	if e.workload, err = corev1client.NewForConfig(workload); err != nil {
-		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
+	return e, nil
+}
+
+func (e *Engine) connect(ctx context.Context) (err error) {
+	config := e.config
+	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API, config.Classes); err != nil {
+		return err
+	}
+	compact := withRateLimit(config.Workload)
+	compact.ContentType = runtime.ContentTypeProtobuf
+	workload, err := corev1client.NewForConfig(compact)
+	if err != nil {
+		return fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
 	management, err := corev1client.NewForConfig(withRateLimit(config.Management))
 	if err != nil {
-		return nil, fmt.Errorf("making a client for the management cluster: %w", err)
+		return fmt.Errorf("making a client for the management cluster: %w", err)
 	}
-	e.reporter = &reporter{log: config.Log, apiVersion: e.api.APIVersion(), events: management.Events("")}
-	return e, nil
+	e.host, e.workload, e.reporter.events = host.Real(config.Clock), workload.Nodes(), management.Events("")
+	return nil
 }
 
 // withRateLimit replaces client-go's default of 5 requests a second, which one
@@ -141,18 +156,17 @@ func (e *Engine) spawn(ctx context.Context, f func(context.Context)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if ctx.Err() == nil {
-		e.running.Go(func() { f(ctx) })
+		e.running.Add(1)
+		e.host.Go(func() {
+			defer e.running.Done()
+			f(ctx)
+		})
 	}
 }
 
 // pause returns after d, or when ctx ends.
 func (e *Engine) pause(ctx context.Context, d time.Duration) {
-	timer := e.config.Clock.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C():
-	case <-ctx.Done():
-	}
+	host.Sleep(e.host, d, ctx.Done())
 }
 
 // selects reports whether a group is ours.
@@ -193,10 +207,7 @@ func (e *Engine) touch(id ID) {
 
 // writable returns the group for a call that will write.
 func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
-	select {
-	case <-e.leading:
-	case <-ctx.Done():
-	}
+	e.host.Wait(e.leading, ctx.Done())
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -209,4 +220,4 @@ func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
 	return nil, ErrNotFound
 }
 
-func newID() string { return "tx-" + strings.ToLower(rand.Text()[:12]) }
+func (e *Engine) newID() string { return "tx-" + e.host.NewID() }

@@ -24,10 +24,15 @@ type feed[T object] struct {
 
 // watch keeps s filled from source until ctx ends, and returns a channel that
 // closes after the first full list.
-func watch[T object](ctx context.Context, wg *sync.WaitGroup, s *store[T], source machineapi.Source[T], namespace string) (<-chan struct{}, error) {
+func watch[T object](ctx context.Context, e *Engine, s *store[T], source machineapi.Source[T], namespace string) (<-chan struct{}, error) {
 	synced := make(chan struct{})
 	if source.ListWatch == nil {
 		close(synced)
+		return synced, nil
+	}
+	f := &feed[T]{store: s, source: source, namespace: namespace, listed: sync.OnceFunc(func() { close(synced) })}
+	if sim := e.config.Simulation; sim != nil {
+		sim.Feed(source.Resource, f)
 		return synced, nil
 	}
 	// A reflector retries a refusal for good, so ask once where the answer can be reported.
@@ -39,9 +44,8 @@ func watch[T object](ctx context.Context, wg *sync.WaitGroup, s *store[T], sourc
 		}
 		return nil, fmt.Errorf("listing %s: %w", source.Resource, err)
 	}
-	f := &feed[T]{store: s, source: source, namespace: namespace, listed: sync.OnceFunc(func() { close(synced) })}
 	reflector := cache.NewReflectorWithOptions(source.ListWatch, source.Example, f, cache.ReflectorOptions{Name: source.Resource})
-	wg.Go(func() { reflector.RunWithContext(ctx) })
+	e.running.Go(func() { reflector.RunWithContext(ctx) })
 	return synced, nil
 }
 
@@ -49,6 +53,13 @@ func (f *feed[T]) parse(obj any) (view T, err error) {
 	o, ok := obj.(runtime.Object)
 	if !ok {
 		return view, fmt.Errorf("the watch of %s delivered a %T", f.source.Resource, obj)
+	}
+	// The reply to our own write, or a live read, may have brought this version already.
+	var none T
+	if meta, ok := obj.(metav1.Object); ok {
+		if view = f.store.get(meta.GetNamespace(), meta.GetName()); view != none && view.Metadata().Is(meta) {
+			return view, nil
+		}
 	}
 	return f.source.Parse(o)
 }

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -19,7 +17,7 @@ type group struct {
 	engine *Engine
 	id     ID
 
-	// turn is held while a step is worked out and carried out. It guards the next five.
+	// turn has a token, which is taken while a step is worked out and carried out. It guards the next five.
 	turn        chan struct{}
 	unconfirmed *unconfirmed
 	reported    []string
@@ -33,7 +31,8 @@ type group struct {
 	dirty     bool
 	working   bool
 	retired   bool
-	timer     clock.Timer
+	wake      time.Time
+	stopTimer func() bool
 	interrupt context.CancelFunc
 	// obstacle is the latest reason that a call has had to wait.
 	obstacle string
@@ -59,10 +58,14 @@ type sighting struct {
 const deleteRetry = 10 * time.Minute
 
 func newGroup(e *Engine, id ID) *group {
-	return &group{engine: e, id: id, turn: make(chan struct{}, 1), calls: map[string]*call{}}
+	g := &group{engine: e, id: id, turn: make(chan struct{}, 1), calls: map[string]*call{}}
+	g.endTurn()
+	return g
 }
 
-func (g *group) now() time.Time { return g.engine.config.Clock.Now() }
+func (g *group) endTurn() { g.turn <- struct{}{} }
+
+func (g *group) now() time.Time { return g.engine.host.Now() }
 
 func (g *group) inherit(s *machineapi.Scalable) {
 	g.mu.Lock()
@@ -119,7 +122,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 	}
 	g.sight(v.Machines, now)
 	v.Process = txn.Process{
-		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID(),
+		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: e.newID(),
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Unwatched: !e.config.scales(f.Group) || e.foreign(f.Group),
 		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),

@@ -86,7 +86,7 @@ func (c *infraCache[T]) watch(ctx context.Context, name schema.GroupKind, namesp
 		var synced <-chan struct{}
 		source, err := c.source(ctx, name, namespace)
 		if err == nil {
-			synced, err = watch(ctx, &e.running, kind.store, source, namespace)
+			synced, err = watch(ctx, e, kind.store, source, namespace)
 		}
 		if err == nil {
 			select {

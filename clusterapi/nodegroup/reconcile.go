@@ -12,8 +12,18 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// conflictRetry outlasts the burst of status writes that follows a change of replicas.
-var conflictRetry = wait.Backoff{Steps: 8, Duration: 10 * time.Millisecond, Factor: 1.7, Jitter: 0.5}
+// onConflict calls attempt for long enough to outlast the burst of status writes that follows a change of replicas.
+func (e *Engine) onConflict(ctx context.Context, attempt func() error) error {
+	var delay time.Duration
+	// The waiting is done here, where ctx can end it.
+	return retry.RetryOnConflict(wait.Backoff{Steps: 8}, func() error {
+		if delay > 0 {
+			e.pause(ctx, delay)
+		}
+		delay = max(10*time.Millisecond, delay*19/10)
+		return attempt()
+	})
+}
 
 const (
 	firstRetry = 200 * time.Millisecond
@@ -43,9 +53,12 @@ func (g *group) work(ctx context.Context) {
 		if !again {
 			return
 		}
-		g.turn <- struct{}{}
+		g.engine.host.Wait(g.turn)
 		pause := g.advance(ctx)
-		<-g.turn
+		g.endTurn()
+		if changed := g.engine.config.Changed; changed != nil {
+			changed(g.id)
+		}
 		if pause > 0 {
 			// Watch events must not turn a failing request into a busy loop.
 			g.engine.pause(ctx, pause)
@@ -102,7 +115,7 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 		step, _ := g.decide(view)
 		g.confirm(family.Group)
 		if !step.Idle() {
-			err := retry.RetryOnConflict(conflictRetry, func() (err error) {
+			err := g.engine.onConflict(ctx, func() (err error) {
 				step, err = g.step(ctx)
 				return err
 			})
@@ -125,7 +138,7 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 
 // step reads the group from the API server, decides, and carries that out.
 func (g *group) step(ctx context.Context) (txn.Step, error) {
-	live, err := g.engine.api.Read(ctx, g.id)
+	live, err := g.engine.api.Read(ctx, g.id, known{g.engine.caches})
 	if apierrors.IsNotFound(err) || err == nil && !live.Group.IsGroup() {
 		err = ErrNotFound
 	}
@@ -164,11 +177,21 @@ func (g *group) refuseCalls(err error) {
 func (g *group) wakeAt(t time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.timer != nil {
-		g.timer.Stop()
-		g.timer = nil
+	if t.Equal(g.wake) && t.After(g.now()) {
+		return
 	}
-	if !t.IsZero() {
-		g.timer = g.engine.config.Clock.AfterFunc(t.Sub(g.now()), g.kick)
+	if g.stopTimer != nil {
+		g.stopTimer()
 	}
+	if g.wake, g.stopTimer = t, nil; !t.IsZero() {
+		g.stopTimer = g.engine.host.AfterFunc(t.Sub(g.now()), g.ring)
+	}
+}
+
+// ring is the timer. It may go off before the wall clock has reached the time that it was set for.
+func (g *group) ring() {
+	g.mu.Lock()
+	g.wake = time.Time{}
+	g.mu.Unlock()
+	g.kick()
 }

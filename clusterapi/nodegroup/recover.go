@@ -79,9 +79,9 @@ func (g *group) decideLive(ctx context.Context, live *machineapi.Live) (txn.Step
 }
 
 func (e *Engine) liveNodes(ctx context.Context) (*store[*node], error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := e.host.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	list, err := e.workload.Nodes().List(ctx, metav1.ListOptions{})
+	list, err := e.workload.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the workload cluster's Nodes: %w", err)
 	}

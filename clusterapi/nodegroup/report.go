@@ -32,6 +32,9 @@ type reporter struct {
 }
 
 func (r *reporter) start(ctx context.Context) {
+	if r.recorder != nil {
+		return
+	}
 	// The default filter passes one Event in five minutes once a burst is spent.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx),
 		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.2}))

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/client-go/util/retry"
-
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -91,7 +89,7 @@ func (e *Engine) Withdraw(ctx context.Context, id ID, count int32) (err error) {
 }
 
 func (g *group) resize(ctx context.Context, delta int32) (*call, error) {
-	id, deadline := newID(), g.deadline(ctx)
+	id, deadline := g.engine.newID(), g.deadline(ctx)
 	c := &call{id: id, resize: &txn.Resize{ID: id, Delta: delta, Deadline: deadline}}
 	return c, g.run(ctx, c, deadline)
 }
@@ -108,7 +106,7 @@ func (e *Engine) Shrink(ctx context.Context, id ID, victims ...Victim) (err erro
 	if err != nil {
 		return err
 	}
-	request, deadline := newID(), g.deadline(ctx)
+	request, deadline := g.engine.newID(), g.deadline(ctx)
 	return g.run(ctx, &call{id: request, removal: &txn.Removal{ID: request, Victims: slices.Clone(victims), Deadline: deadline}}, deadline)
 }
 
@@ -130,14 +128,12 @@ func (e *Engine) withLive(ctx context.Context, id ID, write func(*machineapi.Liv
 	if err != nil {
 		return err
 	}
-	select {
-	case g.turn <- struct{}{}:
-		defer func() { <-g.turn }()
-	case <-ctx.Done():
+	if e.host.Wait(g.turn, ctx.Done()) != 0 {
 		return context.Cause(ctx)
 	}
-	return retry.RetryOnConflict(conflictRetry, func() error {
-		live, err := e.api.Read(ctx, id)
+	defer g.endTurn()
+	return e.onConflict(ctx, func() error {
+		live, err := e.api.Read(ctx, id, known{e.caches})
 		if err != nil {
 			return err
 		}

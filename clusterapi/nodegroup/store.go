@@ -1,6 +1,9 @@
 package nodegroup
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -83,18 +86,23 @@ func (s *store[T]) has(i index, value string) bool {
 	return len(s.indexed[indexKey{i, value}]) > 0
 }
 
-func values[T any](m map[key]T) []T {
+// values returns the objects in order of name, so that no decision depends on the order of a map.
+func values[T object](m map[key]T) []T {
 	list := make([]T, 0, len(m))
 	for _, item := range m {
 		list = append(list, item)
 	}
+	slices.SortFunc(list, func(a, b T) int {
+		x, y := a.Metadata(), b.Metadata()
+		return cmp.Or(strings.Compare(x.Name, y.Name), strings.Compare(x.Namespace, y.Namespace))
+	})
 	return list
 }
 
 // put stores an object from the watch, unless a newer version is there.
 func (s *store[T]) put(item T) {
 	s.update(keyOf(item.Metadata()), func(old T, found bool) (T, bool) {
-		return item, !found || !older(item, old)
+		return item, !found || item != old && !older(item, old)
 	})
 }
 
@@ -102,7 +110,7 @@ func (s *store[T]) put(item T) {
 // may already have delivered its deletion.
 func (s *store[T]) refresh(item T) {
 	s.update(keyOf(item.Metadata()), func(old T, found bool) (T, bool) {
-		return item, found && old.Metadata().UID == item.Metadata().UID && older(old, item)
+		return item, found && item != old && old.Metadata().UID == item.Metadata().UID && older(old, item)
 	})
 }
 

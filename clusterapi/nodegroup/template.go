@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/client-go/util/retry"
-
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -42,8 +40,8 @@ func (g *group) keepHouse(ctx context.Context, f machineapi.Family, view txn.Vie
 		return
 	}
 	stripped := false
-	err := retry.RetryOnConflict(conflictRetry, func() error {
-		live, err := e.api.Read(ctx, g.id)
+	err := e.onConflict(ctx, func() error {
+		live, err := e.api.Read(ctx, g.id, known{e.caches})
 		if err != nil {
 			return err
 		}
