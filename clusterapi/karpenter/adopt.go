@@ -50,6 +50,9 @@ func claimFor(u user, machine string) *karpv1.NodeClaim {
 		}
 	}
 	claim, id := template.ToNodeClaim(), u.offer.ID
+	for i := range claim.Spec.Requirements {
+		claim.Spec.Requirements[i].MinValues = nil // There is no choice left to keep wide.
+	}
 	claim.GenerateName, claim.Name = "", fmt.Sprintf("%.50s-%s", u.pool.Name, shortHash(id.Namespace+"/"+machine))
 	maps.Copy(claim.Annotations, map[string]string{groupAnnotation: id.String(), revisionAnnotation: u.offer.Revision, adoptAnnotation: id.Namespace + "/" + machine})
 	return claim

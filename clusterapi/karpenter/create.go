@@ -54,7 +54,14 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 	answer := p.instance(o, m)
 	answer.Labels = p.labelsFor(ctx, claim, o, m)
 	// Where a pool allows several values of a label, the core has picked any one.
-	claim.Labels = merged(claim.Labels, answer.Labels)
+	picked := claim.Labels
+	claim.Labels = merged(picked, answer.Labels)
+	if !maps.Equal(claim.Labels, merged(answer.Labels, picked)) {
+		// If the core's own write fails, its retry does not call us.
+		corrected := stored.DeepCopy()
+		corrected.Labels = maps.Clone(claim.Labels)
+		_ = p.patch(ctx, stored, corrected)
+	}
 	claim.Annotations = merged(stored.Annotations, map[string]string{machineAnnotation: o.ID.Namespace + "/" + m.Name})
 
 	// The core allows 15 minutes from the claim's creation for registration, which a slow launch has used up.

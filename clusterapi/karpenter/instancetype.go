@@ -102,17 +102,13 @@ func either(a, b scheduling.Requirements) scheduling.Requirements {
 	return both
 }
 
-// keepTypesOf adds an unavailable offering for each claim that has none. The core takes a missing
+// keepTypesOf adds an unavailable offering that fits each claim, whatever its other labels. The core takes a missing
 // one for drift, and a typo in an annotation, or a type's new name, must not replace a group's nodes.
 func keepTypesOf(claims []karpv1.NodeClaim, byName map[string]*cloudprovider.InstanceType, prices map[string]float64) {
-	type kind struct {
-		place
-		group string
-	}
-	seen := map[kind]bool{}
+	seen := map[place]bool{}
 	for i := range claims {
 		c := &claims[i]
-		k := kind{placeOf(c.Labels), c.Annotations[groupAnnotation]}
+		k := placeOf(c.Labels)
 		if c.Status.ProviderID == "" || seen[k] {
 			continue
 		}
@@ -125,10 +121,10 @@ func keepTypesOf(claims []karpv1.NodeClaim, byName map[string]*cloudprovider.Ins
 			}
 			byName[k.instanceType] = t
 		}
-		if t.Offerings.HasCompatible(scheduling.NewLabelRequirements(c.Labels)) {
-			continue
+		price, known := t.OfferingPrice(k.zone, k.capacityType)
+		if !known {
+			price, known = prices[c.Annotations[groupAnnotation]]
 		}
-		price, known := prices[k.group]
 		if !known {
 			price = machineapi.EstimatePrice(c.Status.Capacity)
 		}

@@ -120,6 +120,23 @@ func TestAClaimsTypeNeverGoesMissing(t *testing.T) {
 	})
 }
 
+func TestAnOldClaimKeepsItsOfferingBesideANewOne(t *testing.T) {
+	g := testGroup("g", "4", 0.4, typeLabel, "a")
+	now, old := nodeLabels(&g), merged(nodeLabels(&g), map[string]string{memoryLabel: "1"})
+	launched := karpv1.NodeClaimStatus{ProviderID: "id"}
+	types := typesOf(t, []karpv1.NodeClaim{{ObjectMeta: metav1.ObjectMeta{Labels: now}, Status: launched}, {ObjectMeta: metav1.ObjectMeta{Labels: old}, Status: launched}}, g)
+	same(t, "the old claim has an offering", types[0].Offerings.HasCompatible(scheduling.NewLabelRequirements(old)), true)
+}
+
+func TestAnAdoptedClaimAsksForNoChoice(t *testing.T) {
+	g, pool := testGroup("g", "4", 1, "team", "b"), &karpv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "pool"}}
+	pool.Spec.Template.Spec.NodeClassRef = &karpv1.NodeClassReference{}
+	pool.Spec.Template.Spec.Requirements = []karpv1.NodeSelectorRequirementWithMinValues{{Key: "team", Operator: corev1.NodeSelectorOpIn, Values: []string{"a", "b"}, MinValues: new(2)}}
+	claim := claimFor(user{pool, offer{Group: &g, labels: nodeLabels(&g)}}, "machine")
+	same(t, "the team", claim.Labels["team"], "b")
+	same(t, "minValues is set", scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...).HasMinValues(), false)
+}
+
 func TestCreateMatchesAsTheSchedulerDoes(t *testing.T) {
 	g := testGroup("g", "4", 1, "rack", "7", corev1.LabelArchStable, "amd64")
 	o, it := (&provider{host: host.Real(clock.RealClock{})}).offerOf(&g), typesOf(t, nil, g)[0]

@@ -46,7 +46,8 @@ func (p *provider) present(ctx context.Context, claim *karpv1.NodeClaim) {
 			return c.Type == karpv1.ConditionTypeConsolidatable || c.Type == karpv1.ConditionTypeDrifted && kept != keptForMinimum
 		})
 	}
-	if !inFlight(claim) {
+	// One that fitted no group takes a second to go, and a static pool makes the next at once.
+	if !inFlight(claim) && (claim.Status.ProviderID != "" || claim.DeletionTimestamp == nil) {
 		return
 	}
 	// Whatever has become of the group: the core leaks an entry of its state if a claim loses its ID.

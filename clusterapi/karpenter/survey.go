@@ -38,6 +38,8 @@ type survey struct {
 	held    map[nodegroup.ID][]held
 	// named holds namespace/name and the provider ID of each Machine that a claim names.
 	named map[string]bool
+	// counts holds how many claims of each pool are staying.
+	counts map[string]int64
 }
 
 func (s *survey) take(ctx context.Context) ([]chore, error) {
@@ -105,11 +107,15 @@ func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, grou
 		byID[groups[i].ID] = &groups[i]
 	}
 	missing := s.missing
+	s.counts = map[string]int64{}
 	s.claims, s.held, s.named, s.missing = map[string]*karpv1.NodeClaim{}, map[nodegroup.ID][]held{}, map[string]bool{}, map[types.UID]time.Time{}
 	for i := range claims {
 		claim := &claims[i]
 		namespace, name := machineOf(claim)
 		s.claims[string(claim.UID)], s.named[namespace+"/"+name] = claim, true
+		if claim.DeletionTimestamp == nil {
+			s.counts[claim.Labels[karpv1.NodePoolLabelKey]]++
+		}
 		if claim.Status.ProviderID == "" {
 			continue
 		}
@@ -184,10 +190,14 @@ func (s *survey) tendMachines(o offer) {
 	if !o.Enrolled {
 		s.add(func(ctx context.Context) error { return s.engine.Enroll(ctx, o.ID) }, "enroll %s", o.ID)
 	}
+	// A static pool that is full would delete a claim for each that it was given. Its own next claim takes the Machine.
+	users = slices.DeleteFunc(slices.Clone(users), func(u user) bool {
+		return u.pool.Spec.Replicas != nil && s.counts[u.pool.Name] >= *u.pool.Spec.Replicas
+	})
 	for _, m := range o.Machines {
 		switch {
 		case !m.Stray && !m.Labelled, m.Leaving, s.named[o.ID.Namespace+"/"+m.Name], s.named[m.ProviderID]:
-		case m.Node != nil && m.ProviderID != "":
+		case m.Node != nil && m.ProviderID != "" && m.Free && len(users) > 0:
 			claim := claimFor(heir(users, s.held[o.ID]), m.Name)
 			s.add(func(ctx context.Context) error { return s.writer.create(ctx, claim) }, "adopt Machine %s/%s", o.ID.Namespace, m.Name)
 		case m.Labelled && !m.Joined && o.Size > o.Settings.Min:

@@ -97,6 +97,8 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 		}
 	case txn.Unbind, txn.Release:
 		delete(labels, MemberLabel)
+		fallthrough
+	case txn.Disown:
 		delete(labels, ClaimLabel)
 		delete(annotations, ClaimantAnnotation)
 	case txn.Mark:

@@ -75,6 +75,8 @@ type Machine struct {
 	// Labelled is set if karpenter-provider-cluster-api has claimed it. Stray is set
 	// if the platform has made it unasked, since the group was enrolled.
 	Labelled, Stray bool
+	// Free is set if [Engine.Adopt] would take it.
+	Free bool
 	// Outdated is set if it is of an old MachineSet. Rolls is set if the platform then replaces it by itself.
 	Outdated, Rolls bool
 	// Node is what its Node says of itself, if that can be seen. Its maps must not be changed.
@@ -180,6 +182,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	for i := range view.Machines {
 		m := &view.Machines[i]
 		described := e.describe(*m)
+		described.Free = view.Free(m)
 		described.Stray, described.Rolls = strays[m.Name], m.Outdated && f.Group.Rolls()
 		pending, stays := staying[m.Name]
 		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view.Group)

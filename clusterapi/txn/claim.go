@@ -169,7 +169,7 @@ func (p *plan) leave(c Claim, slots map[string]Slot, returning bool) {
 		}
 		if !m.Joined || c.Adopt != "" {
 			// It was a stray, or its grow was superseded, so the replica is not ours to take back.
-			p.edit(Unbind, m, "")
+			p.unbind(m, c.Adopt != "")
 			return
 		}
 		// Its grow has committed. The Machine keeps the label, and goes as an orphan.

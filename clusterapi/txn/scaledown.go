@@ -82,7 +82,7 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 			}
 			undo = append(undo, s)
 		case v.Orphan != "" && (!m.Joined || size-length(names) <= p.Group.Min):
-			p.edit(Unbind, m, "")
+			p.unbind(m, false)
 		case !slices.Contains(wanted, v.Name) && !slices.Contains(names, v.Name):
 			names = append(names, v.Name)
 		}

@@ -296,6 +296,14 @@ var scenarios = map[string]func(*world){
 		w.wait(12 * second)
 		w.do("something else changes", func() {})
 	},
+	"claim-leaves-the-other-providers-label": func(w *world) {
+		w.enroll()
+		w.machine("b").Joined, w.machine("b").Labelled = false, true
+		w.do("x asks for b", func() {
+			w.Requests.Claims = []txn.Claim{{ID: "x", Adopt: "b", Stage: txn.Binding, Deadline: w.now.Add(minute)}}
+		})
+		w.wait(minute)
+	},
 	"claim-waits-for-the-platforms-replacement": func(w *world) {
 		w.enroll()
 		w.delete("b")

@@ -61,6 +61,7 @@ const (
 	Unmark  Op = "unmark"
 	Bind    Op = "bind"
 	Unbind  Op = "unbind"
+	Disown  Op = "disown"  // Unbind, but for the member label.
 	Release Op = "release" // Unbind and Mark in one write, so that no claim gets in between.
 	Delete  Op = "delete"
 )

@@ -20,6 +20,19 @@ func (c Census) Strays(v View) map[string]bool {
 	return strays
 }
 
+// Free reports whether a claim that named m could adopt it now.
+func (v *View) Free(m *Machine) bool { return v.untakable(v.Ledger, m) == "" }
+
+// unbind takes a claim off a Machine that stays. One from before the enrolment
+// keeps the member label, without which it would pass for one to leave alone.
+func (p *plan) unbind(m *Machine, adopted bool) {
+	if p.Group.Enrolled && !p.Group.Since.Includes(m) || !p.Group.Enrolled && adopted {
+		p.edit(Disown, m, "")
+		return
+	}
+	p.edit(Unbind, m, "")
+}
+
 // untakable says why a claim cannot have m outside a grow, or "".
 func (v *View) untakable(l Ledger, m *Machine) string {
 	switch {

@@ -144,6 +144,8 @@ func (w *world) edit(e txn.Edit) {
 		m.Claim = e.Value
 	case txn.Unbind:
 		m.Claim = ""
+	case txn.Disown:
+		m.Claim, m.Labelled = "", true
 	case txn.Release:
 		m.Claim = ""
 		fallthrough
