@@ -82,8 +82,8 @@ func (p *provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 		return err
 	}
 	err = p.engine.Shrink(ctx, g.ID, nodegroup.Victim{Name: m.Name})
-	// The node is already drained. The group's minimum keeps its replica, or a rollout that may last for good does.
-	if errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrExpired) && g.Rollout != "" && !m.Rolls {
+	// The node is already drained. Its replica is kept by the minimum, by a tool that owns the count, or by a rollout that may last for good.
+	if errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrUnusable) || errors.Is(err, txn.ErrExpired) && g.Rollout != "" && !m.Rolls {
 		return p.engine.Replace(ctx, g.ID, m.Name)
 	}
 	return err

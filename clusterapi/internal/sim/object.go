@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+type kind int
+
+const (
+	deployments kind = iota
+	sets
+	machines
+	nodes
+	kinds
+)
+
+var resources = [kinds]string{"machinedeployments", "machinesets", "machines", "nodes"}
+
+// Object is one version of a MachineDeployment, a MachineSet, a Machine or a Node. It never changes once it is stored.
+type Object struct {
+	Name   string
+	Group  *Group
+	Labels map[string]string
+
+	kind             kind
+	uid              string
+	version          int
+	generation       int64
+	created, deleted time.Duration
+	gone             bool
+	annotations      map[string]string
+	owner, ownerUID  string
+
+	replicas int32
+	observed int64
+	template int
+	manager  string
+	paused   bool
+	ledger   txn.Ledger
+
+	instance *instance
+	// linked is the version at which a Machine got its Node, or zero.
+	linked   int
+	launched bool
+	ready    bool
+	fault    trouble
+
+	rendered runtime.Object
+}
+
+func (o *Object) deleting() bool { return o.deleted != 0 }
+
+// store is the API server's storage.
+type store struct {
+	version int
+	objects [kinds]objects
+	// history holds every version, for watches.
+	history [kinds][]*Object
+	watches [kinds][]*watch
+}
+
+type objects []*Object
+
+func (list objects) get(name string) *Object {
+	for _, o := range list {
+		if o.Name == name {
+			return o
+		}
+	}
+	return nil
+}
+
+func (list *objects) put(o *Object) {
+	switch i := slices.IndexFunc(*list, func(old *Object) bool { return old.Name == o.Name }); {
+	case i < 0 && !o.gone:
+		*list = append(*list, o)
+	case i >= 0 && o.gone:
+		*list = slices.Delete(*list, i, i+1)
+	case i >= 0:
+		(*list)[i] = o
+	}
+}
+
+func (w *World) next() int {
+	w.ids++
+	return w.ids
+}
+
+func (w *World) create(o *Object) *Object {
+	o.uid, o.generation, o.created = "u"+strconv.Itoa(w.next()), 1, w.now.Truncate(time.Second)
+	return w.change(o, func(*Object) {})
+}
+
+// change stores the next version of an object, which is a copy as edit leaves it.
+func (w *World) change(old *Object, edit func(*Object)) *Object {
+	o := *old
+	w.version++
+	o.version, o.rendered = w.version, nil
+	if edit(&o); o.replicas != old.replicas || o.template != old.template || o.paused != old.paused {
+		o.generation++
+	}
+	w.objects[o.kind].put(&o)
+	w.history[o.kind] = append(w.history[o.kind], &o)
+	for _, watch := range w.watches[o.kind] {
+		watch.poke()
+	}
+	w.stored(&o)
+	return &o
+}
+
+func (w *World) remove(o *Object) { w.change(o, func(o *Object) { o.gone = true }) }
+
+// with returns a copy of m with one key set, or removed if value is empty.
+func with(m map[string]string, key, value string) map[string]string {
+	out := make(map[string]string, len(m)+1)
+	maps.Copy(out, m)
+	if out[key] = value; value == "" {
+		delete(out, key)
+	}
+	return out
+}

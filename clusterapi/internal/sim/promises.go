@@ -1,0 +1,260 @@
+package sim
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// Promise is one of scaletx's promises. The checks judge what happens to the cluster, and not how it was decided.
+type Promise string
+
+// The first three are checked at each write, and the rest once faults have stopped.
+const (
+	Once        Promise = "Once"
+	RightVictim Promise = "Right victim"
+	NoLostWrite Promise = "No lost write"
+	Durable     Promise = "Durable"
+	NoResidue   Promise = "No residue"
+	Settles     Promise = "Settles"
+)
+
+// Broke ends the run as failed.
+func (w *World) Broke(promise Promise, format string, args ...any) {
+	if w.outcome.Broken == "" {
+		w.outcome.Broken = fmt.Sprintf("%s: %s", promise, fmt.Sprintf(format, args...))
+		w.Say("BROKEN: %s", w.outcome.Broken)
+	}
+}
+
+func (w *World) panicked(cause any) { w.Broke(Settles, "panic: %v\n%s", cause, debug.Stack()) }
+
+// Increase is a caller's leave to raise a group's replicas.
+type Increase struct {
+	// Left is how much of it is unused. The caller sets Closed when the request is over.
+	Left   int32
+	Closed bool
+	// Renewable is set for a claim, which may ask again after its replica was given back.
+	Renewable bool
+}
+
+// account is what a group's replicas may be changed for.
+type account struct {
+	increases []*Increase
+	// credit is how many replicas may go without being named: those that we added
+	// since another writer last set the count. withdrawn were given up by the caller.
+	credit, withdrawn int32
+	// floor is the minimum, or the least that another writer has set.
+	floor int32
+
+	// ourSurplus and theirSurplus say whose decrement the controller may have yet to act on.
+	ourSurplus, theirSurplus bool
+	// decided is when we read the Machines for our last decrement. It had the controller's proof if echoed is set.
+	decided   time.Duration
+	echoed    bool
+	disturbed time.Duration
+	// meddled is set once someone else has caused Machines to be made.
+	meddled  bool
+	enrolled time.Duration
+	rollouts int
+}
+
+// Allow records a request to raise replicas.
+func (g *Group) Allow(i *Increase) { g.increases = append(g.increases, i) }
+
+// Withdraw records a request to give up replicas that have no Node.
+func (g *Group) Withdraw(n int32) { g.withdrawn += n }
+
+// Predates reports whether a Machine was there when the group was last enrolled.
+func (g *Group) Predates(m *Object) bool { return m.created <= g.enrolled }
+
+func (g *Group) disturb() { g.disturbed, g.meddled = g.world.now, true }
+
+func (g *Group) calm() { g.ourSurplus, g.theirSurplus = false, false }
+
+func (g *Group) overruled(replicas int32, lowered bool) {
+	g.credit, g.floor, g.meddled, g.theirSurplus = 0, min(g.floor, replicas), true, g.theirSurplus || lowered
+	g.renew(g.Max)
+}
+
+func (g *Group) renew(n int32) {
+	for _, i := range g.increases {
+		if i.Renewable && !i.Closed && i.Left == 0 && n > 0 {
+			i.Left, n = 1, n-1
+		}
+	}
+}
+
+// sent is what held when a write left its process.
+type sent struct {
+	process   *Process
+	listed    moment
+	increases []*Increase
+}
+
+func (p *Process) sending(g *Group) sent {
+	return sent{p, p.listed[g], slices.DeleteFunc(slices.Clone(g.increases), func(i *Increase) bool { return i.Closed })}
+}
+
+// knew reports whether the sender had seen the Machine work.
+func (s sent) knew(m *Object) bool { return m.Works() && m.linked <= s.listed.version }
+
+// updated checks an update of ours that the API server has applied.
+func (w *World) updated(s sent, old, o *Object) {
+	if w.tracing {
+		w.Say("%s writes %s", s.process.name, describe(old, o))
+	}
+	g := o.Group
+	if o.kind == machines {
+		if before, after := old.Labels[machineapi.ClaimLabel], o.Labels[machineapi.ClaimLabel]; before != "" && after != "" && before != after {
+			w.Broke(Once, "%s went from claim %s to claim %s", o.Name, before, after)
+		}
+		w.givenUp(o)
+		return
+	}
+	if old.paused {
+		w.Broke(NoLostWrite, "%s was written while it was paused", o.Name)
+	}
+	if o.annotations[machineapi.EnrolledAnnotation] != old.annotations[machineapi.EnrolledAnnotation] {
+		g.enrolled = w.now
+	}
+	w.countTransactions(o)
+	s.process.recovering = s.process.recovering && o.ledger.Busy()
+	if delta := o.replicas - old.replicas; delta > 0 {
+		w.raised(s, g, delta)
+	} else if delta < 0 {
+		w.lowered(s, g, -delta)
+	}
+}
+
+func (w *World) countTransactions(o *Object) {
+	l := o.ledger
+	for _, id := range []string{l.Shrink.ID, l.Recovery.Probe} {
+		w.transactions[id] = true
+	}
+	for _, g := range l.Grows {
+		w.transactions[g.ID] = true
+	}
+	w.outcome.Transactions = 0
+	for id := range w.transactions {
+		if id != "" && !strings.HasSuffix(id, "-undo") {
+			w.outcome.Transactions++
+		}
+	}
+}
+
+func (w *World) raised(s sent, g *Group, delta int32) {
+	if replicas := g.object().replicas; replicas > g.Max {
+		w.Broke(NoLostWrite, "%s was raised to %d, past its maximum", g.ID.Name, replicas)
+	}
+	g.credit += delta
+	for _, i := range s.increases {
+		paid := min(delta, i.Left)
+		i.Left, delta = i.Left-paid, delta-paid
+	}
+	if delta > 0 {
+		w.Broke(Once, "%s was raised by %d more than its requests had left", g.ID.Name, delta)
+	}
+}
+
+func (w *World) lowered(s sent, g *Group, delta int32) {
+	o := g.object()
+	if o.replicas < g.floor {
+		w.Broke(NoLostWrite, "%s was lowered to %d, under its minimum", o.Name, o.replicas)
+	}
+	g.ourSurplus, g.decided, g.echoed = true, s.listed.at, w.platform.echoes
+	g.renew(delta)
+	// The marks say which Machines the decrement is for. The rest of it is for replicas that have none.
+	unasked := delta
+	for _, m := range g.Machines() {
+		if !w.marked(m) || m.instance.paidFor || delta == 0 || o.ledger.Shrink.Open() && !slices.Contains(o.ledger.Shrink.Victims, m.Name) {
+			continue
+		}
+		m.instance.paidFor, delta, g.echoed = true, delta-1, g.echoed && s.knew(m)
+		switch standing := w.caller.Standing(m); {
+		case standing == Requested:
+			unasked--
+		case standing == Wanted && s.knew(m):
+			w.Broke(RightVictim, "%s was lowered for %s, which works and is wanted", o.Name, m.Name)
+		}
+	}
+	g.echoed = g.echoed && delta == 0
+	fromCredit := min(unasked, g.credit)
+	if g.credit, g.withdrawn = g.credit-fromCredit, g.withdrawn-(unasked-fromCredit); g.withdrawn < 0 {
+		w.Broke(NoLostWrite, "%s was lowered by %d that nobody asked for and that we had not added", o.Name, -g.withdrawn)
+	}
+}
+
+// Standing is what a caller wants of a Machine.
+type Standing int
+
+const (
+	// Wanted means that the Machine must stay, if it works.
+	Wanted Standing = iota
+	// Spare means that it may be rolled back even so.
+	Spare
+	// Requested means that the caller has asked for it to go.
+	Requested
+)
+
+func (w *World) deletedByUs(s sent, m *Object) {
+	w.Say("%s deletes %s", s.process.name, m.Name)
+	if s.knew(m) && !m.instance.paidFor && w.caller.Standing(m) != Requested {
+		w.Broke(RightVictim, "%s was deleted although it works", m.Name)
+	}
+	m.Group.meddled = m.Group.meddled || !m.instance.paidFor
+}
+
+// deletedAsSurplus checks the choice of the MachineSet controller.
+func (w *World) deletedAsSurplus(set, m *Object) {
+	w.Say("the platform deletes %s", m.Name)
+	g := m.Group
+	if !m.Works() || m.instance.paidFor || !g.ourSurplus || set.template != g.object().template {
+		return
+	}
+	switch {
+	case g.theirSurplus, g.disturbed >= g.decided:
+		// Someone else lowered the count, or changed the group between our read and the controller's pass.
+	case w.laggedUntil >= g.decided && (!g.echoed || w.marked(w.controller.cache[machines].get(m.Name))):
+		w.outcome.Bystanders++
+	default:
+		w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named", g.ID.Name, m.Name)
+	}
+}
+
+// checkRolledBack is called long after the last request, while the cloud may still be broken.
+func (w *World) checkRolledBack(g *Group) {
+	o := g.object()
+	if g.rollouts > 0 {
+		return // A rollout that cannot finish blocks a rollback.
+	}
+	if o.ledger.Busy() {
+		w.Broke(Durable, "a transaction of %s is still open", describe(o, o))
+	}
+	if working := g.available(g.sets()[0]); !g.meddled && working != o.replicas {
+		w.Broke(Durable, "%s has %d replicas, of which %d work", o.Name, o.replicas, working)
+	}
+}
+
+// checkSettled is called when the cloud is well again and nothing more happens.
+func (w *World) checkSettled(g *Group) {
+	o, all := g.object(), g.Machines()
+	if o.annotations[machineapi.LedgerAnnotation] != "" {
+		w.Broke(NoResidue, "%s keeps the ledger %s", o.Name, o.annotations[machineapi.LedgerAnnotation])
+	}
+	for _, m := range all {
+		if w.marked(m) || m.annotations[machineapi.MarkAnnotation] != "" {
+			w.Broke(NoResidue, "%s keeps a mark", m.Name)
+		}
+		if !m.Works() {
+			w.Broke(Settles, "%s does not work, and stays", m.Name)
+		}
+	}
+	if len(all) != int(o.replicas) {
+		w.Broke(Settles, "%s has %d replicas and %d Machines", o.Name, o.replicas, len(all))
+	}
+}

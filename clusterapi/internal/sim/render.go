@@ -1,0 +1,87 @@
+package sim
+
+import (
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Namespace has every group.
+const Namespace = "ns"
+
+// groupLabel ties a group to its MachineSets and Machines.
+const groupLabel = "group"
+
+type (
+	fields = map[string]any
+	list   = []any
+)
+
+var kindNames = [kinds]string{"MachineDeployment", "MachineSet", "Machine", "Node"}
+
+// render returns an object as the API server sends it. Nobody may change the result.
+func (w *World) render(o *Object) runtime.Object {
+	switch {
+	case o.rendered != nil:
+	case o.kind == nodes:
+		o.rendered = renderNode(o)
+	case o.kind == machines:
+		o.rendered = w.wrap(o, w.platform.machine(o))
+	default:
+		o.rendered = w.wrap(o, fields{
+			"spec": fields{
+				"replicas": int64(o.replicas), "paused": o.paused, "selector": fields{"matchLabels": fields{groupLabel: o.Group.ID.Name}},
+				"template": fields{"spec": fields{"version": strconv.Itoa(o.template)}},
+			},
+			"status": fields{"observedGeneration": o.observed},
+		})
+	}
+	return o.rendered
+}
+
+func (w *World) wrap(o *Object, content fields) *unstructured.Unstructured {
+	meta := fields{
+		"name": o.Name, "namespace": Namespace, "uid": o.uid, "resourceVersion": strconv.Itoa(o.version), "generation": o.generation,
+		"creationTimestamp": timestamp(o.created), "labels": loose(o.Labels), "annotations": loose(o.annotations),
+	}
+	if o.deleting() {
+		meta["deletionTimestamp"] = timestamp(o.deleted)
+	}
+	if o.owner != "" {
+		meta["ownerReferences"] = list{fields{"kind": kindNames[o.kind-1], "name": o.owner, "uid": o.ownerUID}}
+	}
+	if o.manager != "" {
+		meta["managedFields"] = list{fields{"manager": o.manager, "fieldsV1": fields{"f:spec": fields{"f:replicas": fields{}}}}}
+	}
+	content["apiVersion"], content["kind"], content["metadata"] = w.platform.apiVersion, kindNames[o.kind], meta
+	return &unstructured.Unstructured{Object: content}
+}
+
+func timestamp(at time.Duration) string { return epoch.Add(at).Format(time.RFC3339) }
+
+func loose(m map[string]string) fields {
+	out := make(fields, len(m))
+	for key, value := range m {
+		out[key] = value
+	}
+	return out
+}
+
+func renderNode(o *Object) *corev1.Node {
+	ready := corev1.ConditionUnknown
+	if o.ready {
+		ready = corev1.ConditionTrue
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: o.Name, UID: types.UID(o.uid), ResourceVersion: strconv.Itoa(o.version), CreationTimestamp: metav1.NewTime(epoch.Add(o.created)), Annotations: o.annotations,
+		},
+		Spec:   corev1.NodeSpec{ProviderID: o.ProviderID()},
+		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
+	}
+}

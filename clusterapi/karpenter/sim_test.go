@@ -1,0 +1,253 @@
+package karpenter
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/sim"
+	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+func TestSimulation(t *testing.T) { sim.Test(t, newSimCore) }
+
+func TestSeedFixesTheRun(t *testing.T) { sim.TestReplay(t, newSimCore) }
+
+// simCore plays Karpenter's core.
+type simCore struct {
+	simWorkload
+	lives []*simLife
+	// increases holds each claim's leave to raise each group that it has named.
+	increases map[simAttempt]*sim.Increase
+	// ended holds the provider IDs of the claims that were deleted after their launch.
+	ended map[string]bool
+}
+
+type simAttempt struct {
+	claim types.UID
+	group *sim.Group
+}
+
+// simLife is the core in one process.
+type simLife struct {
+	simCache
+	provider *provider
+	behind   bool
+	working  map[types.UID]bool
+}
+
+func newSimCore(w *sim.World) sim.Caller {
+	c := &simCore{increases: map[simAttempt]*sim.Increase{}, ended: map[string]bool{}}
+	name := metav1.ObjectMeta{Name: "default"}
+	c.simWorkload = simWorkload{World: w, class: &v1alpha1.ClusterAPINodeClass{ObjectMeta: name}, pool: &karpv1.NodePool{ObjectMeta: name}, stored: c.claimStored}
+	c.pool.Spec.Template.Spec.NodeClassRef = &karpv1.NodeClassReference{Group: v1alpha1.GroupVersion.Group, Kind: "ClusterAPINodeClass", Name: name.Name}
+	return c
+}
+
+func (*simCore) Labels() map[string]string { return map[string]string{machineapi.MemberLabel: ""} }
+
+func (*simCore) Changed() {}
+
+func (c *simCore) Start(p *sim.Process) {
+	l := &simLife{simCache: simCache{simWorkload: &c.simWorkload, process: p, seen: c.claims}, working: map[types.UID]bool{}}
+	l.provider = newProvider("karpenter", p, &flags{launchTimeout: 90 * time.Second})
+	l.provider.cached, l.provider.live, l.provider.writer = &l.simCache, simLive{&l.simCache}, &l.simCache
+	config, err := l.provider.engineConfig(nodegroup.Config{}, "", "")
+	if err != nil {
+		panic(err)
+	}
+	l.provider.engine = p.Lead(config)
+	c.lives = append(c.lives, l)
+	p.Go(func() { l.provider.sweep(p.Term, 1000*time.Hour) })
+	p.AfterFunc(c.Between(0, 3*time.Second), l.catchUp)
+}
+
+func (c *simCore) Ask(*sim.Group) {
+	if len(c.claims) > 0 && c.Chance(45) {
+		for range 1 + c.IntN(2) {
+			_ = c.delete(c.claims[c.IntN(len(c.claims))])
+		}
+		return
+	}
+	for range 1 + c.IntN(2) {
+		claim := &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: "c" + strconv.Itoa(c.version+1)}}
+		claim.Spec.NodeClassRef = c.pool.Spec.Template.Spec.NodeClassRef
+		c.add(claim)
+	}
+}
+
+func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
+	if claim.DeletionTimestamp != nil && claim.Status.ProviderID != "" {
+		c.ended[claim.Status.ProviderID] = true
+	}
+	for _, g := range c.Groups {
+		attempt := simAttempt{claim.UID, g}
+		if c.increases[attempt] == nil && claim.Annotations[groupAnnotation] == g.ID.String() && claim.Annotations[adoptAnnotation] == "" {
+			c.increases[attempt] = &sim.Increase{Left: 1, Renewable: true}
+			g.Allow(c.increases[attempt])
+		}
+		if i := c.increases[attempt]; i != nil && (claim.Name == "" || claim.Status.ProviderID != "") {
+			i.Closed = true
+		}
+	}
+	for _, l := range c.lives {
+		if !l.behind {
+			lag := c.Between(time.Millisecond, 50*time.Millisecond)
+			if l.behind = true; l.process.Leads() && c.Strikes(sim.StaleWatch, 8) {
+				lag = c.Between(time.Second, 20*time.Second)
+			}
+			l.process.AfterFunc(lag, l.catchUp)
+		}
+	}
+}
+
+func (l *simLife) catchUp() {
+	before := l.seen
+	l.seen, l.behind = l.claims, false
+	for _, old := range before {
+		if now := l.seen.get(old.Name); now == nil || now.UID != old.UID {
+			l.provider.claimChanged(old, true)
+		}
+	}
+	for _, claim := range l.seen {
+		if l.provider.claimChanged(claim, false); !l.working[claim.UID] && (claim.DeletionTimestamp != nil || claim.Status.ProviderID == "") {
+			l.working[claim.UID] = true
+			l.process.Go(func() { l.reconcile(claim) })
+		}
+	}
+	l.provider.wake()
+}
+
+// reconcile is the core's lifecycle controller.
+func (l *simLife) reconcile(first *karpv1.NodeClaim) {
+	p := l.process
+	defer delete(l.working, first.UID)
+	var launched *karpv1.NodeClaim
+	for pause := time.Second; p.Term.Err() == nil; pause = min(2*pause, time.Minute) {
+		claim := l.seen.get(first.Name)
+		switch {
+		case claim == nil || claim.UID != first.UID:
+			return
+		case claim.DeletionTimestamp != nil:
+			l.finalize(claim)
+		case claim.Status.ProviderID != "":
+			return
+		default:
+			if launched == nil || l.Strikes(sim.CallerRepeats, 100) {
+				launched = l.launch(claim)
+			}
+			if launched != nil && !l.Strikes(sim.CallerRepeats, 30) {
+				l.register(claim, launched)
+			}
+		}
+		p.Sleep(pause)
+	}
+}
+
+// launch returns the claim as the core would store it, or nil.
+func (l *simLife) launch(stored *karpv1.NodeClaim) *karpv1.NodeClaim {
+	p, claim, start := l.process, stored.DeepCopy(), l.Now()
+	if l.Strikes(sim.CallerTimesOut, 30) {
+		l.After(l.Between(0, 8*time.Second), func() { _ = l.delete(stored) })
+	}
+	answer, err := l.provider.Create(p.Term, claim)
+	if err == nil {
+		l.Say("Create of %s returns %s", claim.Name, answer.Name)
+		claim.Status.ProviderID = answer.Status.ProviderID
+		return claim
+	}
+	l.Say("Create of %s returns %v", claim.Name, err)
+	if errors.Is(err, nodegroup.ErrOwed) && strings.Contains(err.Error(), "gave up") && l.Now().Sub(start) < sim.RollbackTime {
+		l.Broke(sim.Durable, "Create did not try to undo its work: %v", err)
+	}
+	if _, late := errors.AsType[*cloudprovider.CreateError](err); late || cloudprovider.IsInsufficientCapacityError(err) {
+		_ = p.Write(p.Term, func() error { return l.delete(stored) })
+	}
+	return nil
+}
+
+func (l *simLife) register(stored, launched *karpv1.NodeClaim) {
+	ctx, cancel := l.process.WithTimeout(l.process.Term, 10*time.Second)
+	defer cancel()
+	_ = l.process.Write(ctx, func() error {
+		return l.change(stored, func(c *karpv1.NodeClaim) {
+			c.Annotations, c.Status.ProviderID = patched(c.Annotations, stored.Annotations, launched.Annotations), launched.Status.ProviderID
+			c.Status.Conditions = []status.Condition{{Type: karpv1.ConditionTypeRegistered, Status: metav1.ConditionTrue}}
+		})
+	})
+}
+
+func (l *simLife) finalize(claim *karpv1.NodeClaim) {
+	p := l.process
+	if claim.Status.ProviderID != "" {
+		// The core's Node controller calls Delete too.
+		if l.Strikes(sim.CallerRepeats, 50) {
+			p.Go(func() { _ = l.provider.Delete(p.Term, claim) })
+		}
+		err := l.provider.Delete(p.Term, claim)
+		if l.Say("Delete of %s returns %v", claim.Name, err); !cloudprovider.IsNodeClaimNotFoundError(err) {
+			return
+		}
+	}
+	ctx, cancel := p.WithTimeout(p.Term, 10*time.Second)
+	defer cancel()
+	_ = p.Write(ctx, func() error {
+		return l.change(claim, func(c *karpv1.NodeClaim) {
+			if c.Status.ProviderID == claim.Status.ProviderID {
+				l.Say("claim %s is gone", c.Name)
+				c.Name = ""
+			}
+		})
+	})
+}
+
+func (c *simCore) Standing(m *sim.Object) sim.Standing {
+	label := m.Labels[machineapi.ClaimLabel]
+	holder := slices.IndexFunc(c.claims, func(claim *karpv1.NodeClaim) bool {
+		return string(claim.UID) == label && claim.DeletionTimestamp == nil
+	})
+	switch {
+	case m.First(), slices.ContainsFunc(c.claims, func(claim *karpv1.NodeClaim) bool {
+		return claim.Status.ProviderID == m.ProviderID() && claim.DeletionTimestamp == nil
+	}):
+		return sim.Wanted
+	case c.ended[m.ProviderID()], label != "" && (holder < 0 || !strings.HasSuffix(c.claims[holder].Annotations[machineAnnotation], "/"+m.Name)):
+		return sim.Requested
+	}
+	return sim.Spare
+}
+
+// Settled checks that claims and Machines agree.
+func (c *simCore) Settled() {
+	claims := slices.Clone(c.claims)
+	for _, g := range c.Groups {
+		for _, m := range g.Machines() {
+			label := m.Labels[machineapi.ClaimLabel]
+			i := slices.IndexFunc(claims, func(claim *karpv1.NodeClaim) bool {
+				return string(claim.UID) == label && claim.Status.ProviderID == m.ProviderID()
+			})
+			switch _, member := m.Labels[machineapi.MemberLabel]; {
+			case i >= 0 && !m.First() && claims[i].DeletionTimestamp == nil:
+				claims = slices.Delete(claims, i, i+1)
+			case member || label != "":
+				c.Broke(sim.NoResidue, "%s keeps the label of claim %q", m.Name, label)
+			case !g.Predates(m):
+				c.Broke(sim.Settles, "%s has no claim", m.Name)
+			}
+		}
+	}
+	for _, claim := range claims {
+		c.Broke(sim.Settles, "claim %s has no Machine", claim.Name)
+	}
+}
