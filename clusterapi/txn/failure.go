@@ -27,19 +27,26 @@ type Failure struct {
 
 func (f Failure) Error() string { return string(f.Class) + ": " + f.Message }
 
-const maxMessageBytes = 512
+const (
+	maxMessageBytes = 512
+	// maxScannedBytes bounds the work of Clean, whatever it is given.
+	maxScannedBytes = 64 << 10
+)
 
 // Clean makes text from a cloud safe to store and show: one line, without
 // control characters, and cut with a mark if it is long.
 func Clean(text string) string {
+	whole := len(text) <= maxScannedBytes
+	text = text[:min(len(text), maxScannedBytes)]
 	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
 		return unicode.IsSpace(r) || !unicode.IsPrint(r)
 	}), " ")
-	if len(text) <= maxMessageBytes {
+	if whole && len(text) <= maxMessageBytes {
 		return text
 	}
 	const cut = " [cut]"
-	return strings.ToValidUTF8(text[:maxMessageBytes-len(cut)], "") + cut
+	text = strings.ToValidUTF8(text[:min(len(text), maxMessageBytes-len(cut))], "")
+	return strings.TrimSpace(strings.TrimSpace(text) + cut)
 }
 
 // verdict returns how and when a replica of g fails if nothing changes. Its

@@ -12,11 +12,23 @@ import (
 // LedgerVersion is the format that this package writes.
 const LedgerVersion = 1
 
-// These limits keep a ledger under 16 KiB at any load.
+// These limits keep a ledger under 24 KiB, with the longest names and messages.
 const (
 	maxGrows       = 24
 	maxVictimBytes = 8 << 10
 	maxExceptions  = 8
+)
+
+// A ledger past one of these limits is neither read nor written. They leave room
+// above those that we write to, and must never be lowered.
+const (
+	maxLedgerBytes   = 64 << 10
+	maxStoredGrows   = 128
+	maxStoredVictims = 4096
+	// maxOpenReplicas bounds the sum of the grows' counts, as a census takes memory for each.
+	maxOpenReplicas = 100_000
+	// maxTally is where the counts of failures and reverts stop, so that one more cannot overflow.
+	maxTally = 1 << 30
 )
 
 // Ledger is the durable record of a group's open transactions. It is stored on
@@ -124,25 +136,58 @@ func (l Ledger) clone() Ledger {
 	return l
 }
 
-// Encode returns the annotation's value, or "" if there is nothing to keep.
+// Encode returns the annotation's value, or "" if there is nothing to keep. It
+// refuses what [ParseLedger] would, since storing that would stop the group.
 func (l Ledger) Encode() (string, error) {
 	if !l.Busy() && l.Backoff.Attempts == 0 && !l.Recovery.Open() {
 		return "", nil
+	}
+	l.Backoff.Attempts, l.Backoff.Reverts = min(l.Backoff.Attempts, maxTally), min(l.Backoff.Reverts, maxTally)
+	text, err := l.encode()
+	if err != nil {
+		return "", fmt.Errorf("encoding the ledger: %w", err)
+	}
+	return text, nil
+}
+
+func (l Ledger) encode() (string, error) {
+	if err := l.validate(); err != nil {
+		return "", err
 	}
 	var out strings.Builder
 	enc := json.NewEncoder(&out)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(l); err != nil {
-		return "", fmt.Errorf("encoding the ledger: %w", err)
+		return "", fmt.Errorf("it cannot be written: %w", err)
 	}
-	return strings.TrimSuffix(out.String(), "\n"), nil
+	text := strings.TrimSuffix(out.String(), "\n")
+	return text, checkSize(text)
+}
+
+func checkSize(text string) error {
+	if len(text) > maxLedgerBytes {
+		return fmt.Errorf("it has %d bytes, and the limit is %d", len(text), maxLedgerBytes)
+	}
+	return nil
 }
 
 // ParseLedger reads an annotation's value. It refuses what it could not write
-// back whole: a newer version, or a field that it does not know.
+// back whole: a newer version, a field that it does not know, or one past its limit.
 func ParseLedger(text string) (Ledger, error) {
 	if text == "" {
 		return Ledger{}, nil
+	}
+	l, err := parseLedger(text)
+	if err != nil {
+		// The cause can quote any amount of the text, and goes into an Event.
+		return Ledger{}, errors.New(Clean(err.Error()))
+	}
+	return l, nil
+}
+
+func parseLedger(text string) (Ledger, error) {
+	if err := checkSize(text); err != nil {
+		return Ledger{}, err
 	}
 	var head struct {
 		Version int `json:"version"`
@@ -159,24 +204,36 @@ func ParseLedger(text string) (Ledger, error) {
 	if err := dec.Decode(&l); err != nil {
 		return Ledger{}, fmt.Errorf("it does not follow format %d: %w", LedgerVersion, err)
 	}
-	if err := l.validate(); err != nil {
-		return Ledger{}, err
-	}
-	return l, nil
+	// Go reads some times that it cannot write, and an escape can make a text longer.
+	_, err := l.encode()
+	return l, err
 }
 
 func (l Ledger) validate() error {
-	switch {
+	switch probed := l.Recovery.Probed.UTC().Year(); {
 	case l.Version < 1:
 		return errors.New("it has no version")
 	case l.Owner == "":
 		return errors.New("it has no owner")
-	case l.Replicas < 0, l.Pool.Settled < 0, l.Shrink.Vacancies < 0, l.Backoff.Attempts < 0, l.Recovery.Timeouts < 0:
+	case l.Replicas < 0, l.Pool.Settled < 0, l.Shrink.Vacancies < 0, l.Shrink.Working < 0, l.Backoff.Attempts < 0, l.Backoff.Reverts < 0, l.Recovery.Timeouts < 0:
 		return errors.New("it has a negative count")
+	case max(l.Backoff.Attempts, l.Backoff.Reverts, l.Recovery.Timeouts) > maxTally:
+		return fmt.Errorf("it counts more failures than the limit of %d", maxTally)
+	case len(l.Grows) > maxStoredGrows:
+		return fmt.Errorf("it has %d grows, and the limit is %d", len(l.Grows), maxStoredGrows)
+	case len(l.Shrink.Victims) > maxStoredVictims:
+		return fmt.Errorf("it has %d victims, and the limit is %d", len(l.Shrink.Victims), maxStoredVictims)
+	case len(slices.Compact(slices.Sorted(slices.Values(l.Shrink.Victims)))) < len(l.Shrink.Victims):
+		// The decrement would count it twice, and take a bystander.
+		return errors.New("a victim is repeated")
+	case probed < 1 || probed > 9000:
+		// The next backoff runs from it, and has to end in a year of four digits.
+		return fmt.Errorf("its probe is of the year %d", probed)
 	case !l.Shrink.Open() && (len(l.Shrink.Victims) > 0 || l.Shrink.lowered()):
 		return errors.New("its shrink has no ID")
 	}
 	seen := map[string]bool{}
+	var open int64
 	for _, g := range l.Grows {
 		switch {
 		case g.ID == "" || seen[g.ID]:
@@ -187,6 +244,10 @@ func (l Ledger) validate() error {
 			return fmt.Errorf("grow %s has no deadline", g.ID)
 		}
 		seen[g.ID] = true
+		open += int64(g.Count)
+	}
+	if open > maxOpenReplicas {
+		return fmt.Errorf("its grows have %d replicas, and the limit is %d", open, maxOpenReplicas)
 	}
 	return nil
 }

@@ -1,0 +1,88 @@
+package txn_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+func TestLedgerIsReadAndWrittenUpToEachLimit(t *testing.T) {
+	grow := func(l *txn.Ledger, count int32) {
+		l.Grows = append(l.Grows, txn.Grow{ID: fmt.Sprint(len(l.Grows)), Count: count, Deadline: epoch})
+	}
+	for name, tc := range map[string]struct {
+		limit int
+		fill  func(l *txn.Ledger, n int)
+	}{
+		"bytes": {64 << 10, func(l *txn.Ledger, n int) {
+			text, _ := l.Encode()
+			l.UID = strings.Repeat("u", n-len(text))
+		}},
+		"grows": {128, func(l *txn.Ledger, n int) {
+			for range n {
+				grow(l, 1)
+			}
+		}},
+		"victims": {4096, func(l *txn.Ledger, n int) {
+			for i := range n {
+				l.Shrink.Victims = append(l.Shrink.Victims, fmt.Sprint(i))
+			}
+		}},
+		"replicas": {100_000, func(l *txn.Ledger, n int) {
+			grow(l, 99_999)
+			for range n - 99_999 {
+				grow(l, 1)
+			}
+		}},
+	} {
+		for n, want := range map[int]string{tc.limit: "<nil>", tc.limit + 1: fmt.Sprintf("%d %s, and the limit is %d", tc.limit+1, name, tc.limit)} {
+			l := txn.Ledger{Version: 1, Owner: "o", Shrink: txn.Shrink{ID: "s"}}
+			tc.fill(&l, n)
+			stored, err := json.Marshal(l)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, readErr := txn.ParseLedger(string(stored))
+			_, writeErr := l.Encode()
+			if !strings.HasSuffix(fmt.Sprint(readErr), want) || !strings.HasSuffix(fmt.Sprint(writeErr), want) {
+				t.Errorf("%d %s: reading gives %v and writing %v, want %q", n, name, readErr, writeErr, want)
+			}
+		}
+	}
+}
+
+func TestLedgerThatCouldDoHarmIsRefused(t *testing.T) {
+	const most = `,"count":2147483647,"deadline":"2030-01-01T00:00:00Z"}`
+	for fields, want := range map[string]string{
+		`"replicas":2147483648`:                                 "does not follow format 1",
+		`"grows":[{"id":"a"` + most + `,{"id":"b"` + most + `]`: "4294967294 replicas",
+		`"backoff":{"attempts":1073741825}`:                     "the limit of 1073741824",
+		`"shrink":{"id":"s","victims":["a","b","a"]}`:           "victim is repeated",
+		`"recovery":{"probed":"9999-12-31T23:59:59Z"}`:          "year 9999",
+		`"pool":{"from":"2030-01-01T00:00:00+24:00"}`:           "cannot be written",
+		`"` + strings.Repeat("x", 50_000) + `":1`:               "x [cut]",
+	} {
+		if _, err := txn.ParseLedger(`{"version":1,"owner":"o",` + fields + `}`); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.80s: got %.600v, want %q", fields, err, want)
+		}
+	}
+}
+
+func TestHugeGrowIsRefusedInOneStep(t *testing.T) {
+	w := newWorld(t, "a", "b")
+	w.Requests.Resizes = []txn.Resize{{ID: "up", Delta: math.MaxInt32, Deadline: epoch.Add(minute)}}
+	if step := w.next(); step.Write != nil || len(step.Answers) != 1 || !errors.Is(step.Answers[0].Err, txn.ErrBounds) {
+		t.Errorf("got %+v", step)
+	}
+}
+
+func TestCleanLooksOnlyAtTheStart(t *testing.T) {
+	if got := txn.Clean("start" + strings.Repeat(" ", 8<<20) + "end"); got != "start [cut]" {
+		t.Errorf("got %q", got)
+	}
+}
