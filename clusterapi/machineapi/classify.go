@@ -97,6 +97,18 @@ func (e cloudError) String() string {
 	return e.reason + ": " + e.message
 }
 
+// endBytes is the most that Kubernetes allows in the message of a condition.
+const endBytes = 32 << 10
+
+// ends bounds the work that an error can cause. It keeps both ends of a long
+// text, since a code tends to come first, and the cause of a wrapped error last.
+func ends(text string) string {
+	if len(text) <= 2*endBytes {
+		return text
+	}
+	return text[:endBytes] + " [cut] " + text[len(text)-endBytes:]
+}
+
 // verdict is a failure and how telling it is. The lowest rank tells most.
 type verdict struct {
 	txn.Failure
@@ -108,6 +120,7 @@ type verdict struct {
 func (c Classes) classify(errs []cloudError) verdict {
 	best := verdict{rank: math.MaxInt}
 	for _, e := range errs {
+		e.reason, e.message = ends(e.reason), ends(e.message)
 		text := fold(e.String())
 		class, rank := e.class, -1
 		if class == "" {

@@ -38,7 +38,7 @@ func ParseID(text string) (ID, error) {
 			return ID{Kind: kind, Namespace: parts[1], Name: parts[2]}, nil
 		}
 	}
-	return ID{}, fmt.Errorf("%q is not a group ID; write KIND/NAMESPACE/NAME, where KIND is MachineDeployment, MachineSet or MachinePool", text)
+	return ID{}, fmt.Errorf("%q is not a group ID; write KIND/NAMESPACE/NAME, where KIND is MachineDeployment, MachineSet or MachinePool", abridge(text))
 }
 
 // ProviderKey returns a form of a provider ID that is the same however a

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,21 @@ func parseDescription(r *annotationReader, wire wireTemplate) described {
 // leastBytes is under any real memory or disk. Less is a number whose unit is missing, or "m" for "Mi".
 const leastBytes = 1 << 24
 
+// mostUnits is above any real resource, and its thousandths still fit the scheduler's int64.
+const mostUnits = 1 << 50
+
+// shortQuantity rules out what takes minutes to parse or compare, such as 1e-999999999.
+var shortQuantity = regexp.MustCompile(`^[+-]?[0-9.]{1,40}([a-zA-Z]{0,2}|[eE][+-]?[0-9]{1,2})$`)
+
+// parseQuantity reads an amount of a resource, from zero to mostUnits.
+func parseQuantity(text string) (resource.Quantity, bool) {
+	if !shortQuantity.MatchString(text) {
+		return resource.Quantity{}, false
+	}
+	quantity, err := resource.ParseQuantity(text)
+	return quantity, err == nil && quantity.Sign() >= 0 && quantity.AsApproximateFloat64() <= mostUnits
+}
+
 func parseCapacity(r *annotationReader) corev1.ResourceList {
 	capacity := corev1.ResourceList{}
 	openShiftCapacity(r, capacity)
@@ -50,9 +66,9 @@ func parseCapacity(r *annotationReader) corev1.ResourceList {
 		{"memory", `"16Gi" or "16G"`, corev1.ResourceMemory},
 		{"ephemeral-disk", `"100Gi"`, corev1.ResourceEphemeralStorage},
 	} {
-		value := read(r, capacityKey+q.key, "write a Kubernetes quantity, such as "+q.example, func(text string) (resource.Quantity, bool) {
-			quantity, err := resource.ParseQuantity(text)
-			return quantity, err == nil && (quantity.IsZero() || quantity.Sign() > 0 && (q.name == corev1.ResourceCPU || quantity.Value() >= leastBytes))
+		value := read(r, capacityKey+q.key, "write a Kubernetes quantity, such as "+q.example+", and at most 1Pi", func(text string) (resource.Quantity, bool) {
+			quantity, ok := parseQuantity(text)
+			return quantity, ok && (quantity.IsZero() || q.name == corev1.ResourceCPU || quantity.Value() >= leastBytes)
 		})
 		if value != nil && !value.IsZero() {
 			capacity[q.name] = *value
