@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -137,7 +138,7 @@ func (l commandLine) settings() (settings, error) {
 		{flagQPS, "a number, such as 50", func(text string) bool {
 			qps, err := strconv.ParseFloat(text, 32)
 			s.qps = float32(qps)
-			return err == nil
+			return err == nil && !math.IsNaN(qps)
 		}},
 		{flagBurst, "a whole number, such as 100", func(text string) bool {
 			n, err := strconv.Atoi(text)
