@@ -31,11 +31,13 @@ func annotated(t *testing.T, pairs ...string) *Scalable {
 func FuzzAnnotations(f *testing.F) {
 	r := &annotationReader{}
 	parseDescription(r, wireTemplate{})
-	keys := append(r.known, minKey, maxKey, RecoveryAnnotation, LedgerAnnotation, scaleDownAnnotation, ignoreOwnerAnnotation, ourKey+"join-timeout",
-		clusterAPIGroup+optionsKey+"scaledownutilizationthreshold", clusterAPIGroup+optionsKey+"maxnodeprovisiontime")
+	keys := slices.Concat(r.known, []string{
+		minKey, maxKey, RecoveryAnnotation, LedgerAnnotation, scaleDownAnnotation, ignoreOwnerAnnotation, ourKey + "join-timeout",
+		clusterAPIGroup + optionsKey + "scaledownutilizationthreshold", clusterAPIGroup + optionsKey + "maxnodeprovisiontime",
+	})
 	for i := range keys {
 		for _, value := range []string{"", " 3\n", "-1", "NaN", "2147483648", "16Gi", "1e400", "1e-999999999", "10m", "a=b,c=", "a=b:NoSchedule"} {
-			f.Add(uint8(i), value) //nolint:gosec // There are few keys.
+			f.Add(uint8(i), value)
 		}
 	}
 	f.Fuzz(func(t *testing.T, which uint8, value string) {

@@ -43,7 +43,7 @@ const leastBytes = 1 << 24
 // mostUnits is above any real resource, and its thousandths still fit the scheduler's int64.
 const mostUnits = 1 << 50
 
-// shortQuantity rules out what takes minutes to parse or compare, such as 1e-999999999.
+// shortQuantity rules out what would stall the parser with a huge power of ten, such as 1e-999999999.
 var shortQuantity = regexp.MustCompile(`^[+-]?[0-9.]{1,40}([a-zA-Z]{0,2}|[eE][+-]?[0-9]{1,2})$`)
 
 // parseQuantity reads an amount of a resource, from zero to mostUnits.
