@@ -24,7 +24,8 @@ type enrolment struct {
 
 // parseEnrolment takes what it cannot read for nothing. A new line then leaves more Machines alone, never fewer.
 func parseEnrolment(text string) (e enrolment) {
-	if text == "" || json.Unmarshal([]byte(text), &e) != nil {
+	// The fields of a newer format may have other shapes.
+	if text == "" || json.Unmarshal([]byte(text), &e) != nil && e.Version <= enrolmentVersion {
 		return enrolment{}
 	}
 	return e

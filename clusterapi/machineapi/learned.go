@@ -71,7 +71,20 @@ func fingerprint(u *unstructured.Unstructured) string {
 
 // parseLearned takes what it cannot read for nothing: it can all be learned again.
 func parseLearned(text string) (l learned) {
-	if json.Unmarshal([]byte(text), &l) != nil {
+	var head struct {
+		Version     int               `json:"version"`
+		Allocatable map[string]string `json:"allocatable"`
+	}
+	err := json.Unmarshal([]byte(text), &head)
+	if head.Version > learnedVersion {
+		return learned{Version: head.Version} // Its fields may have other shapes.
+	}
+	for _, amount := range head.Allocatable {
+		if !shortQuantity.MatchString(amount) {
+			return learned{}
+		}
+	}
+	if err != nil || json.Unmarshal([]byte(text), &l) != nil {
 		return learned{}
 	}
 	return l

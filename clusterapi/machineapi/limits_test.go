@@ -37,3 +37,19 @@ func TestCapacityHasALimit(t *testing.T) {
 		}
 	}
 }
+
+func TestNewerRecordOfAnotherShapeIsKept(t *testing.T) {
+	g := annotated(t, LearnedAnnotation, `{"version":2,"allocatable":[]}`, EnrolledAnnotation, `{"version":2,"since":7}`)
+	if record := learnFromOneNode(g); record != "" || g.enrolment.Version != 2 {
+		t.Errorf("it would write %q, and has read %+v", record, g.enrolment)
+	}
+}
+
+func TestLongExponentIsNeverParsed(t *testing.T) {
+	if got := parseLearned(`{"version":1,"allocatable":{"cpu":"1e-999999999"}}`); got.Allocatable != nil {
+		t.Errorf("got %+v", got)
+	}
+	if got := parseInfraTemplate(object(t, `status: {capacity: {cpu: "1e-999999999", memory: 17179869184}}`)); len(got.capacity) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -50,7 +50,7 @@ func parseInfraTemplate(u *unstructured.Unstructured) *InfraTemplate {
 	t.os, _, _ = unstructured.NestedString(u.Object, "status", "nodeInfo", "operatingSystem")
 	values, _, _ := unstructured.NestedMap(u.Object, "status", "capacity")
 	for name, value := range values {
-		if quantity, err := resource.ParseQuantity(fmt.Sprint(value)); err == nil && quantity.Sign() > 0 {
+		if quantity, ok := parseQuantity(fmt.Sprint(value)); ok && quantity.Sign() > 0 {
 			t.capacity[corev1.ResourceName(name)] = quantity
 		}
 	}

@@ -34,6 +34,9 @@ func (p *plan) grow() {
 			err = fmt.Errorf("%w: %d more replicas on top of %d would pass the maximum of %d",
 				ErrBounds, r.Delta, p.replicas-p.owed(), p.Group.Max)
 		}
+		if err == nil && r.Delta > p.ledgerRoom() {
+			err = fmt.Errorf("%w: at most %d replicas can be on their way at once", ErrBounds, maxOpenReplicas)
+		}
 		switch {
 		case err == nil:
 			p.raise(r.ID, r.Delta, false)
@@ -99,6 +102,15 @@ func (p *plan) owed() int32 { return length(p.slots(func(s Slot) bool { return s
 
 // headroom is the largest grow that the group's maximum allows.
 func (p *plan) headroom() int32 { return max(0, p.Group.Max-(p.replicas-p.owed())) }
+
+// ledgerRoom is how many more replicas the open grows may have.
+func (p *plan) ledgerRoom() int32 {
+	room := int32(maxOpenReplicas)
+	for _, g := range p.draft.Grows {
+		room -= g.Count
+	}
+	return room
+}
 
 // raise opens a grow. It takes over owed replicas first, so that a retry never
 // stacks on a failure.

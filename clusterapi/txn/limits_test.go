@@ -86,3 +86,24 @@ func TestCleanLooksOnlyAtTheStart(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestGrowPastTheLedgersLimitIsRefused(t *testing.T) {
+	w := newWorld(t, "a", "b")
+	w.Group.Max = math.MaxInt32
+	w.Requests.Resizes = []txn.Resize{{ID: "up", Delta: 100_001, Deadline: epoch.Add(minute)}}
+	if step := w.next(); step.Write != nil || len(step.Answers) != 1 || !errors.Is(step.Answers[0].Err, txn.ErrBounds) {
+		t.Errorf("got %+v", step)
+	}
+}
+
+// The world fails any write of a large ledger.
+func TestBurstOfWithdrawalsKeepsTheLedgerSmall(t *testing.T) {
+	w := newWorld(t)
+	w.Group.Replicas = 200
+	for i := range 200 {
+		w.Requests.Resizes = append(w.Requests.Resizes, txn.Resize{ID: fmt.Sprint("less", i), Delta: -1, Deadline: epoch.Add(minute)})
+	}
+	if w.wait(minute); w.Group.Replicas != 0 || w.Ledger.Busy() {
+		t.Errorf("%d replicas are left, with the ledger%s", w.Group.Replicas, summary(w.Ledger))
+	}
+}

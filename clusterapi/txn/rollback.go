@@ -31,9 +31,12 @@ func (p *plan) withdraw() {
 		if r.Delta > 0 || p.done[r.ID] || !p.mayRetry(r) {
 			continue
 		}
+		if len(p.draft.Grows) >= maxGrows && !p.compact() {
+			continue // Those of this write can merge in the next.
+		}
 		vacancies := p.slots(func(s Slot) bool { return s.Machine == nil && !s.Grow.Owed })
 		vacancies = vacancies[max(0, len(vacancies)+int(r.Delta)):]
-		extra := max(0, min(-r.Delta-length(vacancies), p.unowned(), p.replicas-p.owed()-length(vacancies)-p.Group.Min))
+		extra := max(0, min(-r.Delta-length(vacancies), p.unowned(), p.ledgerRoom(), p.replicas-p.owed()-length(vacancies)-p.Group.Min))
 		if len(vacancies) == 0 && extra == 0 {
 			p.answer(r.ID, nil)
 			continue
