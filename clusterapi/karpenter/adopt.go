@@ -74,7 +74,7 @@ func (p *provider) takeOn(ctx context.Context, o offer, h held) error {
 		}
 		labelled := node.DeepCopy()
 		labelled.Labels = merged(labels, node.Labels)
-		if err := p.patch(ctx, &node, labelled); err != nil {
+		if err := p.patch(ctx, &node, labelled, false); err != nil {
 			return fmt.Errorf("labelling Node %s: %w", node.Name, err)
 		}
 	}
@@ -82,7 +82,7 @@ func (p *provider) takeOn(ctx context.Context, o offer, h held) error {
 	claim.Labels = merged(labels, claim.Labels)
 	claim.Annotations = merged(claim.Annotations, map[string]string{groupAnnotation: o.ID.String(), machineAnnotation: o.ID.Namespace + "/" + h.Name})
 	delete(claim.Annotations, legacyAnnotation)
-	return p.patch(ctx, h.claim, claim)
+	return p.patch(ctx, h.claim, claim, false)
 }
 
 // giveBack returns a Machine that karpenter-provider-cluster-api has claimed and then lost, if it is still no Node.

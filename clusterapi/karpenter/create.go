@@ -1,8 +1,10 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -33,7 +35,15 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 	late := p.since(claim.CreationTimestamp.Time) >= p.launchTimeout
 	l := &launch{provider: p, claim: claim.DeepCopy()}
 	o, m, err := l.run(ctx)
+	if err != nil && ctx.Err() == nil {
+		// The core is about to delete the claim, on our word.
+		if stored, overtaken := l.reread(ctx); stored == nil && !errors.Is(err, nodegroup.ErrNotLeader) {
+			return nil, cmp.Or(overtaken, fmt.Errorf("%w; the claim could not be read", err))
+		}
+	}
 	switch {
+	case errors.Is(err, errOvertaken):
+		return nil, err
 	case err == nil:
 		return p.launched(ctx, claim, l.claim, o, m), nil
 	case errors.Is(err, nodegroup.ErrNotLeader):
@@ -60,7 +70,7 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 		// If the core's own write fails, its retry does not call us.
 		corrected := stored.DeepCopy()
 		corrected.Labels = maps.Clone(claim.Labels)
-		_ = p.patch(ctx, stored, corrected)
+		_ = p.patch(ctx, stored, corrected, false)
 	}
 	claim.Annotations = merged(stored.Annotations, map[string]string{machineAnnotation: o.ID.Namespace + "/" + m.Name})
 

@@ -3,7 +3,6 @@ package karpenter
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -40,28 +39,15 @@ func machineOf(claim *karpv1.NodeClaim) (namespace, name string) {
 	return namespace, name
 }
 
-// annotate sets a claim's annotations, and removes those whose value is empty. It leaves claim as it is.
-func (p *provider) annotate(ctx context.Context, claim *karpv1.NodeClaim, values map[string]string) (*karpv1.NodeClaim, error) {
-	if annotated(claim, values) {
-		return claim, nil
-	}
+// withAnnotations returns a copy of claim that has these annotations, and none of those whose value is empty.
+func withAnnotations(claim *karpv1.NodeClaim, values map[string]string) *karpv1.NodeClaim {
 	changed := claim.DeepCopy()
 	for key, value := range values {
 		if metav1.SetMetaDataAnnotation(&changed.ObjectMeta, key, value); value == "" {
 			delete(changed.Annotations, key)
 		}
 	}
-	ctx, cancel := p.host.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	err := p.patch(ctx, claim, changed)
-	if err == nil {
-		return changed, nil
-	}
-	var stored karpv1.NodeClaim
-	if p.live.Get(ctx, client.ObjectKeyFromObject(claim), &stored) == nil && stored.UID == claim.UID && annotated(&stored, values) {
-		return &stored, nil // Only the reply was lost.
-	}
-	return claim, fmt.Errorf("annotating NodeClaim %s: %w", claim.Name, err)
+	return changed
 }
 
 func annotated(claim *karpv1.NodeClaim, values map[string]string) bool {
@@ -73,8 +59,8 @@ func annotated(claim *karpv1.NodeClaim, values map[string]string) bool {
 	return true
 }
 
-func (p *provider) patch(ctx context.Context, before, after client.Object) error {
+func (p *provider) patch(ctx context.Context, before, after client.Object, exact bool) error {
 	ctx, cancel := p.host.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return p.writer.patch(ctx, before, after)
+	return p.writer.patch(ctx, before, after, exact)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -42,6 +43,12 @@ type launch struct {
 
 // errUnwritable marks a failure to write the claim, which no other group would mend.
 var errUnwritable = errors.New("the claim cannot be written")
+
+// errOvertaken means that our copy of the claim was stale, as that of a leader that wakes from a stall is.
+var errOvertaken = fmt.Errorf("the claim has been taken further meanwhile: %w", nodegroup.ErrNotLeader)
+
+// errUnread leaves all as it is, for the core to call again.
+var errUnread = fmt.Errorf("%w, or cannot be read", errOvertaken)
 
 func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 	a := l.claim.Annotations
@@ -125,7 +132,8 @@ func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Mach
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
 	ctx, cancel := l.host.WithTimeout(ctx, max(deadline.Sub(l.host.Now()), 0)+launchMargin)
 	defer cancel()
-	if l.claim.Annotations[groupAnnotation] != id {
+	resuming := l.claim.Annotations[groupAnnotation] == id
+	if !resuming {
 		values := map[string]string{groupAnnotation: id, triedAnnotation: strings.Join(l.tried, ","), revisionAnnotation: o.Revision, machineAnnotation: ""}
 		if adopt != "" {
 			values[adoptAnnotation], values[legacyAnnotation] = o.ID.Namespace+"/"+adopt, ""
@@ -133,6 +141,10 @@ func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Mach
 		if err := l.write(ctx, values); err != nil {
 			return nodegroup.Machine{}, err
 		}
+	}
+	// The claim's Machine should come after the line. If this fails, the sweep tries again.
+	if !o.Enrolled {
+		_ = l.engine.Enroll(ctx, o.ID)
 	}
 	// The replica of a claim that is gone must be given up before another is added.
 	if err := l.releaseOrphans(ctx, o.Group, false); err != nil {
@@ -144,14 +156,75 @@ func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Mach
 			return l.write(ctx, map[string]string{machineAnnotation: o.ID.Namespace + "/" + machine})
 		}
 	}
-	return l.engine.Provision(ctx, o.ID, claim)
+	for ; ; resuming = true {
+		// Unless we have just written the claim, our copy may be stale.
+		if resuming {
+			if err := l.confirm(ctx); err != nil {
+				return nodegroup.Machine{}, err
+			}
+		}
+		if m, err := l.engine.Provision(ctx, o.ID, claim); !errors.Is(err, nodegroup.ErrStalled) {
+			return m, err
+		}
+	}
 }
 
-func (l *launch) write(ctx context.Context, values map[string]string) (err error) {
-	if l.claim, err = l.annotate(ctx, l.claim, values); err != nil {
-		return fmt.Errorf("%w: %w", errUnwritable, err)
+// confirm checks that the claim is stored as we have it. A claim that is deleted is the sweep's to undo.
+func (l *launch) confirm(ctx context.Context) error {
+	stored, err := l.reread(ctx)
+	switch {
+	case stored == nil:
+		return cmp.Or(err, errUnread)
+	case stored.DeletionTimestamp != nil, stored.Annotations[groupAnnotation] != l.claim.Annotations[groupAnnotation]:
+		return errOvertaken
 	}
+	l.claim = stored
 	return nil
+}
+
+// write annotates the claim, unless another process has moved it on.
+func (l *launch) write(ctx context.Context, values map[string]string) error {
+	if annotated(l.claim, values) {
+		return nil
+	}
+	var err error
+	for range 3 {
+		changed := withAnnotations(l.claim, values)
+		if err = l.patch(ctx, l.claim, changed, true); err == nil {
+			l.claim = changed
+			return nil
+		}
+		stored, overtaken := l.reread(ctx)
+		if stored == nil {
+			err = cmp.Or(overtaken, err)
+			break
+		}
+		if annotated(stored, values) {
+			l.claim = stored // Only the reply was lost.
+			return nil
+		}
+		if stored.Annotations[groupAnnotation] != l.claim.Annotations[groupAnnotation] {
+			return errOvertaken
+		}
+		if l.claim = stored; !apierrors.IsConflict(err) {
+			break
+		}
+	}
+	return fmt.Errorf("%w: %w", errUnwritable, err)
+}
+
+// reread returns the claim as it is stored. Without one, the error is set if we must keep our hands off it.
+func (l *launch) reread(ctx context.Context) (*karpv1.NodeClaim, error) {
+	ctx, cancel := l.host.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	var stored karpv1.NodeClaim
+	switch err := l.live.Get(ctx, client.ObjectKeyFromObject(l.claim), &stored); {
+	case err != nil, stored.UID != l.claim.UID:
+		return nil, nil
+	case stored.Status.ProviderID != "":
+		return nil, errOvertaken
+	}
+	return &stored, nil
 }
 
 // next returns the best group that is left.

@@ -81,10 +81,11 @@ func (p *provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 	if err != nil || m.Leaving {
 		return err
 	}
-	err = p.engine.Shrink(ctx, g.ID, nodegroup.Victim{Name: m.Name})
+	victim := nodegroup.Victim{Name: m.Name, UID: m.UID}
+	err = p.engine.Shrink(ctx, g.ID, victim)
 	// The node is already drained. Its replica is kept by the minimum, by a tool that owns the count, or by a rollout that may last for good.
 	if errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrUnusable) || errors.Is(err, txn.ErrExpired) && g.Rollout != "" && !m.Rolls {
-		return p.engine.Replace(ctx, g.ID, m.Name)
+		return p.engine.Replace(ctx, g.ID, victim)
 	}
 	return err
 }
@@ -124,11 +125,15 @@ func (p *provider) locate(claim *karpv1.NodeClaim) (nodegroup.Location, error) {
 func (p *provider) machineFor(claim *karpv1.NodeClaim) (*nodegroup.Group, nodegroup.Machine, error) {
 	at, err := p.locate(claim)
 	g, m, err := p.found(at, err, claim.Status.ProviderID)
-	another := m.Claim == "" && machineapi.ProviderKey(m.ProviderID) != machineapi.ProviderKey(claim.Status.ProviderID)
-	if err == nil && (another || m.Claim != "" && m.Claim != string(claim.UID)) {
+	if err == nil && !holds(claim, m) {
 		err = cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("machine %s is no longer this claim's", m.Name))
 	}
 	return g, m, err
+}
+
+// holds reports whether a Machine that a launched claim names is still that claim's, and not a later one of the name.
+func holds(claim *karpv1.NodeClaim, m nodegroup.Machine) bool {
+	return m.Claim == string(claim.UID) || m.Claim == "" && machineapi.ProviderKey(m.ProviderID) == machineapi.ProviderKey(claim.Status.ProviderID)
 }
 
 // found turns the result of a search into a Machine, or the error that the core expects.

@@ -172,15 +172,20 @@ func (l *simLife) launch(stored *karpv1.NodeClaim) *karpv1.NodeClaim {
 		l.Broke(sim.Durable, "Create did not try to undo its work: %v", err)
 	}
 	if _, late := errors.AsType[*cloudprovider.CreateError](err); late || cloudprovider.IsInsufficientCapacityError(err) {
-		_ = p.Write(p.Term, func() error { return l.delete(stored) })
+		l.write(func() error { return l.delete(stored) })
 	}
 	return nil
 }
 
-func (l *simLife) register(stored, launched *karpv1.NodeClaim) {
+// write is one of the core's own. It tries again in its next pass.
+func (l *simLife) write(apply func() error) {
 	ctx, cancel := l.process.WithTimeout(l.process.Term, 10*time.Second)
 	defer cancel()
-	_ = l.process.Write(ctx, func() error {
+	_ = l.process.Write(ctx, apply)
+}
+
+func (l *simLife) register(stored, launched *karpv1.NodeClaim) {
+	l.write(func() error {
 		return l.change(stored, func(c *karpv1.NodeClaim) {
 			c.Annotations, c.Status.ProviderID = patched(c.Annotations, stored.Annotations, launched.Annotations), launched.Status.ProviderID
 			c.Status.Conditions = []status.Condition{{Type: karpv1.ConditionTypeRegistered, Status: metav1.ConditionTrue}}
@@ -200,9 +205,7 @@ func (l *simLife) finalize(claim *karpv1.NodeClaim) {
 			return
 		}
 	}
-	ctx, cancel := p.WithTimeout(p.Term, 10*time.Second)
-	defer cancel()
-	_ = p.Write(ctx, func() error {
+	l.write(func() error {
 		return l.change(claim, func(c *karpv1.NodeClaim) {
 			if c.Status.ProviderID == claim.Status.ProviderID {
 				l.Say("claim %s is gone", c.Name)
@@ -217,12 +220,13 @@ func (c *simCore) Standing(m *sim.Object) sim.Standing {
 	holder := slices.IndexFunc(c.claims, func(claim *karpv1.NodeClaim) bool {
 		return string(claim.UID) == label && claim.DeletionTimestamp == nil
 	})
+	_, member := m.Labels[machineapi.MemberLabel]
 	switch {
 	case m.First(), slices.ContainsFunc(c.claims, func(claim *karpv1.NodeClaim) bool {
 		return claim.Status.ProviderID == m.ProviderID() && claim.DeletionTimestamp == nil
 	}):
 		return sim.Wanted
-	case c.ended[m.ProviderID()], label != "" && (holder < 0 || !strings.HasSuffix(c.claims[holder].Annotations[machineAnnotation], "/"+m.Name)):
+	case c.ended[m.ProviderID()], member && label == "", label != "" && (holder < 0 || !strings.HasSuffix(c.claims[holder].Annotations[machineAnnotation], "/"+m.Name)):
 		return sim.Requested
 	}
 	return sim.Spare

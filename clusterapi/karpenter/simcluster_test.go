@@ -145,14 +145,19 @@ func (c *simCache) drop(ctx context.Context, claim *karpv1.NodeClaim) error {
 	})
 }
 
-func (c *simCache) patch(ctx context.Context, before, after client.Object) error {
+func (c *simCache) patch(ctx context.Context, before, after client.Object, exact bool) error {
 	claim, ok := before.(*karpv1.NodeClaim)
 	if !ok {
 		return nil
 	}
+	wanted := after.GetAnnotations()
 	return c.process.Write(ctx, func() error {
+		if now := c.claims.get(claim.Name); exact && now != nil && now.ResourceVersion != claim.ResourceVersion {
+			return apierrors.NewConflict(schema.GroupResource{}, claim.Name, errGone)
+		}
 		return c.change(claim, func(now *karpv1.NodeClaim) {
-			now.Annotations = patched(now.Annotations, before.GetAnnotations(), after.GetAnnotations())
+			now.Annotations = patched(now.Annotations, claim.Annotations, wanted)
+			after.SetResourceVersion(now.ResourceVersion)
 			c.Say("claim %s is annotated with %v", now.Name, lazy(now.Annotations))
 		})
 	})

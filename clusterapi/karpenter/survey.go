@@ -121,7 +121,7 @@ func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, grou
 		}
 		s.named[claim.Status.ProviderID] = true
 		at, err := s.locate(claim)
-		if m, ok := machineIn(byID[at.Group], at.Machine); ok && (m.Claim == "" || m.Claim == string(claim.UID)) {
+		if m, ok := machineIn(byID[at.Group], at.Machine); ok && holds(claim, m) {
 			s.held[at.Group] = append(s.held[at.Group], held{m, claim})
 			continue
 		}
@@ -156,7 +156,7 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 		values := map[string]string{keptAnnotation: string(kept[h.Name]), driftAnnotation: string(drift(claim, s.classes[claim.Spec.NodeClassRef.Name], o.Group, h.Machine))}
 		switch {
 		case claim.DeletionTimestamp != nil:
-		case h.Replaceable, h.Leaving && !registered:
+		case h.Replaceable && h.Joined && !s.mayRun(ctx, claim), h.Leaving && !registered:
 			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine has failed", claim.Name)
 		case (h.Claim == "" || claim.Annotations[machineAnnotation] == "") && !h.Leaving && o.Paused == "":
 			s.add(func(ctx context.Context) error { return s.takeOn(ctx, s.offerTo(ctx, claim, o.Group), h) }, "take on NodeClaim %s", claim.Name)
@@ -165,7 +165,7 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 			// Registration would copy the annotations to the Node, where they would stay.
 			if registered && !annotated(claim, values) {
 				s.add(func(ctx context.Context) error {
-					_, err := s.annotate(ctx, claim, values)
+					err := s.patch(ctx, claim, withAnnotations(claim, values), false)
 					s.reconsider()
 					return client.IgnoreNotFound(err)
 				}, "annotate NodeClaim %s with %v", claim.Name, values)

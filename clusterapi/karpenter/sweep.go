@@ -14,7 +14,8 @@ const (
 	// idleSweep is for what sends no signal: pods that move, and a status of cluster-autoscaler.
 	idleSweep = 10 * time.Second
 	// choreRest lets the caches show a chore's effect, and spaces out the tries of one that fails.
-	choreRest = 5 * time.Second
+	choreRest    = 5 * time.Second
+	choreTimeout = time.Minute
 )
 
 // chore is a write that a sweep has found to be due.
@@ -46,7 +47,9 @@ func (p *provider) sweep(ctx context.Context, idle time.Duration) {
 				continue
 			}
 			p.host.Go(func() {
-				if err := c.run(ctx); err == nil {
+				limited, cancel := p.host.WithTimeout(ctx, choreTimeout)
+				defer cancel()
+				if err := c.run(limited); err == nil {
 					logger.V(1).Info("Done: " + c.what)
 				} else if ctx.Err() == nil {
 					logger.Error(err, "Failed to "+c.what)

@@ -20,7 +20,8 @@ type writer interface {
 	// drop deletes a claim, if it is still as we saw it.
 	drop(ctx context.Context, claim *karpv1.NodeClaim) error
 	// patch writes the difference between two versions of an object, and never to a later object of the same name.
-	patch(ctx context.Context, before, after client.Object) error
+	// If exact is set, it fails with a conflict unless before is current. It updates after.
+	patch(ctx context.Context, before, after client.Object, exact bool) error
 	patchStatus(ctx context.Context, before, after *v1alpha1.ClusterAPINodeClass) error
 }
 
@@ -34,7 +35,10 @@ func (w apiWriter) drop(ctx context.Context, claim *karpv1.NodeClaim) error {
 	return client.IgnoreNotFound(w.client.Delete(ctx, claim.DeepCopy(), client.Preconditions(metav1.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})))
 }
 
-func (w apiWriter) patch(ctx context.Context, before, after client.Object) error {
+func (w apiWriter) patch(ctx context.Context, before, after client.Object, exact bool) error {
+	if exact {
+		return w.client.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	}
 	base, _ := before.DeepCopyObject().(client.Object)
 	base.SetUID("")
 	return w.client.Patch(ctx, after, client.MergeFrom(base))

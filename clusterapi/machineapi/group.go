@@ -18,36 +18,28 @@ type Scalable struct {
 	Meta
 	Kind Kind
 	// Deployment owns a MachineSet that is not a group in its own right.
-	Deployment    Owner
-	Cluster       string
-	Labels        map[string]string
-	Replicas      int32
-	Generation    int64
-	Settings      Settings
-	InfraTemplate InfraRef
-	// Revision changes with the parts of the template that only a new Machine can take on.
-	Revision string
+	Deployment Owner
+	Cluster    string
+	Labels     map[string]string
+	Replicas   int32
+	Generation int64
+	description
 
-	statusReplicas           int32
-	multiZone                bool
-	providerIDs              []string
-	fingerprint, learnedText string
-	learned                  learned
-	owned                    string
-	enrolment                enrolment
-	ledgerText               string
-	ledger                   txn.Ledger
-	selector                 string
-	observed                 int64
-	revision                 int64
-	otherWriter              string
-	paused                   string
-	resumed                  time.Time
-	unusable                 string
-	createBlocked            string
-	created                  time.Time
-	onDelete                 bool
-	createsNothing           bool
+	statusReplicas int32
+	providerIDs    []string
+	owned          string
+	ledgerText     string
+	ledger         txn.Ledger
+	observed       int64
+	revision       int64
+	otherWriter    string
+	paused         string
+	resumed        time.Time
+	unusable       string
+	createBlocked  string
+	created        time.Time
+	onDelete       bool
+	createsNothing bool
 	// keptLedger and longHistory are what [Live.Tidy] cleans up.
 	keptLedger, longHistory bool
 }
@@ -67,6 +59,11 @@ func (s *Scalable) Rolls() bool { return s.Kind == MachineDeployment && !s.onDel
 func (s *Scalable) IsGroup() bool { return s.Deployment == Owner{} }
 
 func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalable {
+	return c.reparse(kind, u, nil)
+}
+
+// reparse takes what has not changed from an earlier view of the object, which may be nil.
+func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scalable) *Scalable {
 	s := &Scalable{Meta: MetaOf(u), Kind: kind, Labels: u.GetLabels(), Generation: u.GetGeneration(), created: u.GetCreationTimestamp().Time}
 	if kind == MachineSet {
 		s.Deployment = ownerOf(u, MachineDeployment)
@@ -79,7 +76,7 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 	annotations := u.GetAnnotations()
 	s.Cluster = cmp.Or(wire.Spec.ClusterName, s.Labels[c.clusterLabel], wire.Spec.Template.Metadata.Labels[c.clusterLabel])
 	s.Replicas = ptr.Deref(wire.Spec.Replicas, 1)
-	s.observed, s.statusReplicas, s.multiZone = wire.Status.ObservedGeneration, wire.Status.Replicas, len(wire.Spec.FailureDomains) > 1
+	s.observed, s.statusReplicas = wire.Status.ObservedGeneration, wire.Status.Replicas
 	s.revision, _ = strconv.ParseInt(annotations[c.revisionKey], 10, 64)
 	s.paused, s.resumed = pauseOf(kind, annotations, wire)
 	s.createBlocked = createBlocked(wire.Status.wireStatus)
@@ -92,31 +89,23 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 		return s
 	}
 
-	if len(wire.Spec.FailureDomains) == 1 {
-		wire.Spec.Template.Spec.FailureDomain = wire.Spec.FailureDomains[0]
+	if source := sourceOfDescription(u); earlier != nil && earlier.source == source {
+		s.description = earlier.description
+	} else {
+		s.description = c.describe(kind, u, wire)
+		s.source = source
 	}
-	s.Settings = parseSettings(c.group, annotations, wire.Spec.Template)
-	s.InfraTemplate, s.providerIDs = wire.Spec.Template.Spec.InfrastructureRef.ref(), wire.Spec.ProviderIDList
-	s.fingerprint, s.learnedText = fingerprint(u), annotations[LearnedAnnotation]
-	s.learned, s.enrolment, s.Revision = parseLearned(s.learnedText), parseEnrolment(annotations[EnrolledAnnotation]), revisionOf(u)
 	_, s.Settings.Karpenter = s.Labels[MemberLabel]
-	s.otherWriter = otherWriter(u.GetManagedFields())
-	s.ledgerText = annotations[LedgerAnnotation]
-	ledger, err := txn.ParseLedger(s.ledgerText)
-	if err != nil {
+	s.providerIDs, s.otherWriter, s.ledgerText = wire.Spec.ProviderIDList, otherWriter(u), annotations[LedgerAnnotation]
+	if earlier != nil && earlier.ledgerText == s.ledgerText && earlier.unusable == "" {
+		s.ledger = earlier.ledger
+	} else if ledger, err := txn.ParseLedger(s.ledgerText); err != nil {
 		s.unusable = fmt.Sprintf("annotation %s is %q: %v; run the release that wrote it, or check the replica count and remove the annotation",
 			LedgerAnnotation, abridge(s.ledgerText), err)
 	} else if ledger.Owner == s.ID().String() {
 		s.ledger = ledger
 	}
-	s.owned = s.ownedBy(annotations)
-	if kind == MachinePool {
-		s.selector = clusterAPIGroup + "/pool-name"
-	} else if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err != nil {
-		s.unusable = fmt.Sprintf("spec.selector is not valid: %v", err)
-	} else {
-		s.selector = selector.String()
-	}
+	s.owned, s.unusable = s.ownedBy(annotations), cmp.Or(s.badSelector, s.unusable)
 	if u.GetDeletionTimestamp() != nil {
 		s.paused = "it is being deleted"
 	}

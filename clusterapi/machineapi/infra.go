@@ -53,7 +53,7 @@ func infraSource[T any](ctx context.Context, c *Client, kind schema.GroupKind, n
 	if err != nil {
 		return Source[T]{}, fmt.Errorf("finding the API of %s: %w", kind, err)
 	}
-	return sourceOf(c, mapping.Resource, kind.Kind, namespace, parse), nil
+	return sourceOf(c, mapping.Resource, kind.Kind, namespace, afresh(parse)), nil
 }
 
 func (c *Client) parseInfraMachine(u *unstructured.Unstructured) *InfraMachine {

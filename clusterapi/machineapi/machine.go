@@ -52,6 +52,7 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 	}
 	m.State = txn.Machine{
 		Name:       u.GetName(),
+		UID:        string(u.GetUID()),
 		ProviderID: wire.Spec.ProviderID,
 		Created:    u.GetCreationTimestamp().Time,
 		// A Machine that we cannot read is taken to be working, and is not touched.

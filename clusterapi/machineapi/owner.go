@@ -1,11 +1,10 @@
 package machineapi
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -15,22 +14,21 @@ import (
 var insistent = []string{"capi-topology", "kustomize-controller"}
 
 // otherWriter names a manager of spec.replicas, unless we are one.
-func otherWriter(entries []metav1.ManagedFieldsEntry) string {
+func otherWriter(u *unstructured.Unstructured) string {
 	other := ""
-	for _, e := range entries {
-		var fields struct {
-			Spec struct {
-				Replicas *struct{} `json:"f:replicas"`
-			} `json:"f:spec"`
-		}
-		if e.FieldsV1 == nil || json.Unmarshal(e.FieldsV1.GetRawBytes(), &fields) != nil || fields.Spec.Replicas == nil {
+	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
+	entries, _ := field.([]any)
+	for _, item := range entries {
+		entry, _ := item.(map[string]any)
+		if _, owns, _ := unstructured.NestedFieldNoCopy(entry, "fieldsV1", "f:spec", "f:replicas"); !owns {
 			continue
 		}
-		if e.Manager == FieldManager {
+		manager, _ := entry["manager"].(string)
+		if manager == FieldManager {
 			return ""
 		}
 		if !slices.Contains(insistent, other) {
-			other = txn.Clean(e.Manager)
+			other = txn.Clean(manager)
 		}
 	}
 	return other

@@ -203,7 +203,7 @@ func TestPoolsVacancyIsTrustedOnlyWhileNothingSaysOtherwise(t *testing.T) {
 		"more Machines":   {family: Family{Machines: []*Machine{{}, {}}}, want: true},
 		"list gone stale": {family: Family{Cluster: &Cluster{disconnected: true}}, want: true},
 	} {
-		pool := &Scalable{Kind: MachinePool, providerIDs: []string{"a"}, statusReplicas: tc.replicas, Settings: Settings{removal: removeNone}}
+		pool := &Scalable{Kind: MachinePool, providerIDs: []string{"a"}, statusReplicas: tc.replicas, description: description{Settings: Settings{removal: removeNone}}}
 		tc.family.Group, tc.family.Sets = pool, []*Scalable{pool}
 		if state, _ := tc.family.WithInstances().State(); (state.Unlisted != "") != tc.want {
 			t.Errorf("%s: got %q", name, state.Unlisted)

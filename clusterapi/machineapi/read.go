@@ -43,10 +43,11 @@ func (m Meta) Is(o metav1.Object) bool {
 // still: marks mean something only beside the ledger of their time.
 func (c *Client) Read(ctx context.Context, id ID, known Known) (*Live, error) {
 	scalable := func(kind Kind, u *unstructured.Unstructured) *Scalable {
-		if s := known.Scalable(ID{Kind: kind, Namespace: id.Namespace, Name: u.GetName()}); s != nil && s.Is(u) {
+		s := known.Scalable(ID{Kind: kind, Namespace: id.Namespace, Name: u.GetName()})
+		if s != nil && s.Is(u) {
 			return s
 		}
-		return c.parseScalable(kind, u)
+		return c.reparse(kind, u, s)
 	}
 	raw, err := c.get(ctx, id.Kind, id.Namespace, id.Name)
 	if err != nil {

@@ -58,7 +58,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 		HourlyPrice: 1.5,
 	}
 	wantTemplate.Allocatable = wantTemplate.Capacity
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Settings{})) + cmp.Diff(wantTemplate, (&Scalable{Settings: got}).Template(nil, "")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Settings{})) + cmp.Diff(wantTemplate, (&Scalable{description: description{Settings: got}}).Template(nil, "")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -90,7 +90,7 @@ func TestBadAnnotationIsNamedAndCostsOnlyItsOwnFeature(t *testing.T) {
 		if len(s.Problems) != 1 || !strings.Contains(s.Problems[0], fmt.Sprintf("%s is %q", tc.key, tc.value)) || !strings.Contains(s.Problems[0], tc.fix) {
 			t.Errorf("%s=%s: got %q", tc.key, tc.value, s.Problems)
 		}
-		if (s.BadBounds != "") != (tc.loses == bounds) || ((&Scalable{Settings: s}).Template(nil, "").Capacity == nil) != (tc.loses == template) {
+		if (s.BadBounds != "") != (tc.loses == bounds) || ((&Scalable{description: description{Settings: s}}).Template(nil, "").Capacity == nil) != (tc.loses == template) {
 			t.Errorf("%s=%s should lose %s: got %+v", tc.key, tc.value, tc.loses, s)
 		}
 	}

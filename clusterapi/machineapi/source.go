@@ -19,37 +19,42 @@ type Source[T any] struct {
 	ListWatch *cache.ListWatch
 	// Example is an object of the type that ListWatch delivers.
 	Example runtime.Object
-	Parse   func(runtime.Object) (T, error)
+	// Parse may take from an earlier view of the object, which is zero if there is none.
+	Parse func(o runtime.Object, earlier T) (T, error)
 }
 
 // Scalables returns the source of one kind of group.
 func (c *Client) Scalables(kind Kind, namespace string) Source[*Scalable] {
-	return source(c, kind, namespace, func(u *unstructured.Unstructured) *Scalable { return c.parseScalable(kind, u) })
+	return source(c, kind, namespace, func(u *unstructured.Unstructured, earlier *Scalable) *Scalable { return c.reparse(kind, u, earlier) })
 }
 
 // Machines returns the source of Machines.
 func (c *Client) Machines(namespace string) Source[*Machine] {
-	return source(c, machineKind, namespace, c.parseMachine)
+	return source(c, machineKind, namespace, afresh(c.parseMachine))
 }
 
 // Clusters returns the source of Clusters.
 func (c *Client) Clusters(namespace string) Source[*Cluster] {
-	return source(c, clusterKind, namespace, parseCluster)
+	return source(c, clusterKind, namespace, afresh(parseCluster))
 }
 
 // HealthChecks returns the source of MachineHealthChecks.
 func (c *Client) HealthChecks(namespace string) Source[*HealthCheck] {
-	return source(c, healthCheckKind, namespace, parseHealthCheck)
+	return source(c, healthCheckKind, namespace, afresh(parseHealthCheck))
 }
 
-func source[T any](c *Client, kind Kind, namespace string, parse func(*unstructured.Unstructured) T) Source[T] {
+func afresh[T any](parse func(*unstructured.Unstructured) T) func(*unstructured.Unstructured, T) T {
+	return func(u *unstructured.Unstructured, _ T) T { return parse(u) }
+}
+
+func source[T any](c *Client, kind Kind, namespace string, parse func(*unstructured.Unstructured, T) T) Source[T] {
 	if !c.has(kind) {
 		return Source[T]{}
 	}
 	return sourceOf(c, c.gvr(kind), string(kind), namespace, parse)
 }
 
-func sourceOf[T any](c *Client, gvr schema.GroupVersionResource, kind, namespace string, parse func(*unstructured.Unstructured) T) Source[T] {
+func sourceOf[T any](c *Client, gvr schema.GroupVersionResource, kind, namespace string, parse func(*unstructured.Unstructured, T) T) Source[T] {
 	resource := c.dynamic.Resource(gvr).Namespace(namespace)
 	example := &unstructured.Unstructured{}
 	example.SetGroupVersionKind(gvr.GroupVersion().WithKind(kind))
@@ -62,12 +67,12 @@ func sourceOf[T any](c *Client, gvr schema.GroupVersionResource, kind, namespace
 			WatchFuncWithContext: resource.Watch,
 		},
 		Example: example,
-		Parse: func(o runtime.Object) (view T, err error) {
+		Parse: func(o runtime.Object, earlier T) (view T, err error) {
 			u, ok := o.(*unstructured.Unstructured)
 			if !ok {
 				return view, fmt.Errorf("got a %T in place of a %s", o, kind)
 			}
-			return parse(u), nil
+			return parse(u, earlier), nil
 		},
 	}
 }

@@ -43,7 +43,7 @@ func (l *Live) annotate(ctx context.Context, u *unstructured.Unstructured, key, 
 	if u, err = l.client.update(ctx, l.Group.Kind, u); err != nil {
 		return nil, err
 	}
-	return l.client.parseScalable(l.Group.Kind, u), nil
+	return l.client.reparse(l.Group.Kind, u, l.Group), nil
 }
 
 // editAttempts is how often an edit is tried against a busy status writer.

@@ -40,6 +40,8 @@ type call struct {
 	// attempted is set once a write was sent for the call, and faults counts those that failed.
 	attempted bool
 	faults    int
+	// stalled is set for a claim that must take no further step.
+	stalled bool
 }
 
 // expire makes the call's request due now.
@@ -56,12 +58,17 @@ func (c *call) expire() {
 func (g *group) submit(c *call) {
 	c.answered = make(chan struct{})
 	g.mu.Lock()
+	g.checkPulse()
 	g.sequence++
 	c.sequence = g.sequence
 	if old := g.calls[c.id]; old != nil && old.claim != nil && c.claim != nil {
 		c.sequence, c.attempted, c.claim.Counted, c.claim.Machine = old.sequence, old.attempted, old.claim.Counted, old.claim.Machine
+		c.stalled = old.stalled
 	}
 	g.calls[c.id] = c
+	if c.stalled {
+		g.deliver(c, txn.Answer{Err: ErrStalled})
+	}
 	if g.retired {
 		g.deliver(c, txn.Answer{Err: ErrNotFound})
 	}
@@ -101,6 +108,7 @@ func (g *group) requests() (txn.Requests, map[string]*call) {
 	if len(g.calls) == 0 {
 		return r, nil
 	}
+	g.checkPulse()
 	for _, c := range slices.SortedFunc(maps.Values(g.calls), func(a, b *call) int { return cmp.Compare(a.sequence, b.sequence) }) {
 		switch {
 		case c.resize != nil:

@@ -26,6 +26,8 @@ type ID = machineapi.ID
 var (
 	ErrNotFound  = errors.New("no such node group")
 	ErrNotLeader = errors.New("this process does not lead")
+	// ErrStalled is an [ErrNotLeader] for a claim: the process stood still for so long that it may not lead. Ask again if the claim still stands.
+	ErrStalled = fmt.Errorf("%w for certain, after a stall", ErrNotLeader)
 	// ErrOwed comes with the error of a call that could not finish its rollback, which goes on in the background.
 	ErrOwed      = errors.New("its rollback is still owed")
 	ErrAmbiguous = errors.New("several Machines match")

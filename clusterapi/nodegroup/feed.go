@@ -61,7 +61,7 @@ func (f *feed[T]) parse(obj any) (view T, err error) {
 			return view, nil
 		}
 	}
-	return f.source.Parse(o)
+	return f.source.Parse(o, view)
 }
 
 func (f *feed[T]) Add(obj any) error { return f.Update(obj) }

@@ -34,22 +34,26 @@ type group struct {
 	wake      time.Time
 	stopTimer func() bool
 	interrupt context.CancelFunc
+	pulse     time.Time
 	// obstacle is the latest reason that a call has had to wait.
 	obstacle string
 
-	sightings    map[string]sighting
-	paused       bool
-	resumed      time.Time
-	blind        bool
-	sighted      time.Time
-	inherited    time.Time
-	deleteDenied time.Time
+	sightings        map[string]sighting
+	size             [2]int
+	resized, demoted time.Time
+	paused           bool
+	resumed          time.Time
+	blind            bool
+	sighted          time.Time
+	inherited        time.Time
+	deleteDenied     time.Time
 }
 
 // sighting is since when a Machine has shown its present mark and fault.
 type sighting struct {
-	mark      string
+	uid, mark string
 	markSeen  time.Time
+	first     bool
 	class     txn.Class
 	faultSeen time.Time
 }
@@ -71,7 +75,7 @@ func (g *group) inherit(s *machineapi.Scalable) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if s.Ledger().Busy() {
-		g.inherited = g.now()
+		g.inherited, g.demoted = g.now(), g.now()
 	}
 }
 
@@ -121,11 +125,12 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 		v.Group.Blind = "scaletx cannot reach the workload cluster"
 	}
 	g.sight(v.Machines, now)
+	g.sightSize(v, now)
 	v.Process = txn.Process{
 		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: e.newID(),
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Unwatched: !e.config.scales(f.Group) || e.foreign(f.Group),
-		Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
+		Resized:   g.resized, Demoted: g.demoted, Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	var calls map[string]*call
 	v.Requests, calls = g.requests()
@@ -162,11 +167,17 @@ func (g *group) sight(machines []txn.Machine, now time.Time) {
 	var sightings map[string]sighting
 	for i := range machines {
 		m := &machines[i]
-		if m.Mark == "" && m.Fault.Class == "" {
+		s, first := g.sightings[m.Name], m.Rank >= txn.RankMarked
+		if s.first && !first && !m.Deleting() {
+			g.demoted = now
+		}
+		if m.Mark == "" && m.Fault.Class == "" && !first {
 			continue
 		}
-		s := g.sightings[m.Name]
-		if s.mark != m.Mark {
+		if s.uid != m.UID {
+			s = sighting{uid: m.UID}
+		}
+		if s.first = first; s.mark != m.Mark {
 			s.mark, s.markSeen = m.Mark, now
 		}
 		if s.class != m.Fault.Class {
@@ -179,4 +190,17 @@ func (g *group) sight(machines []txn.Machine, now time.Time) {
 		sightings[m.Name] = s
 	}
 	g.sightings = sightings
+}
+
+// sightSize times the changes that could set the platform making a Machine.
+func (g *group) sightSize(v txn.View, now time.Time) {
+	size := [2]int{int(v.Group.Replicas), 0}
+	for i := range v.Machines {
+		if !v.Machines[i].Deleting() {
+			size[1]++
+		}
+	}
+	if size != g.size {
+		g.size, g.resized = size, now
+	}
 }

@@ -47,7 +47,7 @@ func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 			WatchFuncWithContext: nodes.Watch,
 		},
 		Example: &corev1.Node{},
-		Parse: func(o runtime.Object) (*node, error) {
+		Parse: func(o runtime.Object, _ *node) (*node, error) {
 			n, ok := o.(*corev1.Node)
 			if !ok {
 				return nil, fmt.Errorf("got a %T in place of a Node", o)

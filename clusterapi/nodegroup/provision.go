@@ -18,7 +18,7 @@ type Claim struct {
 	Deadline time.Time
 	// Adopt, if it is set, names the Machine to take. Replicas are then not raised.
 	Adopt string
-	// Bound is called once a Machine carries the claim. An error rolls the claim back.
+	// Bound is called once a Machine carries the claim. An error, but for [ErrNotLeader], rolls the claim back.
 	Bound func(ctx context.Context, machine string) error
 }
 
@@ -42,13 +42,18 @@ func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, 
 	defer g.forget(claim.ID)
 
 	m, err := g.stage(ctx, claim, txn.Binding)
+	unwanted := false
 	if err == nil && claim.Bound != nil {
 		err = claim.Bound(ctx, m.Name)
+		unwanted = err != nil
 	}
 	if err == nil {
 		if m, err = g.stage(ctx, claim, txn.Launching); err == nil {
 			return e.describe(m), nil
 		}
+	}
+	if errors.Is(err, ErrNotLeader) {
+		return Machine{}, err
 	}
 	if e.lead.Err() != nil {
 		return Machine{}, ErrNotLeader
@@ -58,8 +63,15 @@ func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, 
 		return Machine{}, err
 	}
 	c := &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: txn.GivingUp, Asked: g.now(), Adopt: claim.Adopt, Failure: blame(err)}}
+	c.claim.Unwanted = unwanted || errors.Is(err, context.Canceled)
 	g.submit(c)
 	a, undoErr := g.settle(ctx, c)
+	if errors.Is(a.Err, ErrStalled) {
+		return Machine{}, a.Err
+	}
+	if a.Machine.Name != "" {
+		return e.describe(a.Machine), nil
+	}
 	if undoErr = errors.Join(undoErr, a.Err); undoErr != nil {
 		return Machine{}, fmt.Errorf("%w; %w: %v", err, ErrOwed, undoErr) //nolint:errorlint // Callers must see the first cause only.
 	}
@@ -104,9 +116,44 @@ func (g *group) enter(id string) bool {
 	if g.calls[id] != nil {
 		return false
 	}
+	if g.pulse.IsZero() {
+		g.beat()
+	}
 	g.sequence++
 	g.calls[id] = &call{id: id, sequence: g.sequence, claim: &txn.Claim{ID: id}}
 	return true
+}
+
+// beat shows, while there are claims, that the process is running. It needs the mutex.
+func (g *group) beat() {
+	g.pulse = g.now()
+	g.engine.host.AfterFunc(txn.StallTime/3, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.checkPulse()
+		g.pulse = time.Time{}
+		for _, c := range g.calls {
+			if c.claim != nil {
+				g.beat()
+				return
+			}
+		}
+	})
+}
+
+// checkPulse ends every claim's call if the process has stood still. Its lease may have
+// run out meanwhile, and another process have taken the claim further. It needs the mutex.
+func (g *group) checkPulse() {
+	if g.pulse.IsZero() || g.now().Sub(g.pulse) < txn.StallTime {
+		return
+	}
+	for _, c := range g.calls {
+		if c.claim != nil {
+			c.stalled = true
+			g.deliver(c, txn.Answer{Err: ErrStalled})
+		}
+	}
+	g.pulse = g.now()
 }
 
 // begun reports whether a claim may have changed anything.

@@ -54,8 +54,8 @@ func (g *Group) CanGrow() bool {
 
 // Machine is a Machine of a group.
 type Machine struct {
-	Name    string
-	Created time.Time
+	Name, UID string
+	Created   time.Time
 	// ProviderID is spelled as the Node spells it, once there is one.
 	ProviderID string
 	// Joined is set once the Machine has had a Node.
@@ -199,7 +199,7 @@ const maxVacancies = 20_000
 
 func (e *Engine) describe(m txn.Machine) Machine {
 	out := Machine{
-		Name: m.Name, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, StandIn: m.StandIn, Leaving: m.Deleting(),
+		Name: m.Name, UID: m.UID, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, StandIn: m.StandIn, Leaving: m.Deleting(),
 		Claim: m.Claim, Claimant: m.Claimant, Labelled: m.Labelled, Outdated: m.Outdated,
 	}
 	if n := e.nodes.get("", m.Node); n != nil {

@@ -107,14 +107,26 @@ func (e *Engine) Shrink(ctx context.Context, id ID, victims ...Victim) (err erro
 		return err
 	}
 	request, deadline := g.engine.newID(), g.deadline(ctx)
-	return g.run(ctx, &call{id: request, removal: &txn.Removal{ID: request, Victims: slices.Clone(victims), Deadline: deadline}}, deadline)
+	return g.run(ctx, &call{id: request, removal: &txn.Removal{ID: request, Victims: e.pin(id, victims...), Deadline: deadline}}, deadline)
+}
+
+// pin ties victims to the Machines that have their names now.
+func (e *Engine) pin(id ID, victims ...Victim) []Victim {
+	pinned := slices.Clone(victims)
+	for i, v := range pinned {
+		if m := e.machines.get(id.Namespace, v.Name); m != nil && v.UID == "" {
+			pinned[i].UID = string(m.UID)
+		}
+	}
+	return pinned
 }
 
 // Replace deletes a Machine without a change of replicas, so that the platform makes a new one.
-func (e *Engine) Replace(ctx context.Context, id ID, machine string) (err error) {
-	defer wrap(&err, "replacing Machine %s of %s", machine, id)
+func (e *Engine) Replace(ctx context.Context, id ID, victim Victim) (err error) {
+	defer wrap(&err, "replacing Machine %s of %s", victim.Name, id)
+	victim = e.pin(id, victim)[0]
 	return e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
-		edits, err := txn.Replace(view, machine)
+		edits, err := txn.Replace(view, victim)
 		for _, edit := range edits {
 			_, err = live.Edit(ctx, edit, e.config.Caller)
 		}

@@ -17,7 +17,9 @@ func (p *plan) acknowledgeClaims() {
 		if m == nil || slots[m.Name].Failed(p.now) {
 			continue
 		}
-		if c.Stage == Binding || c.Stage == Launching && m.ProviderID != "" && !m.NodeCreated.IsZero() {
+		// A Machine that has joined after all is kept.
+		late := c.Stage == GivingUp && !c.Unwanted
+		if c.Stage == Binding || (c.Stage == Launching || late) && m.ProviderID != "" && !m.NodeCreated.IsZero() {
 			p.done[c.ID] = true
 			p.step.Answers = append(p.step.Answers, Answer{Request: c.ID, Machine: *m})
 		}
@@ -30,7 +32,7 @@ func (p *plan) serveClaims() {
 	for _, c := range p.Requests.Claims {
 		m := p.byClaim[c.ID]
 		switch {
-		case c.Stage == GivingUp:
+		case c.Stage == GivingUp && !p.done[c.ID]:
 			leaving = append(leaving, c)
 		case m != nil:
 			p.watch(c, m, slots[m.Name])

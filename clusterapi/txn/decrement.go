@@ -87,7 +87,14 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 			return why
 		}
 	}
-	return p.rival(victims, undone)
+	if why := p.rival(victims, undone); why != "" || len(victims) == 0 {
+		return why
+	}
+	// Proof of our marks is no proof of a later write.
+	if !p.reached(p.Process.Demoted.Add(joinedSettle)) {
+		return "the platform may still see a mark that has been taken off"
+	}
+	return ""
 }
 
 // rolloutBlocks reports whether a decrement for these Machines could fall on another MachineSet.
@@ -109,7 +116,7 @@ func (p *plan) lastActivity(absorbing bool) time.Time {
 		// The platform replaces a Machine that is deleted.
 		last = later(last, later(p.Machines[i].Created, p.Machines[i].Deleted))
 	}
-	return p.Since(later(last, p.draft.Recovery.Probed))
+	return p.Since(later(last, later(p.draft.Recovery.Probed, p.Process.Resized)))
 }
 
 // unsettled says why the platform may not know of m's mark yet. Machines and

@@ -82,7 +82,7 @@ func NewPool(live []*Machine) Pool {
 
 // Includes reports whether m was made after the line.
 func (p Pool) Includes(m *Machine) bool {
-	return !m.Created.Before(p.From) && !slices.Contains(p.Except, m.Name)
+	return m.Created.After(p.From) || m.Created.Equal(p.From) && !slices.Contains(p.Except, m.Name)
 }
 
 // Grow is an increment that has not yet committed. It owns a count and not a
@@ -122,6 +122,11 @@ func (s Shrink) Open() bool { return s.ID != "" }
 
 func (s Shrink) lowered() bool          { return !s.Lowered.IsZero() }
 func (s Shrink) names(name string) bool { return slices.Contains(s.Victims, name) }
+
+// took reports whether the decrement was for m, and not for an earlier Machine of its name.
+func (s Shrink) took(m *Machine) bool {
+	return s.lowered() && s.names(m.Name) && (m.Mark != "" || m.Created.Before(s.Lowered.Truncate(time.Second)))
+}
 
 // Busy reports whether a transaction is open.
 func (l Ledger) Busy() bool { return len(l.Grows) > 0 || l.Shrink.Open() }
@@ -189,24 +194,29 @@ func parseLedger(text string) (Ledger, error) {
 	if err := checkSize(text); err != nil {
 		return Ledger{}, err
 	}
-	var head struct {
-		Version int `json:"version"`
-	}
-	if err := json.Unmarshal([]byte(text), &head); err != nil {
-		return Ledger{}, fmt.Errorf("it is not a JSON ledger: %w", err)
-	}
-	if head.Version > LedgerVersion {
-		return Ledger{}, fmt.Errorf("it has format %d, and this release of scaletx reads up to format %d", head.Version, LedgerVersion)
-	}
 	var l Ledger
 	dec := json.NewDecoder(strings.NewReader(text))
 	dec.DisallowUnknownFields()
-	if err := dec.Decode(&l); err != nil {
-		return Ledger{}, fmt.Errorf("it does not follow format %d: %w", LedgerVersion, err)
+	if err := dec.Decode(&l); err != nil || l.Version > LedgerVersion || dec.InputOffset() < int64(len(strings.TrimRight(text, " \t\r\n"))) {
+		return Ledger{}, unreadable(text, err)
 	}
 	// Go reads some times that it cannot write, and an escape can make a text longer.
 	_, err := l.encode()
 	return l, err
+}
+
+// unreadable says why a text is no ledger of our format.
+func unreadable(text string, cause error) error {
+	var head struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal([]byte(text), &head); err != nil {
+		return fmt.Errorf("it is not a JSON ledger: %w", err)
+	}
+	if head.Version > LedgerVersion {
+		return fmt.Errorf("it has format %d, and this release of scaletx reads up to format %d", head.Version, LedgerVersion)
+	}
+	return fmt.Errorf("it does not follow format %d: %w", LedgerVersion, cause)
 }
 
 func (l Ledger) validate() error {

@@ -72,7 +72,8 @@ func newPlan(v View, now time.Time) *plan {
 		}
 	}
 	if v.Ledger.UID != v.Group.UID {
-		p.draft.Recovery = Recovery{} // Creation times do not survive a move.
+		// Creation times do not survive a move.
+		p.draft.Recovery, p.dirty = Recovery{}, v.Ledger.Recovery.Open()
 	}
 	p.census = Count(v)
 	return p

@@ -37,6 +37,9 @@ func DefaultPolicy() Policy {
 	}
 }
 
+// StallTime is less than a lease lasts. A process that has stood still for longer may have lost the lead.
+const StallTime = 10 * time.Second
+
 // MinWait is the least that a user may set.
 const MinWait = time.Second
 
@@ -63,6 +66,9 @@ func (p *Policy) Waits() []Wait {
 
 // Override returns p with each field that is not zero in other.
 func (p Policy) Override(other Policy) Policy {
+	if other == (Policy{}) {
+		return p
+	}
 	fields := p.Waits()
 	for i, w := range other.Waits() {
 		if *w.Value != 0 {

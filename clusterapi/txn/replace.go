@@ -7,17 +7,17 @@ import (
 
 // Replace returns the edit that has the platform make a Machine anew, or none if
 // that Machine is already going.
-func Replace(v View, machine string) ([]Edit, error) {
+func Replace(v View, victim Victim) ([]Edit, error) {
 	p := newPlan(v, time.Time{})
 	if err := p.frozen(); err != nil {
 		return nil, err
 	}
-	m := p.byName[machine]
+	m := p.byName[victim.Name]
 	switch {
-	case m == nil || m.Deleting():
+	case m == nil || m.Deleting(), victim.UID != "" && victim.UID != m.UID:
 		return nil, nil
 	case m.Paused, m.StandIn:
 		return nil, fmt.Errorf("%w: %s is paused, or is not a Machine", ErrVictim, m.Name)
 	}
-	return []Edit{{Op: Delete, Machine: machine}}, nil
+	return []Edit{{Op: Delete, Machine: m.Name}}, nil
 }

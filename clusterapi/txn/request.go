@@ -44,6 +44,8 @@ type Removal struct {
 // Victim is a Machine to remove.
 type Victim struct {
 	Name string
+	// UID, if it is set, tells the Machine from a later one of its name.
+	UID string
 	// Unjoined refuses the removal if the Machine has a Node, which nobody has drained.
 	Unjoined bool
 	// Orphan names a claim that is gone. The removal applies only while the Machine has it.
@@ -65,6 +67,8 @@ type Claim struct {
 	Machine string
 	// Failure is why a claim is giving up. It is zero if the group is not to blame.
 	Failure Failure
+	// Unwanted is set if the caller is giving up for a reason of its own, so that even a Node is of no use to it.
+	Unwanted bool
 }
 
 // Stage is what a Claim is waiting for.
@@ -77,7 +81,7 @@ const (
 	Binding
 	// Launching is answered when that Machine is a Node with a provider ID.
 	Launching
-	// GivingUp is answered when the claim's replica is rolled back.
+	// GivingUp is answered when the claim's replica is rolled back, or with its Machine if that is a Node after all.
 	GivingUp
 )
 

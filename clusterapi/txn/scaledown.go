@@ -12,8 +12,7 @@ func (p *plan) remaining(r Removal) []Victim {
 	slots := p.slotsByMachine()
 	return slices.DeleteFunc(slices.Clone(r.Victims), func(v Victim) bool {
 		m := p.byName[v.Name]
-		return m == nil || m.Deleting() ||
-			p.Ledger.Shrink.lowered() && p.Ledger.Shrink.names(v.Name) ||
+		return m == nil || m.Deleting() || v.UID != "" && v.UID != m.UID || p.Ledger.Shrink.took(m) ||
 			slots[v.Name].marked() ||
 			v.Orphan != "" && v.Orphan != m.Claim
 	})

@@ -72,7 +72,7 @@ func Count(v View) Census {
 func (v *View) count(l Ledger, replicas int32) Census {
 	var c Census
 	for i := range v.Machines {
-		if m := &v.Machines[i]; !m.Deleting() && (!l.Shrink.lowered() || !l.Shrink.names(m.Name)) {
+		if m := &v.Machines[i]; !m.Deleting() && !l.Shrink.took(m) {
 			c.Live = append(c.Live, m)
 		}
 	}
@@ -96,7 +96,7 @@ func (v *View) count(l Ledger, replicas int32) Census {
 			c.settled++
 		}
 		switch {
-		case l.Shrink.names(m.Name), m.Joined && (!pooled || !l.Pool.Claims || delivered):
+		case l.Shrink.names(m.Name) && !l.Shrink.lowered(), m.Joined && (!pooled || !l.Pool.Claims || delivered):
 			room--
 		case pooled:
 			open = append(open, Slot{Machine: m})

@@ -14,7 +14,7 @@ func (p *plan) verify() {
 	var survivors []*Machine
 	var names []string
 	for _, name := range s.Victims {
-		if m := p.byName[name]; m != nil && !m.Deleting() {
+		if m := p.byName[name]; m != nil && !m.Deleting() && s.took(m) {
 			survivors, names = append(survivors, m), append(names, name)
 		}
 	}

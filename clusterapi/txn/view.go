@@ -49,7 +49,7 @@ type Group struct {
 
 // Machine is what the platform and the workload cluster say of one Machine.
 type Machine struct {
-	Name       string
+	Name, UID  string
 	ProviderID string
 	Created    time.Time
 	// Deleted is the deletion timestamp, or zero.
@@ -138,6 +138,11 @@ type Process struct {
 	Unwatched bool
 	// Sighted is when the workload cluster last came back into view.
 	Sighted time.Time
+	// Resized is when this process saw the count of replicas or of live Machines change. Timestamps
+	// do not tell of a write that landed late, nor of a Machine that is already gone.
+	Resized time.Time
+	// Demoted is when it last saw a Machine stop ranking with the marked ones.
+	Demoted time.Time
 	// CannotDelete is set once the right to delete Machines has proved missing.
 	CannotDelete bool
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -170,8 +171,8 @@ func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, optio
 				o.replicas, o.manager = int32(n), options.FieldManager //nolint:gosec // It was an int32.
 			}
 			if text := o.annotations[machineapi.LedgerAnnotation]; text != old.annotations[machineapi.LedgerAnnotation] {
-				if o.ledger, err = txn.ParseLedger(text); err != nil {
-					w.Broke(Durable, "the ledger %s cannot be read: %v", text, err)
+				if o.ledger = (txn.Ledger{}); text != "" && json.Unmarshal([]byte(text), &o.ledger) != nil {
+					w.Broke(Durable, "the ledger %s cannot be read", text)
 				}
 			}
 		})

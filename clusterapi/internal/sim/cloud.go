@@ -30,6 +30,8 @@ type instance struct {
 	first bool
 	// paidFor is set once a decrement has named it.
 	paidFor bool
+	// givenUp is set if we marked it before it was a Node.
+	givenUp bool
 }
 
 // ProviderID is that of a Machine or a Node, whether or not the object shows it yet.
@@ -75,7 +77,7 @@ func (w *World) machineOf(in *instance) *Object {
 
 func (w *World) boot(in *instance) {
 	m := w.machineOf(in)
-	if m == nil {
+	if m == nil || in.nodeUID != "" {
 		return
 	}
 	if t := m.Group.cloud; t != none && t != refusal {
@@ -108,7 +110,8 @@ func (w *World) join(in *instance, linking time.Duration) {
 
 // givenUp may have a Machine join just as scaletx has marked it.
 func (w *World) givenUp(m *Object) {
-	if m.linked == 0 && m.fault != vanished && m.annotations[machineapi.MarkAnnotation] != "" && w.Strikes(JoinsAsWeGiveUp, 60) {
+	marked := m.annotations[machineapi.MarkAnnotation] != ""
+	if m.instance.givenUp = marked && (m.linked == 0 || m.instance.givenUp); m.linked == 0 && m.fault != vanished && marked && w.Strikes(JoinsAsWeGiveUp, 60) {
 		w.After(w.Between(0, 2*time.Second), func() { w.join(m.instance, w.Between(0, 500*time.Millisecond)) })
 	}
 }
@@ -145,6 +148,9 @@ func (w *World) setCloud(g *Group, t trouble) {
 		return
 	}
 	w.Say("in the cloud of %s, %s", g.ID.Name, troubles[t])
+	if g.cloud == refusal {
+		g.unblocked = w.now
+	}
 	g.cloud = t
 	w.wakeController()
 	for _, m := range g.Machines() {

@@ -28,6 +28,7 @@ func (w *World) Broke(promise Promise, format string, args ...any) {
 	if w.outcome.Broken == "" {
 		w.outcome.Broken = fmt.Sprintf("%s: %s", promise, fmt.Sprintf(format, args...))
 		w.Say("BROKEN: %s", w.outcome.Broken)
+		w.tracing = false
 	}
 }
 
@@ -57,6 +58,8 @@ type account struct {
 	decided   time.Duration
 	echoed    bool
 	disturbed time.Duration
+	// unblocked is when the platform last became able to make Machines again.
+	unblocked time.Duration
 	// meddled is set once someone else has caused Machines to be made.
 	meddled  bool
 	enrolled time.Duration
@@ -182,6 +185,12 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 			w.Broke(RightVictim, "%s was lowered for %s, which works and is wanted", o.Name, m.Name)
 		}
 	}
+	for _, name := range o.ledger.Shrink.Victims {
+		// Someone else has deleted the victim while the write was on its way.
+		if m := w.objects[machines].get(name); (m == nil || m.created >= s.listed.at.Truncate(time.Second) && !w.marked(m)) && g.disturbed >= s.listed.at {
+			unasked--
+		}
+	}
 	g.echoed = g.echoed && delta == 0
 	fromCredit := min(unasked, g.credit)
 	if g.credit, g.withdrawn = g.credit-fromCredit, g.withdrawn-(unasked-fromCredit); g.withdrawn < 0 {
@@ -216,9 +225,15 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 	if !m.Works() || m.instance.paidFor || !g.ourSurplus || set.template != g.object().template {
 		return
 	}
+	g.meddled = true
 	switch {
+	case w.marked(m) && (m.instance.givenUp || w.caller.Standing(m) != Wanted):
+		// We had given it up, and it went ahead of its own decrement.
 	case g.theirSurplus, g.disturbed >= g.decided:
 		// Someone else lowered the count, or changed the group between our read and the controller's pass.
+	case !w.platform.countsDeleting && g.unblocked >= g.decided-2*time.Second:
+		// A Machine that could not be made for long was being made just as its replica was given back.
+		w.outcome.Bystanders++
 	case w.laggedUntil >= g.decided && (!g.echoed || w.marked(w.controller.cache[machines].get(m.Name))):
 		w.outcome.Bystanders++
 	default:
@@ -226,18 +241,21 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 	}
 }
 
-// checkRolledBack is called long after the last request, while the cloud may still be broken.
-func (w *World) checkRolledBack(g *Group) {
+// rolledBack reports whether all that failed is undone. A rollout that cannot finish may block that.
+func (g *Group) rolledBack() bool {
 	o := g.object()
-	if g.rollouts > 0 {
-		return // A rollout that cannot finish blocks a rollback.
+	return g.rollouts > 0 || !o.ledger.Busy() && (g.meddled || g.available(g.sets()[0]) == o.replicas)
+}
+
+// checkRolledBack gives scaletx time to undo what has failed, while the cloud may still be broken.
+func (w *World) checkRolledBack(g *Group) {
+	for range 60 {
+		if g.rolledBack() {
+			return
+		}
+		w.runFor(10 * time.Second)
 	}
-	if o.ledger.Busy() {
-		w.Broke(Durable, "a transaction of %s is still open", describe(o, o))
-	}
-	if working := g.available(g.sets()[0]); !g.meddled && working != o.replicas {
-		w.Broke(Durable, "%s has %d replicas, of which %d work", o.Name, o.replicas, working)
-	}
+	w.Broke(Durable, "%s is not rolled back, and %d of its Machines work", describe(g.object(), g.object()), g.available(g.sets()[0]))
 }
 
 // checkSettled is called when the cloud is well again and nothing more happens.

@@ -61,7 +61,7 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 			t.Errorf("the fault %q never happened", Fault(f))
 		}
 	}
-	t.Logf("seeds %d to %d: %d runs with three transactions and a fault, %d transactions, %d failures; %d Machines lost to a lagging controller; faults: %s",
+	t.Logf("seeds %d to %d: %d runs with three transactions and a fault, %d transactions, %d failures; %d Machines lost to a broken assumption; faults: %s",
 		*from, sum.next-1, sum.counted, sum.transactions, sum.failed, sum.lost, strings.Join(fired, ", "))
 }
 

@@ -52,7 +52,7 @@ type Outcome struct {
 	Broken       string
 	Transactions int
 	Fired        [faults]int
-	// Bystanders counts the working Machines lost to a [LaggingController], and Reported the Events that said so.
+	// Bystanders counts the working Machines lost because an assumption did not hold, and Reported the Events that said so.
 	Bystanders, Reported int
 	Transcript           []string
 }
@@ -91,7 +91,7 @@ func (r *Runner) Run(seed uint64) Outcome {
 	for _, f := range r.Only {
 		w.mix[f] = true
 	}
-	for n := 1 + w.IntN(7); n > 0 && len(r.Only) == 0; n-- {
+	for n := 2 + w.IntN(8); n > 0 && len(r.Only) == 0; n-- {
 		w.mix[w.IntN(int(faults))] = true
 	}
 	w.mix[CrashAfterWrite] = w.mix[CrashAfterWrite] || w.mix[CrashInRecovery]
@@ -102,9 +102,9 @@ func (r *Runner) Run(seed uint64) Outcome {
 	}
 	w.now = 0
 	for _, g := range w.Groups {
-		g.disturbed = -time.Hour
+		g.disturbed, g.unblocked = -time.Hour, -time.Hour
 	}
-	w.play()
+	w.play(r.Only)
 	for _, p := range w.processes {
 		p.dead = true
 	}
@@ -113,7 +113,7 @@ func (r *Runner) Run(seed uint64) Outcome {
 	return w.outcome
 }
 
-func (w *World) play() {
+func (w *World) play(only []Fault) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.panicked(cause)
@@ -127,7 +127,10 @@ func (w *World) play() {
 	w.runFor(2 * time.Second)
 
 	w.faulty = true
-	for round := 0; round < 40 && (round < 3 || !w.outcome.Counts()); round++ {
+	for round := 0; round < 40 && w.outcome.Broken == "" && (round < 3 || !w.outcome.Counts()); round++ {
+		if round >= 3 && len(only) == 0 && w.outcome.Fired == [faults]int{} {
+			w.mix[w.IntN(int(faults))] = true
+		}
 		g := w.Groups[w.IntN(len(w.Groups))]
 		w.setCloud(g, [...]trouble{none, none, none, none, none, quota, quota, vanished, noHost, refusal}[w.IntN(10)])
 		w.caller.Ask(g)
@@ -135,11 +138,10 @@ func (w *World) play() {
 		w.After(w.Between(0, [...]time.Duration{time.Second, 8 * time.Second, 20 * time.Second}[w.IntN(3)]), func() { w.meddle(g) })
 		w.runFor(w.Between(0, [...]time.Duration{time.Second, 15 * time.Second, 40 * time.Second}[w.IntN(3)]))
 	}
-	w.runFor(20 * time.Second)
+	w.runFor(w.Between(0, 20*time.Second))
 	w.Say("faults stop")
 	w.faulty = false
 
-	w.runFor(6 * time.Minute)
 	for _, g := range w.Groups {
 		w.checkRolledBack(g)
 		w.setCloud(g, none)

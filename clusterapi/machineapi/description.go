@@ -1,0 +1,72 @@
+package machineapi
+
+import (
+	"fmt"
+	"hash/maphash"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// description is the part of a group's view that is costly to parse and that seldom changes.
+type description struct {
+	Settings      Settings
+	InfraTemplate InfraRef
+	// Revision changes with the parts of the template that only a new Machine can take on.
+	Revision string
+
+	// source is a hash of all that the rest comes from.
+	source                   uint64
+	multiZone                bool
+	fingerprint, learnedText string
+	learned                  learned
+	enrolment                enrolment
+	selector, badSelector    string
+}
+
+func (c *Client) describe(kind Kind, u *unstructured.Unstructured, wire wireGroup) description {
+	if len(wire.Spec.FailureDomains) == 1 {
+		wire.Spec.Template.Spec.FailureDomain = wire.Spec.FailureDomains[0]
+	}
+	annotations := u.GetAnnotations()
+	d := description{
+		Settings: parseSettings(c.group, annotations, wire.Spec.Template), InfraTemplate: wire.Spec.Template.Spec.InfrastructureRef.ref(), Revision: revisionOf(u),
+		multiZone: len(wire.Spec.FailureDomains) > 1, fingerprint: fingerprint(u), learnedText: annotations[LearnedAnnotation],
+		learned: parseLearned(annotations[LearnedAnnotation]), enrolment: parseEnrolment(annotations[EnrolledAnnotation]),
+	}
+	if kind == MachinePool {
+		d.selector = clusterAPIGroup + "/pool-name"
+	} else if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err != nil {
+		d.badSelector = fmt.Sprintf("spec.selector is not valid: %v", err)
+	} else {
+		d.selector = selector.String()
+	}
+	return d
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// sourceOfDescription leaves out what a transaction changes.
+func sourceOfDescription(u *unstructured.Unstructured) uint64 {
+	annotations, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "annotations")
+	return maphash.Comparable(hashSeed, [2]uint64{hashJSON(annotations, LedgerAnnotation), hashJSON(u.Object["spec"], "replicas")})
+}
+
+// hashJSON hashes a decoded value, less one key of it.
+func hashJSON(value any, skip string) (sum uint64) {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, field := range v {
+			if key != skip || skip == "" {
+				sum += maphash.Comparable(hashSeed, [2]uint64{maphash.String(hashSeed, key), hashJSON(field, "")})
+			}
+		}
+	case []any:
+		for _, item := range v {
+			sum = maphash.Comparable(hashSeed, [2]uint64{sum, hashJSON(item, "")})
+		}
+	default:
+		sum = maphash.Comparable(hashSeed, value)
+	}
+	return sum
+}
