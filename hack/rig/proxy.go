@@ -69,6 +69,9 @@ type Fault struct {
 	// LoseReply passes the request on and, if it is applied, answers with a timeout.
 	// Requests that the API server turns down do not count toward Times.
 	LoseReply bool
+	// BeforeReply passes the request on and, if it is applied, runs while the client still waits
+	// for the reply. As with LoseReply, only such requests count toward Times.
+	BeforeReply func()
 
 	proxy *Proxy
 	hits  int
@@ -105,6 +108,9 @@ func (p *Proxy) Close() {
 	_ = p.server.Listener.Close()
 	p.server.CloseClientConnections()
 }
+
+// Cut drops the proxy's connections, which ends every watch. Clients may connect again.
+func (p *Proxy) Cut() { p.server.CloseClientConnections() }
 
 // Inject adds a fault. The first one that matches a request applies.
 func (p *Proxy) Inject(f Fault) *Fault {
@@ -176,13 +182,16 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 	forward := *p.forward
 	forward.ModifyResponse = func(response *http.Response) error {
 		p.mu.Lock()
-		defer p.mu.Unlock()
 		r.Status = response.StatusCode
-		if fault.LoseReply && r.Applied() {
-			return context.DeadlineExceeded
-		}
-		if fault.LoseReply {
+		if !r.Applied() && (fault.LoseReply || fault.BeforeReply != nil) {
 			fault.hits--
+		}
+		p.mu.Unlock()
+		if r.Applied() && fault.BeforeReply != nil {
+			fault.BeforeReply()
+		}
+		if r.Applied() && fault.LoseReply {
+			return context.DeadlineExceeded
 		}
 		return nil
 	}
