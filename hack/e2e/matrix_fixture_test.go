@@ -1,0 +1,201 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// trial is one run of an operation, with the mishap of one cell.
+type trial struct {
+	cell
+	t *testing.T
+	g *group
+
+	taps    []tap
+	faults  []*rig.Fault
+	restart func()
+	// crashed is set from just before the kill.
+	crashed   atomic.Bool
+	process   *rig.Process
+	restarted bool
+}
+
+// tap is a proxy of the first process. Its name for a request is empty unless that is a write of the operation.
+type tap struct {
+	proxy *rig.Proxy
+	name  func(rig.Request) string
+	// earlier counts the applied writes that came before the operation.
+	earlier int
+}
+
+func (p tap) writes() (names []string) {
+	for _, r := range p.proxy.Requests(applied(func(r rig.Request) bool { return p.name(r) != "" })) {
+		names = append(names, p.name(r))
+	}
+	return names[p.earlier:]
+}
+
+// writeName says what a write to the management cluster leaves behind. One of a kind that it does not know still gets a name.
+func writeName(r rig.Request) string {
+	meta := body(r).Metadata
+	switch {
+	case !r.IsWrite() || r.DryRun || r.Resource == "events":
+		return ""
+	case r.Verb == "update" && r.Resource == "machinedeployments":
+		return strings.Join(append([]string{fmt.Sprint("replicas=", body(r).Spec.Replicas)}, ledgerEntries(meta.Annotations[machineapi.LedgerAnnotation])...), ",")
+	case r.Resource == "machines" && meta.Annotations[machineapi.MarkAnnotation] != "":
+		return "mark"
+	case r.Resource == "machines" && meta.Labels[machineapi.ClaimLabel] != "":
+		return "label"
+	}
+	return r.Verb + "-" + r.Resource
+}
+
+func ledgerEntries(text string) (entries []string) {
+	l, err := txn.ParseLedger(text)
+	if err != nil {
+		return []string{"unreadable"}
+	}
+	add := func(name string, present bool) {
+		if present {
+			entries = append(entries, name)
+		}
+	}
+	for _, g := range l.Grows {
+		add("grow", !g.Owed)
+		add("owed", g.Owed)
+	}
+	add("shrink", l.Shrink.Open() && l.Shrink.Lowered.IsZero())
+	add("lowered", !l.Shrink.Lowered.IsZero())
+	add("recovery", l.Recovery.Open() && l.Recovery.Probe == "")
+	add("probe", l.Recovery.Probe != "")
+	add("backoff", l.Backoff.Attempts > 0)
+	return entries
+}
+
+// claimWriteName names the writes that bind a NodeClaim: ours, and the two with which
+// Karpenter's core stores Create's answer. The rest of a claim's life is the core's affair.
+func claimWriteName(r rig.Request) string {
+	meta := body(r).Metadata
+	var ours []string
+	for _, key := range slices.Sorted(maps.Keys(meta.Annotations)) {
+		if name, found := strings.CutPrefix(key, "scaletx.dev/"); found {
+			ours = append(ours, name)
+		}
+	}
+	switch {
+	case !r.IsWrite() || r.Resource != "nodeclaims":
+	case r.Subresource == "status" && strings.Contains(string(r.Body), `"providerID"`):
+		return "claim,provider-id"
+	case r.Subresource != "" || len(ours) == 0:
+	case len(meta.Labels) > 0:
+		return "claim,launched"
+	default:
+		return "claim," + strings.Join(ours, ",")
+	}
+	return ""
+}
+
+// arm starts the recording and sets the cell's fault. After a kill, restart must start the process's successor.
+func (r *trial) arm(g *group, process *rig.Process, restart func(), taps ...tap) {
+	r.g, r.process, r.restart = g, process, restart
+	for _, p := range taps {
+		p.earlier = len(p.writes())
+		r.taps = append(r.taps, p)
+		fault := rig.Fault{Times: 1, Match: func(request rig.Request) bool { return p.name(request) == r.write }}
+		switch r.mishap {
+		case refused:
+			fault.Refuse = http.StatusInternalServerError
+		case replyLost:
+			fault.LoseReply = true
+		case killed:
+			fault.BeforeReply = func() {
+				r.crashed.Store(true)
+				process.Kill()
+			}
+		default:
+			continue
+		}
+		r.faults = append(r.faults, p.proxy.Inject(fault))
+	}
+}
+
+// recorded returns the first process's writes that were applied.
+func (r *trial) recorded() (names []string) {
+	for _, p := range r.taps {
+		names = append(names, p.writes()...)
+	}
+	return names
+}
+
+// answered checks the result of a call. One failed write is retried, so only a kill may fail it.
+func (r *trial) answered(err error) {
+	r.t.Helper()
+	if !r.crashed.Load() {
+		check(r.t, err)
+	}
+}
+
+// fired returns an error unless the cell's mishap has happened, once.
+func (r *trial) fired() error {
+	var hits int
+	for _, f := range r.faults {
+		hits += f.Hits()
+	}
+	if r.mishap != "" && hits != 1 || r.mishap == killed && !r.restarted {
+		return fmt.Errorf("the fault of %s has hit %d writes among %q", r.cell, hits, r.recorded())
+	}
+	return nil
+}
+
+// finish restarts the process if it is killed, and waits for the mishap and for the group to be done.
+// It then waits for writes to stop, so that a successor which spoils a finished operation is seen to.
+func (r *trial) finish(done func(rig.State) error) {
+	r.t.Helper()
+	eventually(r.t, func(ctx context.Context) error {
+		if _, exited := r.process.Status(); exited && !r.restarted {
+			equal(r.t, "the process ended by our kill", r.crashed.Load(), true)
+			r.restart()
+			r.restarted = true
+		}
+		s, err := r.g.State(ctx)
+		if err != nil {
+			return err
+		}
+		return errors.Join(done(s), r.fired())
+	})
+	r.g.settled()
+	check(r.t, errors.Join(done(r.g.state()), r.fired()))
+}
+
+// left checks how many Machines were made, and that the group rests with exactly these, unclaimed and unmarked.
+func (r *trial) left(made int, machines ...string) {
+	r.t.Helper()
+	r.g.restsWith(slices.Sorted(slices.Values(machines))...)
+	equal(r.t, "Machines made", len(r.g.history.Made()), made)
+	for _, name := range machines {
+		// Cluster API copies the mark to the Node, and takes it off again.
+		until(r.t, "Node "+name+" to have no mark", func() bool { return r.g.node(name).Annotations[machineapi.MarkAnnotation] == "" })
+	}
+}
+
+// restsBare is done for a group that must have no ledger at all.
+func restsBare(replicas int) func(rig.State) error {
+	return func(s rig.State) error {
+		if s.Ledger.Version != 0 {
+			return fmt.Errorf("the ledger is still there: %+v", s.Ledger)
+		}
+		return s.AtRest(replicas)
+	}
+}

@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// soakVariable, set to 1, adds the cases that cost too much for every run.
+const soakVariable = "SCALETX_SOAK"
+
+func soaking() bool { return os.Getenv(soakVariable) == "1" }
+
+func soakOnly(t *testing.T) {
+	t.Helper()
+	if !soaking() {
+		t.Skip("set " + soakVariable + "=1 to run this")
+	}
+}
+
+// mishap is what a cell does to its write.
+type mishap string
+
+const (
+	refused   mishap = "refused"
+	replyLost mishap = "reply-lost"
+	killed    mishap = "killed"
+)
+
+// cell is one mishap at one write. The zero cell is the clean run.
+type cell struct {
+	write  string
+	mishap mishap
+}
+
+func (c cell) String() string {
+	if c == (cell{}) {
+		return "clean"
+	}
+	return c.write + "," + string(c.mishap)
+}
+
+// operation is a row of the matrix.
+type operation struct {
+	// writes is what the clean run must record, in the words of [writeName].
+	writes []string
+	// sample is the cell that runs outside a soak.
+	sample cell
+	// Either run gets a cluster of its own for each cell, or inTurn prepares one for them all.
+	run    func(*trial, *rig.Cluster)
+	inTurn func(*testing.T) func(*trial)
+}
+
+var operations = map[string]operation{
+	"grow": {
+		run:    growTrial,
+		writes: []string{"replicas=2,grow", "replicas=2"},
+		sample: cell{"replicas=2,grow", replyLost},
+	},
+	"rollback": {
+		run:    rollbackTrial,
+		writes: []string{"replicas=2,grow", "replicas=2,grow,backoff", "mark", "replicas=2,owed,backoff", "replicas=1,lowered,backoff", "replicas=1,backoff"},
+		sample: cell{"mark", killed},
+	},
+	"shrink": {
+		run:    shrinkTrial,
+		writes: []string{"replicas=2,shrink", "mark", "replicas=1,lowered", "replicas=1"},
+		sample: cell{"replicas=1,lowered", killed},
+	},
+	"replacement": {
+		run:    replacementTrial,
+		writes: []string{"replicas=2,recovery,backoff", "replicas=2,probe,backoff", "delete-machines", "replicas=2"},
+		sample: cell{"delete-machines", refused},
+	},
+	"binding": {
+		inTurn: bindingTrials,
+		writes: []string{"claim,group,revision", "replicas=2,grow", "label", "claim,machine", "replicas=2", "claim,launched", "claim,provider-id"},
+		sample: cell{"label", killed},
+	},
+}
+
+func (o operation) cells() (cells []cell) {
+	for _, write := range o.writes {
+		for _, m := range []mishap{refused, replyLost, killed} {
+			cells = append(cells, cell{write, m})
+		}
+	}
+	return cells
+}
+
+// The clean run of each operation holds its list of writes to the recording, so that a new write cannot go without its cells.
+func TestCrashMatrix(t *testing.T) {
+	t.Parallel()
+	var chosen, all int
+	for name, o := range operations {
+		cells := o.cells()
+		all += len(cells)
+		equal(t, "the sample of "+name+" is one of its cells", slices.Contains(cells, o.sample), true)
+		equal(t, "writes of "+name+" that a fault can tell apart", len(slices.Compact(slices.Sorted(slices.Values(o.writes)))), len(o.writes))
+		if !soaking() {
+			cells = []cell{o.sample}
+		}
+		chosen += len(cells)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o.try(t, append([]cell{{}}, cells...))
+		})
+	}
+	t.Logf("%d of %d cells, and %d clean runs", chosen, all, len(operations))
+}
+
+func (o operation) try(t *testing.T, cells []cell) {
+	var inTurn func(*trial)
+	if o.inTurn != nil {
+		inTurn = o.inTurn(t)
+	}
+	for _, c := range cells {
+		passed := t.Run(c.String(), func(t *testing.T) {
+			r := &trial{t: t, cell: c}
+			if inTurn != nil {
+				inTurn(r)
+			} else {
+				t.Parallel()
+				o.run(r, newCluster(t, rig.Shared))
+			}
+			recorded := r.recorded()
+			t.Logf("replicas %v, writes %q", r.g.history.Values(), recorded)
+			if c == (cell{}) {
+				// Writes that do not wait for each other come in any order.
+				equal(t, "the writes of a clean run", slices.Sorted(slices.Values(recorded)), slices.Sorted(slices.Values(o.writes)))
+			}
+		})
+		if !passed {
+			return // The next cell would start from what this one left.
+		}
+	}
+}
