@@ -21,6 +21,8 @@ type trial struct {
 	cell
 	t *testing.T
 	g *group
+	// mayMiss lets the run end although its write was never made.
+	mayMiss bool
 
 	taps    []tap
 	faults  []*rig.Fault
@@ -147,13 +149,20 @@ func (r *trial) answered(err error) {
 	}
 }
 
-// fired returns an error unless the cell's mishap has happened, once.
-func (r *trial) fired() error {
-	var hits int
+func (r *trial) hits() (hits int) {
 	for _, f := range r.faults {
 		hits += f.Hits()
 	}
-	if r.mishap != "" && hits != 1 || r.mishap == killed && !r.restarted {
+	return hits
+}
+
+// fired returns an error unless the cell's mishap has happened, once.
+func (r *trial) fired() error {
+	hits := r.hits()
+	if r.mishap == "" || r.mayMiss && hits == 0 {
+		return nil
+	}
+	if hits != 1 || r.mishap == killed && !r.restarted {
 		return fmt.Errorf("the fault of %s has hit %d writes among %q", r.cell, hits, r.recorded())
 	}
 	return nil

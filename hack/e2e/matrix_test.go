@@ -46,6 +46,8 @@ func (c cell) String() string {
 type operation struct {
 	// writes is what the clean run must record, in the words of [writeName].
 	writes []string
+	// merges names one of them that, when the process is slow, becomes part of the next.
+	merges string
 	// sample is the cell that runs outside a soak.
 	sample cell
 	// Either run gets a cluster of its own for each cell, or inTurn prepares one for them all.
@@ -62,6 +64,7 @@ var operations = map[string]operation{
 	"rollback": {
 		run:    rollbackTrial,
 		writes: []string{"replicas=2,grow", "replicas=2,grow,backoff", "mark", "replicas=2,owed,backoff", "replicas=1,lowered,backoff", "replicas=1,backoff"},
+		merges: "replicas=2,owed,backoff",
 		sample: cell{"mark", killed},
 	},
 	"shrink": {
@@ -118,22 +121,37 @@ func (o operation) try(t *testing.T, cells []cell) {
 	}
 	for _, c := range cells {
 		passed := t.Run(c.String(), func(t *testing.T) {
-			r := &trial{t: t, cell: c}
 			if inTurn != nil {
-				inTurn(r)
-			} else {
-				t.Parallel()
-				o.run(r, newCluster(t, rig.Shared))
+				o.tryCell(t, c, inTurn)
+				return
 			}
-			recorded := r.recorded()
-			t.Logf("replicas %v, writes %q", r.g.history.Values(), recorded)
-			if c == (cell{}) {
-				// Writes that do not wait for each other come in any order.
-				equal(t, "the writes of a clean run", slices.Sorted(slices.Values(recorded)), slices.Sorted(slices.Values(o.writes)))
-			}
+			t.Parallel()
+			o.tryCell(t, c, func(r *trial) { o.run(r, newCluster(t, rig.Shared)) })
 		})
 		if !passed {
 			return // The next cell would start from what this one left.
 		}
 	}
+}
+
+// maxTrials is how often a cell is run in search of a write that merges.
+const maxTrials = 8
+
+func (o operation) tryCell(t *testing.T, c cell, run func(*trial)) {
+	for range maxTrials {
+		r := &trial{t: t, cell: c, mayMiss: c.write == o.merges}
+		run(r)
+		recorded := r.recorded()
+		t.Logf("replicas %v, writes %q", r.g.history.Values(), recorded)
+		if c == (cell{}) {
+			want := slices.DeleteFunc(slices.Clone(o.writes), func(w string) bool { return w == o.merges && !slices.Contains(recorded, w) })
+			// Writes that do not wait for each other come in any order.
+			equal(t, "the writes of a clean run", slices.Sorted(slices.Values(recorded)), slices.Sorted(slices.Values(want)))
+			return
+		}
+		if r.hits() == 1 {
+			return
+		}
+	}
+	t.Fatalf("the write was not made in %d runs", maxTrials)
 }
