@@ -37,15 +37,21 @@ type trial struct {
 type tap struct {
 	proxy *rig.Proxy
 	name  func(rig.Request) string
-	// earlier counts the applied writes that came before the operation.
+	// earlier counts the requests that arrived before the operation, answered or not.
 	earlier int
 }
 
+func (p tap) requests() []rig.Request {
+	return p.proxy.Requests(func(rig.Request) bool { return true })[p.earlier:]
+}
+
 func (p tap) writes() (names []string) {
-	for _, r := range p.proxy.Requests(applied(func(r rig.Request) bool { return p.name(r) != "" })) {
-		names = append(names, p.name(r))
+	for _, r := range p.requests() {
+		if name := p.name(r); name != "" && r.Applied() {
+			names = append(names, name)
+		}
 	}
-	return names[p.earlier:]
+	return names
 }
 
 // writeName says what a write to the management cluster leaves behind. One of a kind that it does not know still gets a name.
@@ -113,7 +119,7 @@ func claimWriteName(r rig.Request) string {
 func (r *trial) arm(g *group, process *rig.Process, restart func(), taps ...tap) {
 	r.g, r.process, r.restart = g, process, restart
 	for _, p := range taps {
-		p.earlier = len(p.writes())
+		p.earlier = len(p.requests())
 		r.taps = append(r.taps, p)
 		fault := rig.Fault{Times: 1, Match: func(request rig.Request) bool { return p.name(request) == r.write }}
 		switch r.mishap {
