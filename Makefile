@@ -16,7 +16,7 @@ endif
 
 tool = $$(go -C hack/tools/$(1) tool -n $(2))
 
-.PHONY: image build demo test test-unit test-e2e bench lint generate
+.PHONY: image build demo test test-unit test-sim test-e2e soak soak-sim soak-planted soak-fuzz soak-rig bench lint generate
 
 build:
 	go build -o bin/ ./clusterapi/cmd/...
@@ -34,14 +34,38 @@ demo:
 	@go -C hack build -o ../bin/demo ./demo
 	@bin/demo -autoscaler=$(AUTOSCALER) $(if $(filter-out 0,$(KEEP)),-keep)
 
-test: test-unit test-e2e
+test: test-unit test-sim test-e2e
 
 test-unit:
-	$(GO_TEST) $(TESTFLAGS) ./...
+	$(GO_TEST) -skip=^TestSimulation $(TESTFLAGS) ./...
+
+# The simulator runs one goroutine at a time, so the race detector would only slow it down.
+SIMULATED = ./clusterapi/autoscaler ./clusterapi/karpenter
+test-sim:
+	go test -run=^TestSimulation $(SIMULATED) $(TESTFLAGS)
 
 # The cases mostly wait, so more run at once than there are cores. -v shows progress and skips.
 test-e2e:
 	cd hack/e2e && $(GO_TEST) -count=1 -v -parallel=10 -timeout=40m $(TESTFLAGS)
+
+soak: soak-planted soak-fuzz soak-rig soak-sim
+
+# A run under Karpenter costs twice as much, so it gets a tenth of them.
+RUNS ?= 1000000
+soak-sim:
+	go test -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/karpenter -sim.runs=$$(($(RUNS) / 10))
+	go test -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/autoscaler -sim.runs=$$(($(RUNS) - $(RUNS) / 10))
+
+soak-planted:
+	SCALETX_SOAK=1 go test -v -count=1 -timeout=30m ./clusterapi/internal/sim
+
+FUZZTIME ?= 30s
+soak-fuzz:
+	for package in $$(go list ./...); do for name in $$(go test -list=^Fuzz $$package | grep ^Fuzz); do \
+		go test -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
+
+soak-rig:
+	SCALETX_SOAK=1 $(MAKE) test-e2e TESTFLAGS="-run='TestCrashMatrix|TestOutageOf'"
 
 bench:
 	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -count=3 -timeout=40m $(TESTFLAGS)

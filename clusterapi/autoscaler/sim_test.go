@@ -15,10 +15,10 @@ import (
 
 func TestSimulation(t *testing.T) { sim.Test(t, newSimCore) }
 
-func TestSeedFixesTheRun(t *testing.T) { sim.TestReplay(t, newSimCore) }
+func TestSimulationIsFixedByItsSeed(t *testing.T) { sim.TestReplay(t, newSimCore) }
 
 // The controller's cache lags by more than the wait that stands in for proof.
-func TestMachineLostToALaggingControllerIsReported(t *testing.T) {
+func TestSimulationReportsAMachineLostToALaggingController(t *testing.T) {
 	r := sim.Runner{NewCaller: newSimCore, Only: []sim.Fault{sim.LaggingController}}
 	defer r.Close()
 	for seed, lost := uint64(1), 0; lost < 5; seed++ {

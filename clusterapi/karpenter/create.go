@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,9 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
+
+// slowLaunch leaves little of the 15 minutes that the core allows for registration.
+const slowLaunch = 5 * time.Minute
 
 // Create returns once the claim's Machine is a Node, or is rolled back. Meanwhile
 // [schedulerView] keeps the wait from holding up other claims.
@@ -60,6 +64,7 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 }
 
 // launched returns Create's answer. It also amends claim, which the core is about to store and copy to the Node.
+// What matters is stored here too: if the core's own write fails, its retry does not call us.
 func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim, o offer, m nodegroup.Machine) *karpv1.NodeClaim {
 	answer := p.instance(o, m)
 	answer.Labels = p.labelsFor(ctx, claim, o, m)
@@ -67,18 +72,24 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 	picked := claim.Labels
 	claim.Labels = merged(picked, answer.Labels)
 	if !maps.Equal(claim.Labels, merged(answer.Labels, picked)) {
-		// If the core's own write fails, its retry does not call us.
 		corrected := stored.DeepCopy()
 		corrected.Labels = maps.Clone(claim.Labels)
 		_ = p.patch(ctx, stored, corrected, false)
 	}
 	claim.Annotations = merged(stored.Annotations, map[string]string{machineAnnotation: o.ID.Namespace + "/" + m.Name})
 
-	// The core allows 15 minutes from the claim's creation for registration, which a slow launch has used up.
-	for i := range claim.Status.Conditions {
-		if c := &claim.Status.Conditions[i]; c.Type == karpv1.ConditionTypeRegistered && c.Status == metav1.ConditionUnknown {
-			c.LastTransitionTime = metav1.NewTime(p.host.Now())
+	// The core counts those minutes from the claim's creation, unless we start them again.
+	if c := claim.StatusConditions().Get(karpv1.ConditionTypeRegistered); c.IsUnknown() && p.since(c.LastTransitionTime.Time) > slowLaunch {
+		for i := range claim.Status.Conditions {
+			if c := &claim.Status.Conditions[i]; c.Type == karpv1.ConditionTypeRegistered {
+				c.LastTransitionTime = metav1.NewTime(p.host.Now())
+			}
 		}
+		restarted := stored.DeepCopy()
+		restarted.Status.Conditions = slices.Clone(claim.Status.Conditions)
+		limited, cancel := p.host.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		_ = p.writer.patchStatus(limited, stored, restarted)
 	}
 	// A Node that reaches the core's cache before the claim has its provider ID wakes nothing.
 	for tries := 0; m.Node != nil && tries < 100 && ctx.Err() == nil; tries++ {

@@ -39,7 +39,7 @@ func (r *rival) scales(id nodegroup.ID, now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.statuses {
-		if s.groups[id] && now.Sub(s.updated) < rivalMemory {
+		if s.groups[id] && now.Sub(s.updated).Abs() < rivalMemory {
 			return true
 		}
 	}

@@ -22,7 +22,7 @@ import (
 
 func TestSimulation(t *testing.T) { sim.Test(t, newSimCore) }
 
-func TestSeedFixesTheRun(t *testing.T) { sim.TestReplay(t, newSimCore) }
+func TestSimulationIsFixedByItsSeed(t *testing.T) { sim.TestReplay(t, newSimCore) }
 
 // simCore plays Karpenter's core.
 type simCore struct {

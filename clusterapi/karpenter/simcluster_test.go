@@ -163,8 +163,10 @@ func (c *simCache) patch(ctx context.Context, before, after client.Object, exact
 	})
 }
 
-func (c *simCache) patchStatus(_ context.Context, _, after *v1alpha1.ClusterAPINodeClass) error {
-	c.class = after
+func (c *simCache) patchStatus(_ context.Context, _, after client.Object) error {
+	if class, ok := after.(*v1alpha1.ClusterAPINodeClass); ok {
+		c.class = class
+	}
 	return nil
 }
 

@@ -22,7 +22,7 @@ type writer interface {
 	// patch writes the difference between two versions of an object, and never to a later object of the same name.
 	// If exact is set, it fails with a conflict unless before is current. It updates after.
 	patch(ctx context.Context, before, after client.Object, exact bool) error
-	patchStatus(ctx context.Context, before, after *v1alpha1.ClusterAPINodeClass) error
+	patchStatus(ctx context.Context, before, after client.Object) error
 }
 
 type apiWriter struct{ client client.Client }
@@ -44,7 +44,7 @@ func (w apiWriter) patch(ctx context.Context, before, after client.Object, exact
 	return w.client.Patch(ctx, after, client.MergeFrom(base))
 }
 
-func (w apiWriter) patchStatus(ctx context.Context, before, after *v1alpha1.ClusterAPINodeClass) error {
+func (w apiWriter) patchStatus(ctx context.Context, before, after client.Object) error {
 	return client.IgnoreNotFound(w.client.Status().Patch(ctx, after, client.MergeFrom(before)))
 }
 

@@ -53,10 +53,16 @@ type Engine struct {
 	groups map[ID]*group
 }
 
+// maxCallerBytes bounds the ledger, which has the caller in each transaction.
+const maxCallerBytes = 63
+
 // New connects to the clusters and detects the machine API.
 func New(ctx context.Context, config Config) (*Engine, error) {
 	if config.Simulation == nil && (config.Management == nil || config.Workload == nil) || config.Caller == "" {
 		return nil, errors.New("nodegroup.Config needs Management, Workload and Caller")
+	}
+	if len(config.Caller) > maxCallerBytes {
+		return nil, fmt.Errorf("nodegroup.Config.Caller has %d bytes, and the limit is %d", len(config.Caller), maxCallerBytes)
 	}
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}

@@ -27,7 +27,7 @@ func TestKarpenterTakesOnWhatTheOtherProviderLeft(t *testing.T) {
 	g.pool(neverConsolidate)
 	own, launched, launching, leaked := g.first[0], g.first[1], g.first[2], g.first[3]
 	check(t, g.Patch(t.Context(), `{"spec":{"replicas":5}}`))
-	g.until("a Machine that gets no host", func(s rig.State) bool { return len(g.history.Made()) == 1 })
+	g.until("a Machine that gets no host", func(rig.State) bool { return len(g.history.Made()) == 1 })
 	for _, name := range []string{launched, launching, leaked, g.history.Made()[0]} {
 		check(t, c.Management.Patch(t.Context(), g.machine(name), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}`))
 	}

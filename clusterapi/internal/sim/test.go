@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	runs     = flag.Int("sim.runs", 1000, "how many runs with three transactions and a fault to simulate")
+	runs     = flag.Int("sim.runs", 2000, "how many runs with three transactions and a fault to simulate")
 	from     = flag.Uint64("sim.from", 1, "the first seed")
 	oneSeed  = flag.Uint64("sim.seed", 0, "play only this seed, and print its whole transcript")
 	failures = flag.Int("sim.failures", 3, "how many failures to show before stopping")
