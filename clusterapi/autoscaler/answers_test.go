@@ -25,11 +25,11 @@ func TestDecreasePicksOnlyReplicasWithNoNode(t *testing.T) {
 	}
 	victims, vacancies := unfilled(g, 99)
 	want := []nodegroup.Victim{{Name: "failed", Unjoined: true}, {Name: "booting", Unjoined: true}, {Name: "stuck", Unjoined: true}}
-	if diff := cmp.Diff(want, victims); diff != "" || vacancies != 1 {
-		t.Errorf("%d vacancies, and victims (-want +got):\n%s", vacancies, diff)
+	if diff := cmp.Diff(want, victims); diff != "" || len(vacancies) != 1 {
+		t.Errorf("%v vacancies, and victims (-want +got):\n%s", vacancies, diff)
 	}
-	if victims, vacancies = unfilled(g, 1); !cmp.Equal(want[:1], victims) || vacancies != 0 {
-		t.Errorf("for one: got %v and %d vacancies", victims, vacancies)
+	if victims, vacancies = unfilled(g, 1); !cmp.Equal(want[:1], victims) || len(vacancies) != 0 {
+		t.Errorf("for one: got %v and %v vacancies", victims, vacancies)
 	}
 }
 

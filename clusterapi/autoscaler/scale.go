@@ -37,7 +37,7 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 	defer p.reload(g.ID)
 	open := vacancyIDs(g)
 	var victims []nodegroup.Victim
-	var vacancies int32
+	var vacancies []nodegroup.Pending
 	for _, node := range request.GetNodes() {
 		t, err := p.resolve(node)
 		name := cmp.Or(node.GetName(), node.GetProviderID())
@@ -55,7 +55,7 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 		default:
 			if i := slices.Index(open, node.GetProviderID()); i >= 0 {
 				open[i] = ""
-				vacancies++
+				vacancies = append(vacancies, g.Vacancies[i].Pending)
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pb.
 
 // unfilled picks at most count replicas that have no Node: the failed first, then
 // the rest of the open grows, then any others down to the minimum.
-func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vacancies int32) {
+func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vacancies []nodegroup.Pending) {
 	candidates := make([]nodegroup.Machine, 0, len(g.Vacancies))
 	for _, v := range g.Vacancies {
 		candidates = append(candidates, nodegroup.Machine{Pending: v.Pending})
@@ -115,7 +115,7 @@ func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vaca
 			break
 		}
 		if m.Name == "" {
-			vacancies++
+			vacancies = append(vacancies, m.Pending)
 		} else {
 			victims = append(victims, nodegroup.Victim{Name: m.Name, Unjoined: true})
 		}
@@ -133,7 +133,7 @@ func (p *provider) current(id string) (*nodegroup.Group, error) {
 	return p.group(id)
 }
 
-func (p *provider) remove(ctx context.Context, g *nodegroup.Group, victims []nodegroup.Victim, vacancies int32) error {
+func (p *provider) remove(ctx context.Context, g *nodegroup.Group, victims []nodegroup.Victim, vacancies []nodegroup.Pending) error {
 	// Some of these calls come from the core's main loop, where waiting out a
 	// rollout would hold up every other group.
 	for _, v := range victims {
@@ -143,8 +143,10 @@ func (p *provider) remove(ctx context.Context, g *nodegroup.Group, victims []nod
 			}
 		}
 	}
-	if vacancies > 0 {
-		if err := p.engine.Withdraw(ctx, g.ID, vacancies); err != nil {
+	if len(vacancies) > 0 {
+		// If another writer has ended the transaction meanwhile, its vacancies are that writer's.
+		own := !slices.ContainsFunc(vacancies, func(v nodegroup.Pending) bool { return v.Transaction == "" })
+		if err := p.engine.Withdraw(ctx, g.ID, int32(len(vacancies)), own); err != nil { //nolint:gosec // A group lists at most 120,000.
 			return err
 		}
 	}

@@ -129,7 +129,7 @@ func (c *simCore) Ask(g *sim.Group) {
 		increase := &sim.Increase{Left: delta}
 		g.Allow(increase)
 		c.call("IncreaseSize", g, func(ctx context.Context) error {
-			defer func() { increase.Closed = true }()
+			defer g.Close(increase)
 			_, err := provider.NodeGroupIncreaseSize(ctx, &pb.NodeGroupIncreaseSizeRequest{Id: id, Delta: delta})
 			return err
 		})

@@ -1,10 +1,8 @@
 package karpenter
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -37,30 +35,38 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 	defer p.track(ctx, claim, cancel)()
 
 	late := p.since(claim.CreationTimestamp.Time) >= p.launchTimeout
-	l := &launch{provider: p, claim: claim.DeepCopy()}
-	o, m, err := l.run(ctx)
-	if err != nil && ctx.Err() == nil {
-		// The core is about to delete the claim, on our word.
-		if stored, overtaken := l.reread(ctx); stored == nil && !errors.Is(err, nodegroup.ErrNotLeader) {
-			return nil, cmp.Or(overtaken, fmt.Errorf("%w; the claim could not be read", err))
+	l := &launch{provider: p, claim: claim.DeepCopy(), began: p.host.Now()}
+	for {
+		o, m, err := l.run(ctx)
+		switch {
+		case err == nil:
+			return p.launched(ctx, claim, l.claim, o, m), nil
+		case errors.Is(err, nodegroup.ErrNotLeader) && !errors.Is(err, errOvertaken):
+			// Given an error, the core would end an old claim as timed out. It is for the next leader.
+			p.host.Wait(core.Done())
+			return nil, err
+		}
+		// Any error may have the core delete the claim, so it must rest on the claim as it is now.
+		stored, unread := l.reread(ctx)
+		for ; unread != nil && ctx.Err() == nil; stored, unread = l.reread(ctx) {
+			host.Sleep(p.host, time.Second, ctx.Done())
+		}
+		switch {
+		case stored == nil || stored.DeletionTimestamp != nil || ctx.Err() != nil:
+			return nil, err
+		case stored.Status.ProviderID != "":
+			claim.Labels, claim.Annotations, claim.Status.Conditions = stored.Labels, stored.Annotations, stored.Status.Conditions
+			return stored.DeepCopy(), nil
+		case errors.Is(err, errOvertaken):
+			host.Sleep(p.host, time.Second, ctx.Done())
+			l = &launch{provider: p, claim: stored, began: l.began}
+		case late:
+			// It timed out while we were down. The core ends it itself, and counts that against the NodePool's health.
+			return nil, cloudprovider.NewCreateError(err, "LaunchTimedOut", txn.Clean(err.Error()))
+		default:
+			return nil, cloudprovider.NewInsufficientCapacityError(err)
 		}
 	}
-	switch {
-	case errors.Is(err, errOvertaken):
-		return nil, err
-	case err == nil:
-		return p.launched(ctx, claim, l.claim, o, m), nil
-	case errors.Is(err, nodegroup.ErrNotLeader):
-		// Given an error, the core would end an old claim as timed out. It is for the next leader.
-		p.host.Wait(core.Done())
-		return nil, err
-	case errors.Is(err, context.Canceled):
-		return nil, err
-	case late:
-		// It timed out while we were down. The core ends it itself, and counts that against the NodePool's health.
-		return nil, cloudprovider.NewCreateError(err, "LaunchTimedOut", txn.Clean(err.Error()))
-	}
-	return nil, cloudprovider.NewInsufficientCapacityError(err)
 }
 
 // launched returns Create's answer. It also amends claim, which the core is about to store and copy to the Node.

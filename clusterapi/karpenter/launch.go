@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -37,6 +36,7 @@ type launch struct {
 	*provider
 	// claim is as we last wrote it.
 	claim *karpv1.NodeClaim
+	began time.Time
 	// tried holds the groups that the claim has failed in, and passed those that refused it.
 	tried, passed []string
 }
@@ -44,11 +44,8 @@ type launch struct {
 // errUnwritable marks a failure to write the claim, which no other group would mend.
 var errUnwritable = errors.New("the claim cannot be written")
 
-// errOvertaken means that our copy of the claim was stale, as that of a leader that wakes from a stall is.
-var errOvertaken = fmt.Errorf("the claim has been taken further meanwhile: %w", nodegroup.ErrNotLeader)
-
-// errUnread leaves all as it is, for the core to call again.
-var errUnread = fmt.Errorf("%w, or cannot be read", errOvertaken)
+// errOvertaken means that our copy of the claim may be stale, as that of a leader that wakes from a stall is. Nothing is undone.
+var errOvertaken = fmt.Errorf("the claim may have been taken further meanwhile: %w", nodegroup.ErrNotLeader)
 
 func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 	a := l.claim.Annotations
@@ -113,6 +110,9 @@ func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
 	namespace, name := machineOf(l.claim)
 	at, err := l.engine.FindMachine(namespace, name)
 	g, _, ok := l.machineAt(at)
+	if !ok && l.since(l.began) < 2*txn.StallTime {
+		return offer{}, nodegroup.Machine{}, errOvertaken // It may be our cache that is behind.
+	}
 	if !ok {
 		return offer{}, nodegroup.Machine{}, fmt.Errorf("the claim's Machine, %s/%s, is in no group of ours: %w", namespace, name, cmp.Or(err, nodegroup.ErrNotFound))
 	}
@@ -122,7 +122,7 @@ func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
 }
 
 // try gets the claim a Node from one group.
-func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Machine, error) {
+func (l *launch) try(core context.Context, o offer, adopt string) (nodegroup.Machine, error) {
 	id := o.ID.String()
 	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
 	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
@@ -130,10 +130,15 @@ func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Mach
 		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
 	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
-	ctx, cancel := l.host.WithTimeout(ctx, max(deadline.Sub(l.host.Now()), 0)+launchMargin)
+	bounded := func() (context.Context, context.CancelFunc) {
+		return l.host.WithTimeout(core, max(deadline.Sub(l.host.Now()), 0)+launchMargin)
+	}
+	ctx, cancel := bounded()
 	defer cancel()
-	resuming := l.claim.Annotations[groupAnnotation] == id
-	if !resuming {
+	// current is when our copy of the claim was last known to be so.
+	var current time.Time
+	if l.claim.Annotations[groupAnnotation] != id {
+		current = l.host.Now()
 		values := map[string]string{groupAnnotation: id, triedAnnotation: strings.Join(l.tried, ","), revisionAnnotation: o.Revision, machineAnnotation: ""}
 		if adopt != "" {
 			values[adoptAnnotation], values[legacyAnnotation] = o.ID.Namespace+"/"+adopt, ""
@@ -156,75 +161,19 @@ func (l *launch) try(ctx context.Context, o offer, adopt string) (nodegroup.Mach
 			return l.write(ctx, map[string]string{machineAnnotation: o.ID.Namespace + "/" + machine})
 		}
 	}
-	for ; ; resuming = true {
-		// Unless we have just written the claim, our copy may be stale.
-		if resuming {
-			if err := l.confirm(ctx); err != nil {
+	for ; ; current = (time.Time{}) {
+		for l.since(current) >= txn.StallTime {
+			current = l.host.Now()
+			if err := l.confirm(core); err != nil {
 				return nodegroup.Machine{}, err
 			}
 		}
-		if m, err := l.engine.Provision(ctx, o.ID, claim); !errors.Is(err, nodegroup.ErrStalled) {
+		ctx, cancel := bounded()
+		m, err := l.engine.Provision(ctx, o.ID, claim)
+		if cancel(); !errors.Is(err, nodegroup.ErrStalled) {
 			return m, err
 		}
 	}
-}
-
-// confirm checks that the claim is stored as we have it. A claim that is deleted is the sweep's to undo.
-func (l *launch) confirm(ctx context.Context) error {
-	stored, err := l.reread(ctx)
-	switch {
-	case stored == nil:
-		return cmp.Or(err, errUnread)
-	case stored.DeletionTimestamp != nil, stored.Annotations[groupAnnotation] != l.claim.Annotations[groupAnnotation]:
-		return errOvertaken
-	}
-	l.claim = stored
-	return nil
-}
-
-// write annotates the claim, unless another process has moved it on.
-func (l *launch) write(ctx context.Context, values map[string]string) error {
-	if annotated(l.claim, values) {
-		return nil
-	}
-	var err error
-	for range 3 {
-		changed := withAnnotations(l.claim, values)
-		if err = l.patch(ctx, l.claim, changed, true); err == nil {
-			l.claim = changed
-			return nil
-		}
-		stored, overtaken := l.reread(ctx)
-		if stored == nil {
-			err = cmp.Or(overtaken, err)
-			break
-		}
-		if annotated(stored, values) {
-			l.claim = stored // Only the reply was lost.
-			return nil
-		}
-		if stored.Annotations[groupAnnotation] != l.claim.Annotations[groupAnnotation] {
-			return errOvertaken
-		}
-		if l.claim = stored; !apierrors.IsConflict(err) {
-			break
-		}
-	}
-	return fmt.Errorf("%w: %w", errUnwritable, err)
-}
-
-// reread returns the claim as it is stored. Without one, the error is set if we must keep our hands off it.
-func (l *launch) reread(ctx context.Context) (*karpv1.NodeClaim, error) {
-	ctx, cancel := l.host.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	var stored karpv1.NodeClaim
-	switch err := l.live.Get(ctx, client.ObjectKeyFromObject(l.claim), &stored); {
-	case err != nil, stored.UID != l.claim.UID:
-		return nil, nil
-	case stored.Status.ProviderID != "":
-		return nil, errOvertaken
-	}
-	return &stored, nil
 }
 
 // next returns the best group that is left.

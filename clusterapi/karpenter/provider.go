@@ -81,7 +81,7 @@ func (p *provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 	if err != nil || m.Leaving {
 		return err
 	}
-	victim := nodegroup.Victim{Name: m.Name, UID: m.UID}
+	victim := nodegroup.Victim{Name: m.Name, UID: m.UID, Holder: string(claim.UID)}
 	err = p.engine.Shrink(ctx, g.ID, victim)
 	// The node is already drained. Its replica is kept by the minimum, by a tool that owns the count, or by a rollout that may last for good.
 	if errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrUnusable) || errors.Is(err, txn.ErrExpired) && g.Rollout != "" && !m.Rolls {

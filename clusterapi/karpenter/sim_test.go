@@ -98,7 +98,7 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 			g.Allow(c.increases[attempt])
 		}
 		if i := c.increases[attempt]; i != nil && (claim.Name == "" || claim.Status.ProviderID != "") {
-			i.Closed = true
+			g.Close(i)
 		}
 	}
 	for _, l := range c.lives {

@@ -101,6 +101,8 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 	case txn.Disown:
 		delete(labels, ClaimLabel)
 		delete(annotations, ClaimantAnnotation)
+	case txn.Fence:
+		annotations[MarkAnnotation] = e.Value
 	case txn.Mark:
 	}
 	if e.Op == txn.Mark || e.Op == txn.Release {

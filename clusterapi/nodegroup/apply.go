@@ -125,7 +125,7 @@ func (g *group) edit(ctx context.Context, live *machineapi.Live, edit txn.Edit, 
 		g.fault(calls[edit.Value], err)
 	case txn.Mark, txn.Release:
 		g.refuseRemovals(calls, err)
-	case txn.Unmark, txn.Unbind, txn.Disown:
+	case txn.Unmark, txn.Unbind, txn.Disown, txn.Fence:
 	}
 	return err
 }

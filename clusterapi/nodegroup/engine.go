@@ -215,7 +215,11 @@ func (e *Engine) touch(id ID) {
 
 // writable returns the group for a call that will write.
 func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
-	e.host.Wait(e.leading, ctx.Done())
+	select {
+	case <-e.leading:
+	default:
+		e.host.Wait(e.leading, ctx.Done())
+	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}

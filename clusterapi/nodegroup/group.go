@@ -38,8 +38,9 @@ type group struct {
 	// obstacle is the latest reason that a call has had to wait.
 	obstacle string
 
-	sightings        map[string]sighting
-	size             [2]int
+	sightings map[string]sighting
+	// sizes are those of the last cached and the last fresh view.
+	sizes            [fresh + 1]size
 	resized, demoted time.Time
 	paused           bool
 	resumed          time.Time
@@ -47,15 +48,6 @@ type group struct {
 	sighted          time.Time
 	inherited        time.Time
 	deleteDenied     time.Time
-}
-
-// sighting is since when a Machine has shown its present mark and fault.
-type sighting struct {
-	uid, mark string
-	markSeen  time.Time
-	first     bool
-	class     txn.Class
-	faultSeen time.Time
 }
 
 // deleteRetry is how long a refusal to delete Machines is taken to last.
@@ -89,7 +81,7 @@ func (g *group) retire() bool {
 
 // view adds to a family what this process knows. It also returns the calls
 // behind the view's requests, as answers must go to those and not to later ones.
-func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[string]*call) {
+func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn.View, map[string]*call) {
 	e, now := g.engine, g.now()
 	f = f.WithInstances()
 	f.Cluster = e.clusters.get(g.id.Namespace, f.Group.Cluster)
@@ -124,16 +116,15 @@ func (g *group) view(f machineapi.Family, nodes *store[*node]) (txn.View, map[st
 	if now.Before(g.sighted) {
 		v.Group.Blind = "scaletx cannot reach the workload cluster"
 	}
-	g.sight(v.Machines, now)
-	g.sightSize(v, now)
+	var calls map[string]*call
+	v.Requests, calls = g.requests()
+	g.see(v, from, now)
 	v.Process = txn.Process{
 		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: e.newID(),
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Unwatched: !e.config.scales(f.Group) || e.foreign(f.Group),
 		Resized:   g.resized, Demoted: g.demoted, Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
-	var calls map[string]*call
-	v.Requests, calls = g.requests()
 	return v, calls
 }
 
@@ -146,6 +137,9 @@ func elsewhere(machines []txn.Machine) bool {
 // addNode adds what a Machine's Node says, if it has one.
 func addNode(state *txn.Machine, m *machineapi.Machine, n *node) {
 	if n == nil {
+		if m.Echoes && state.Ready {
+			state.Echo = txn.EchoAwaited // The platform sees the Node, and our cache is behind.
+		}
 		return
 	}
 	state.Joined, state.Ready, state.Node, state.NodeCreated = true, state.Ready || n.ready, n.Name, n.created
@@ -158,49 +152,5 @@ func addNode(state *txn.Machine, m *machineapi.Machine, n *node) {
 		state.Echo = txn.EchoSeen
 	} else if m.Echoes {
 		state.Echo = txn.EchoAwaited
-	}
-}
-
-// sight times marks and faults by our own clock. A condition's timestamp will
-// not do: it stands still when only the reason changes.
-func (g *group) sight(machines []txn.Machine, now time.Time) {
-	var sightings map[string]sighting
-	for i := range machines {
-		m := &machines[i]
-		s, first := g.sightings[m.Name], m.Rank >= txn.RankMarked
-		if s.first && !first && !m.Deleting() {
-			g.demoted = now
-		}
-		if m.Mark == "" && m.Fault.Class == "" && !first {
-			continue
-		}
-		if s.uid != m.UID {
-			s = sighting{uid: m.UID}
-		}
-		if s.first = first; s.mark != m.Mark {
-			s.mark, s.markSeen = m.Mark, now
-		}
-		if s.class != m.Fault.Class {
-			s.class, s.faultSeen = m.Fault.Class, now
-		}
-		m.MarkSeen, m.FaultSeen = s.markSeen, s.faultSeen
-		if sightings == nil {
-			sightings = map[string]sighting{}
-		}
-		sightings[m.Name] = s
-	}
-	g.sightings = sightings
-}
-
-// sightSize times the changes that could set the platform making a Machine.
-func (g *group) sightSize(v txn.View, now time.Time) {
-	size := [2]int{int(v.Group.Replicas), 0}
-	for i := range v.Machines {
-		if !v.Machines[i].Deleting() {
-			size[1]++
-		}
-	}
-	if size != g.size {
-		g.size, g.resized = size, now
 	}
 }

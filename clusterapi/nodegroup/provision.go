@@ -144,7 +144,9 @@ func (g *group) beat() {
 // checkPulse ends every claim's call if the process has stood still. Its lease may have
 // run out meanwhile, and another process have taken the claim further. It needs the mutex.
 func (g *group) checkPulse() {
-	if g.pulse.IsZero() || g.now().Sub(g.pulse) < txn.StallTime {
+	// The monotonic clock stops while a host is suspended.
+	now := g.now()
+	if g.pulse.IsZero() || max(now.Sub(g.pulse), now.Round(0).Sub(g.pulse.Round(0))) < txn.StallTime {
 		return
 	}
 	for _, c := range g.calls {
@@ -153,7 +155,8 @@ func (g *group) checkPulse() {
 			g.deliver(c, txn.Answer{Err: ErrStalled})
 		}
 	}
-	g.pulse = g.now()
+	// Their replicas are kept for them to ask again, as after a restart.
+	g.pulse, g.inherited = now, now
 }
 
 // begun reports whether a claim may have changed anything.

@@ -128,7 +128,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	if g == nil {
 		return Group{}, false
 	}
-	view, _ := g.view(f, e.nodes)
+	view, _ := g.view(f, e.nodes, glance)
 	now, census := g.now(), txn.Count(view)
 	out := Group{
 		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,

@@ -111,7 +111,7 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 			g.refuseCalls(ErrNotFound)
 			return txn.Step{}, nil
 		}
-		view, _ := g.view(family, g.engine.nodes)
+		view, _ := g.view(family, g.engine.nodes, cached)
 		step, _ := g.decide(view)
 		g.confirm(family.Group)
 		if !step.Idle() {

@@ -43,7 +43,7 @@ func (g *group) decide(view txn.View) (step txn.Step, recovering bool) {
 // decideLive is decide for a step that will be carried out. Before recovery acts,
 // it checks that the Nodes are as the cache has them and that it may delete.
 func (g *group) decideLive(ctx context.Context, live *machineapi.Live) (txn.Step, map[string]*call, error) {
-	view, calls := g.view(live.Family, g.engine.nodes)
+	view, calls := g.view(live.Family, g.engine.nodes, fresh)
 	step, recovering := g.decide(view)
 	if !recovering || step.Idle() {
 		return step, calls, nil
@@ -58,7 +58,7 @@ func (g *group) decideLive(ctx context.Context, live *machineapi.Live) (txn.Step
 		g.mu.Lock()
 		g.sighted = g.now().Add(blindTime)
 		g.mu.Unlock()
-		view, calls = g.view(live.Family, g.engine.nodes)
+		view, calls = g.view(live.Family, g.engine.nodes, fresh)
 		// Without a sight of the Nodes, not even the record is closed.
 		if step, recovering = g.decide(view); recovering {
 			step.Write, step.Edits = nil, nil
@@ -73,7 +73,7 @@ func (g *group) decideLive(ctx context.Context, live *machineapi.Live) (txn.Step
 			g.mu.Unlock()
 		}
 	}
-	view, calls = g.view(live.Family, nodes)
+	view, calls = g.view(live.Family, nodes, fresh)
 	step, _ = g.decide(view)
 	return step, calls, nil
 }

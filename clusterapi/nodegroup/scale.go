@@ -25,7 +25,7 @@ func (e *Engine) Grow(ctx context.Context, id ID, delta int32) (transaction stri
 	if err != nil {
 		return "", err
 	}
-	c, err := g.resize(ctx, delta)
+	c, err := g.resize(ctx, txn.Resize{Delta: delta})
 	written := err == nil
 	if written {
 		// A caller that has left takes the increment to have failed.
@@ -74,24 +74,24 @@ func (g *group) rollBack(ctx context.Context, transaction string) error {
 	return nil
 }
 
-// Withdraw gives up at most count replicas for which no Machine exists. It
-// returns once that is recorded; the decrement follows when it is safe.
-func (e *Engine) Withdraw(ctx context.Context, id ID, count int32) (err error) {
+// Withdraw gives up at most count replicas for which no Machine exists: those of the caller's open
+// grows, and then others unless ownOnly is set. It returns once that is recorded; the decrement follows when it is safe.
+func (e *Engine) Withdraw(ctx context.Context, id ID, count int32, ownOnly bool) (err error) {
 	defer wrap(&err, "withdrawing %d replicas of %s", count, id)
 	if count <= 0 {
 		return errors.New("the number must be positive")
 	}
 	g, err := e.writable(ctx, id)
 	if err == nil {
-		_, err = g.resize(ctx, -count)
+		_, err = g.resize(ctx, txn.Resize{Delta: -count, Own: ownOnly})
 	}
 	return err
 }
 
-func (g *group) resize(ctx context.Context, delta int32) (*call, error) {
-	id, deadline := g.engine.newID(), g.deadline(ctx)
-	c := &call{id: id, resize: &txn.Resize{ID: id, Delta: delta, Deadline: deadline}}
-	return c, g.run(ctx, c, deadline)
+func (g *group) resize(ctx context.Context, r txn.Resize) (*call, error) {
+	r.ID, r.Deadline = g.engine.newID(), g.deadline(ctx)
+	c := &call{id: r.ID, resize: &r}
+	return c, g.run(ctx, c, r.Deadline)
 }
 
 // Shrink removes the victims and their replicas. It returns nil once they are
@@ -149,7 +149,7 @@ func (e *Engine) withLive(ctx context.Context, id ID, write func(*machineapi.Liv
 		if err != nil {
 			return err
 		}
-		view, _ := g.view(live.Family, e.nodes)
+		view, _ := g.view(live.Family, e.nodes, fresh)
 		return write(live, view)
 	})
 }

@@ -46,7 +46,7 @@ func (g *group) keepHouse(ctx context.Context, f machineapi.Family, view txn.Vie
 			return err
 		}
 		e.remember(live.Family)
-		if view, _ = g.view(live.Family, e.nodes); view.Group.Paused != "" {
+		if view, _ = g.view(live.Family, e.nodes, fresh); view.Group.Paused != "" {
 			return nil
 		}
 		tidied, err := live.Tidy(ctx)

@@ -14,7 +14,7 @@ func Replace(v View, victim Victim) ([]Edit, error) {
 	}
 	m := p.byName[victim.Name]
 	switch {
-	case m == nil || m.Deleting(), victim.UID != "" && victim.UID != m.UID:
+	case victim.lapsed(m):
 		return nil, nil
 	case m.Paused, m.StandIn:
 		return nil, fmt.Errorf("%w: %s is paused, or is not a Machine", ErrVictim, m.Name)

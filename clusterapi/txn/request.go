@@ -21,8 +21,10 @@ func (r Requests) empty() bool {
 // Resize asks for Delta more replicas. A negative Delta gives up at most that
 // many replicas that have no Machine. It is granted once the ledger has its ID.
 type Resize struct {
-	ID       string
-	Delta    int32
+	ID    string
+	Delta int32
+	// Own limits a negative Delta to the replicas of our open grows.
+	Own      bool
 	Deadline time.Time
 	// Sent is the group as it was before a write for this request whose outcome is unknown.
 	Sent Revision
@@ -48,8 +50,16 @@ type Victim struct {
 	UID string
 	// Unjoined refuses the removal if the Machine has a Node, which nobody has drained.
 	Unjoined bool
+	// Holder, if it is set, names the claim for which it goes. The removal lapses if another takes the Machine.
+	Holder string
 	// Orphan names a claim that is gone. The removal applies only while the Machine has it.
 	Orphan string
+}
+
+// lapsed reports whether m is no longer what the removal was meant for.
+func (v Victim) lapsed(m *Machine) bool {
+	return m == nil || m.Deleting() || v.UID != "" && v.UID != m.UID ||
+		v.Orphan != "" && v.Orphan != m.Claim || v.Holder != "" && m.Claim != "" && v.Holder != m.Claim
 }
 
 // Claim asks for one Machine of its own.

@@ -37,6 +37,9 @@ func (p *plan) withdraw() {
 		vacancies := p.slots(func(s Slot) bool { return s.Machine == nil && !s.Grow.Owed })
 		vacancies = vacancies[max(0, len(vacancies)+int(r.Delta)):]
 		extra := max(0, min(-r.Delta-length(vacancies), p.unowned(), p.ledgerRoom(), p.replicas-length(p.census.Slots)-p.Group.Min))
+		if r.Own {
+			extra = 0
+		}
 		if len(vacancies) == 0 && extra == 0 {
 			p.answer(r.ID, nil)
 			continue

@@ -12,9 +12,7 @@ func (p *plan) remaining(r Removal) []Victim {
 	slots := p.slotsByMachine()
 	return slices.DeleteFunc(slices.Clone(r.Victims), func(v Victim) bool {
 		m := p.byName[v.Name]
-		return m == nil || m.Deleting() || v.UID != "" && v.UID != m.UID || p.Ledger.Shrink.took(m) ||
-			slots[v.Name].marked() ||
-			v.Orphan != "" && v.Orphan != m.Claim
+		return v.lapsed(m) || p.Ledger.Shrink.took(m) || slots[v.Name].marked()
 	})
 }
 
@@ -80,7 +78,11 @@ func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
 				p.strike(s.Grow.ID, Failure{Class: Timeout, Message: "the claim of Machine " + m.Name + " ended before it was launched"})
 			}
 			undo = append(undo, s)
-		case v.Orphan != "" && (!m.Joined || size-length(names) <= p.Group.Min):
+		case v.Orphan != "" && (!m.Joined || size-length(names) <= p.Group.Min || p.rolloutBlocks([]string{m.Name}) || p.Group.Misconfigured != ""):
+			// Its replica stays. Without a Node, no claim could take it on, and nothing would replace it.
+			if m.Joined && !m.Ready && m.NodeCreated.IsZero() && p.Group.Blind == "" && !p.Process.CannotDelete {
+				p.edit(Delete, m, "")
+			}
 			p.unbind(m, false)
 		case !slices.Contains(wanted, v.Name) && !slices.Contains(names, v.Name):
 			names = append(names, v.Name)
@@ -114,7 +116,7 @@ func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 		}
 		return false
 	}
-	unwanted := slices.DeleteFunc(slices.Clone(s.Victims), func(name string) bool { return slices.Contains(wanted, name) })
+	unwanted := slices.DeleteFunc(slices.Clone(s.Victims), func(name string) bool { return slices.Contains(wanted, name) || p.fence(name) })
 	if dropped = len(unwanted) > 0; dropped {
 		p.record(ScaleDownDropped, s.ID, "the removal of %s was given up before replicas changed", list(unwanted))
 		s.Victims = slices.DeleteFunc(s.Victims, func(name string) bool { return slices.Contains(unwanted, name) })
@@ -125,7 +127,7 @@ func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 
 	more := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return s.names(name) || p.rolloutBlocks([]string{name}) })
 	switch {
-	case len(wanted) == len(s.Victims):
+	case !slices.ContainsFunc(wanted, func(name string) bool { return !s.names(name) }):
 	case len(more) == 0:
 		p.step.Blocked = p.Group.Rollout
 	case !s.Open() || p.now.Before(s.Started.Add(joinWindow)):
@@ -145,6 +147,17 @@ func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 		p.recount()
 	}
 	return dropped
+}
+
+// fence reports whether a victim that is no longer wanted must stay named, as a mark that was sent may
+// yet land on it. Landing beside a later decrement, that would draw it. Any write shuts the mark out.
+func (p *plan) fence(name string) bool {
+	m := p.byName[name]
+	if m == nil || m.Mark != "" || m.Deleting() || m.Paused || m.StandIn || p.reached(p.draft.Shrink.Deadline.Add(lateWrite)) {
+		return false
+	}
+	p.edit(Fence, m, p.draft.Shrink.ID)
+	return true
 }
 
 // fit returns as many of the names as the ledger has room for.

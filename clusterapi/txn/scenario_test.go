@@ -304,6 +304,24 @@ var scenarios = map[string]func(*world){
 		})
 		w.wait(minute)
 	},
+	"shrink-fences-a-mark-that-may-yet-land": func(w *world) {
+		w.remove("down", txn.Victim{Name: "b"})
+		w.do("the mark has not landed, and the process restarts", func() {
+			b := w.machine("b")
+			b.Mark, b.Marked, b.Rank, w.Requests = "", false, 0, txn.Requests{}
+		})
+	},
+	"shrink-spares-a-later-machine-of-the-name": func(w *world) {
+		w.machine("b").UID = "new"
+		w.remove("down", txn.Victim{Name: "b", UID: "old"})
+	},
+	"withdraw-leaves-another-writers-vacancy": func(w *world) {
+		w.resize("up", 2)
+		w.setReplicas("kubectl", 3)
+		w.do("the caller gives up a vacancy of its grow", func() {
+			w.Requests.Resizes = []txn.Resize{{ID: "less", Delta: -1, Own: true, Deadline: w.now.Add(minute)}}
+		})
+	},
 	"claim-waits-for-the-platforms-replacement": func(w *world) {
 		w.enroll()
 		w.delete("b")

@@ -58,6 +58,7 @@ type Op string
 // The edits that a Step can hold.
 const (
 	Mark    Op = "mark"
+	Fence   Op = "fence" // Our own mark without the platform's, to move the resourceVersion.
 	Unmark  Op = "unmark"
 	Bind    Op = "bind"
 	Unbind  Op = "unbind"

@@ -151,6 +151,8 @@ func (w *world) edit(e txn.Edit) {
 		fallthrough
 	case txn.Mark:
 		m.Mark, m.Marked, m.MarkSeen, m.Rank = e.Value, true, w.now, 80
+	case txn.Fence:
+		m.Mark = e.Value
 	case txn.Unmark:
 		m.Mark, m.Marked, m.Rank = "", false, 0
 	case txn.Delete:

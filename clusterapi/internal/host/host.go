@@ -74,7 +74,8 @@ func (runtime) Wait(channels ...<-chan struct{}) int {
 }
 
 func (r runtime) AfterFunc(d time.Duration, f func()) func() bool {
-	return r.clock.AfterFunc(d, f).Stop
+	// A fake clock calls back with its lock held.
+	return r.clock.AfterFunc(d, func() { go f() }).Stop
 }
 
 func (runtime) OnDone(ctx context.Context, f func()) func() bool { return context.AfterFunc(ctx, f) }

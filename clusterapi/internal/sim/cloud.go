@@ -48,7 +48,7 @@ func (o *Object) First() bool { return o.instance.first }
 
 func (w *World) createMachine(set *Object) *Object {
 	g, id := set.Group, strconv.Itoa(w.next())
-	name := g.ID.Name + "-" + string(rune('a'+w.IntN(26))) + id
+	name := g.ID.Name + "-" + string('a'+w.Int32N(26)) + id
 	if g.freeName != "" && w.Strikes(MachineRecreated, 60) {
 		name, g.freeName = g.freeName, ""
 	}

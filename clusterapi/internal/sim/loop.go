@@ -97,7 +97,9 @@ func (l *loop) spawn(p *Process, f func()) {
 	} else {
 		t = &task{}
 		t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
-			for t.yield = yield; t.once(); {
+			t.yield = yield
+			for more := true; more; {
+				more = t.once()
 			}
 		})
 	}

@@ -36,9 +36,9 @@ func (w *World) panicked(cause any) { w.Broke(Settles, "panic: %v\n%s", cause, d
 
 // Increase is a caller's leave to raise a group's replicas.
 type Increase struct {
-	// Left is how much of it is unused. The caller sets Closed when the request is over.
+	// Left is how much of it is unused.
 	Left   int32
-	Closed bool
+	closed bool
 	// Renewable is set for a claim, which may ask again after its replica was given back.
 	Renewable bool
 }
@@ -55,9 +55,9 @@ type account struct {
 	// ourSurplus and theirSurplus say whose decrement the controller may have yet to act on.
 	ourSurplus, theirSurplus bool
 	// decided is when we read the Machines for our last decrement. It had the controller's proof if echoed is set.
-	decided   time.Duration
-	echoed    bool
-	disturbed time.Duration
+	decided, landed time.Duration
+	echoed          bool
+	disturbed       time.Duration
 	// unblocked is when the platform last became able to make Machines again.
 	unblocked time.Duration
 	// meddled is set once someone else has caused Machines to be made.
@@ -68,6 +68,15 @@ type account struct {
 
 // Allow records a request to raise replicas.
 func (g *Group) Allow(i *Increase) { g.increases = append(g.increases, i) }
+
+// Close ends a request. Replicas are anonymous, so what is left of it may be what another claim was charged for.
+func (g *Group) Close(i *Increase) {
+	if !i.closed && i.Renewable {
+		i.closed = true
+		g.renew(i.Left)
+	}
+	i.closed = true
+}
 
 // Withdraw records a request to give up replicas that have no Node.
 func (g *Group) Withdraw(n int32) { g.withdrawn += n }
@@ -86,7 +95,7 @@ func (g *Group) overruled(replicas int32, lowered bool) {
 
 func (g *Group) renew(n int32) {
 	for _, i := range g.increases {
-		if i.Renewable && !i.Closed && i.Left == 0 && n > 0 {
+		if i.Renewable && !i.closed && i.Left == 0 && n > 0 {
 			i.Left, n = 1, n-1
 		}
 	}
@@ -100,7 +109,7 @@ type sent struct {
 }
 
 func (p *Process) sending(g *Group) sent {
-	return sent{p, p.listed[g], slices.DeleteFunc(slices.Clone(g.increases), func(i *Increase) bool { return i.Closed })}
+	return sent{p, p.listed[g], slices.DeleteFunc(slices.Clone(g.increases), func(i *Increase) bool { return i.closed })}
 }
 
 // knew reports whether the sender had seen the Machine work.
@@ -170,6 +179,7 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 		w.Broke(NoLostWrite, "%s was lowered to %d, under its minimum", o.Name, o.replicas)
 	}
 	g.ourSurplus, g.decided, g.echoed = true, s.listed.at, w.platform.echoes
+	g.landed = w.now
 	g.renew(delta)
 	// The marks say which Machines the decrement is for. The rest of it is for replicas that have none.
 	unasked := delta
@@ -234,6 +244,9 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 	case !w.platform.countsDeleting && g.unblocked >= g.decided-2*time.Second:
 		// A Machine that could not be made for long was being made just as its replica was given back.
 		w.outcome.Bystanders++
+	case g.landed > g.decided+2*time.Second && slices.ContainsFunc(g.Machines(), func(m *Object) bool { return m.created > g.decided-time.Second }):
+		// The decrement was held up on its way, and a Machine was made meanwhile.
+		w.outcome.Bystanders++
 	case w.laggedUntil >= g.decided && (!g.echoed || w.marked(w.controller.cache[machines].get(m.Name))):
 		w.outcome.Bystanders++
 	default:
@@ -261,6 +274,9 @@ func (w *World) checkRolledBack(g *Group) {
 // checkSettled is called when the cloud is well again and nothing more happens.
 func (w *World) checkSettled(g *Group) {
 	o, all := g.object(), g.Machines()
+	for _, set := range g.sets() {
+		w.Say("%s has %d replicas, of which %d work", set.Name, set.replicas, g.available(set))
+	}
 	if o.annotations[machineapi.LedgerAnnotation] != "" {
 		w.Broke(NoResidue, "%s keeps the ledger %s", o.Name, o.annotations[machineapi.LedgerAnnotation])
 	}

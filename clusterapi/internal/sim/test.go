@@ -22,10 +22,10 @@ var (
 // tally adds up outcomes.
 type tally struct {
 	sync.Mutex
-	next                         uint64
-	counted, failed              int
-	transactions, lost, reported int
-	fired                        [faults]int
+	next               uint64
+	counted, failed    int
+	transactions, lost int
+	fired              [faults]int
 }
 
 // Test plays seeds on every core, and fails if a promise is broken or some kind of fault never happens.

@@ -1,0 +1,56 @@
+package karpenter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+)
+
+// write annotates the claim, unless another process has taken it further.
+func (l *launch) write(ctx context.Context, values map[string]string) (err error) {
+	for tries := 0; !annotated(l.claim, values); tries++ {
+		if err != nil && (tries == 3 || !apierrors.IsConflict(err)) {
+			return fmt.Errorf("%w: %w", errUnwritable, err)
+		}
+		changed := withAnnotations(l.claim, values)
+		if err = l.patch(ctx, l.claim, changed, true); err == nil {
+			l.claim = changed
+			break
+		}
+		// The write may have landed.
+		switch stored, _ := l.reread(ctx); {
+		case stored == nil:
+			return fmt.Errorf("%w: %w", errUnwritable, err)
+		case stored.Status.ProviderID != "", !annotated(stored, values) && stored.Annotations[groupAnnotation] != l.claim.Annotations[groupAnnotation]:
+			return errOvertaken
+		default:
+			l.claim = stored
+		}
+	}
+	return nil
+}
+
+// confirm checks that the claim is stored as we have it. One that is deleted is the sweep's to undo.
+func (l *launch) confirm(ctx context.Context) error {
+	stored, _ := l.reread(ctx)
+	if stored == nil || stored.DeletionTimestamp != nil || stored.Status.ProviderID != "" || stored.Annotations[groupAnnotation] != l.claim.Annotations[groupAnnotation] {
+		return errOvertaken
+	}
+	l.claim = stored
+	return nil
+}
+
+// reread returns the claim as it is stored, or nil if it is gone.
+func (l *launch) reread(ctx context.Context) (*karpv1.NodeClaim, error) {
+	ctx, cancel := l.host.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	var stored karpv1.NodeClaim
+	if err := l.live.Get(ctx, client.ObjectKeyFromObject(l.claim), &stored); err != nil || stored.UID != l.claim.UID {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &stored, nil
+}

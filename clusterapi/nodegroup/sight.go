@@ -1,0 +1,72 @@
+package nodegroup
+
+import (
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// source is where a view comes from, and who looks at it.
+type source int
+
+const (
+	// A glance is a reader's. It may be older than the last view of whoever has the turn, so it times nothing.
+	glance source = iota
+	cached
+	fresh
+)
+
+// sighting is since when a Machine has shown its present mark and fault.
+type sighting struct {
+	uid, mark string
+	markSeen  time.Time
+	// first is set if it ranks with the marked ones.
+	first     bool
+	class     txn.Class
+	faultSeen time.Time
+}
+
+type size struct{ replicas, live int32 }
+
+// see times what a view shows by our own clock. A condition's timestamp will
+// not do: it stands still when only the reason changes. It needs the mutex.
+func (g *group) see(v txn.View, from source, now time.Time) {
+	var sightings map[string]sighting
+	current, demoted := size{replicas: v.Group.Replicas}, false
+	for i := range v.Machines {
+		m := &v.Machines[i]
+		s, first := g.sightings[m.Name], m.Rank >= txn.RankMarked
+		if !m.Deleting() {
+			current.live++
+			// An error that comes and goes on a Machine that is no Node puts nothing at risk.
+			demoted = demoted || s.first && !first && (m.Joined || s.class == "" || s.mark != "")
+		}
+		if m.Mark == "" && m.Fault.Class == "" && !first {
+			continue
+		}
+		if s.uid != m.UID {
+			s = sighting{uid: m.UID}
+		}
+		if s.first = first; s.mark != m.Mark {
+			s.mark, s.markSeen = m.Mark, now
+		}
+		if s.class != m.Fault.Class {
+			s.class, s.faultSeen = m.Fault.Class, now
+		}
+		m.MarkSeen, m.FaultSeen = s.markSeen, s.faultSeen
+		if sightings == nil {
+			sightings = map[string]sighting{}
+		}
+		sightings[m.Name] = s
+	}
+	if from == glance {
+		return
+	}
+	if g.sightings = sightings; demoted {
+		g.demoted = now
+	}
+	// A cache that lags differs from each fresh view, which is no change.
+	if current != g.sizes[from] {
+		g.sizes[from], g.sizes[fresh], g.resized = current, current, now
+	}
+}
