@@ -33,9 +33,10 @@ func clearSuspect(suspects map[string][]string, namespace string, c *karpv1.Node
 	if c == nil || c.DeletionTimestamp != nil && c.Status.ProviderID == "" {
 		return
 	}
-	// A late write can leave a claim on a second Machine, which is an orphan too.
+	// A late write can leave a claim on a second Machine, which is an orphan too once the claim is launched.
+	// Until then its annotation may be of a Machine that it has lost.
 	uid, bound := string(c.UID), c.Annotations[machineAnnotation]
-	if suspects[uid] = slices.DeleteFunc(suspects[uid], func(name string) bool { return bound == "" || bound == namespace+"/"+name }); len(suspects[uid]) == 0 {
+	if suspects[uid] = slices.DeleteFunc(suspects[uid], func(name string) bool { return bound == "" || c.Status.ProviderID == "" || bound == namespace+"/"+name }); len(suspects[uid]) == 0 {
 		delete(suspects, uid)
 	}
 }
