@@ -65,7 +65,7 @@ soak-fuzz:
 		go test -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
 
 soak-rig:
-	SCALETX_SOAK=1 $(MAKE) test-e2e TESTFLAGS="-run='TestCrashMatrix|TestOutageOf'"
+	SCALETX_SOAK=1 $(MAKE) test-e2e TESTFLAGS="-run='TestCrashMatrix|TestOutageOf|TestKarpenterBurst'"
 
 bench:
 	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -count=3 -timeout=40m $(TESTFLAGS)

@@ -287,17 +287,17 @@ func logOnFailure(t testing.TB, p *rig.Process) {
 func (g *group) settled() {
 	g.t.Helper()
 	var version string
-	var same int
+	var since time.Time
 	eventually(g.t, func(ctx context.Context) error {
 		o := g.Object()
 		if err := g.Cluster.Management.Client.Get(ctx, client.ObjectKeyFromObject(o), o); err != nil {
 			return err
 		}
-		if same++; o.GetResourceVersion() != version {
-			version, same = o.GetResourceVersion(), 0
+		if o.GetResourceVersion() != version {
+			version, since = o.GetResourceVersion(), time.Now()
 		}
 		// Cluster API looks at an object at most once a second.
-		if same < 16 {
+		if time.Since(since) < 4*time.Second {
 			return errors.New("the group is still being written")
 		}
 		return nil

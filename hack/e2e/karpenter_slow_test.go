@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"slices"
 	"syscall"
 	"testing"
@@ -74,7 +75,10 @@ func BenchmarkBesideASlowGroup(b *testing.B) {
 
 func TestKarpenterBurstWithFailuresAndKills(t *testing.T) {
 	t.Parallel()
-	const pods, most = 50, 30
+	pods, most := 10, int32(6)
+	if os.Getenv("SCALETX_SOAK") != "" {
+		pods, most = 50, 30
+	}
 	c := karpenterCluster(t)
 	var groups []*group
 	for _, name := range []string{"-a", "-b"} {
@@ -84,7 +88,7 @@ func TestKarpenterBurstWithFailuresAndKills(t *testing.T) {
 	}
 	app := groups[0].pool(nil, groups[1])
 	k := startKarpenter(t, c, c.Direct())
-	check(t, app.SetPods(t.Context(), pods))
+	check(t, app.SetPods(t.Context(), int32(pods)))
 	for _, count := range []int{1, pods / 2} {
 		until(t, "claimed Machines", func() bool { return len(claimed(groups[0].state()))+len(claimed(groups[1].state())) >= count })
 		k.Kill()
@@ -103,7 +107,6 @@ func TestKarpenterBurstWithFailuresAndKills(t *testing.T) {
 	for _, g := range groups {
 		equal(t, "replicas above the maximum", max(slices.Max(g.history.Values()), most), most)
 	}
-	// 0.8 to the 50th is one in 70,000.
 	if made := len(groups[0].history.Made()) + len(groups[1].history.Made()); made == pods {
 		t.Error("no launch failed")
 	}

@@ -30,7 +30,7 @@ type Cloud struct {
 	// Quota is the most instances that may exist, if it is set. An instance that
 	// is refused stays failed, as on OpenStack.
 	Quota *int
-	// FailureRate is the chance that a launch finds no capacity.
+	// FailureRate is the chance that a launch finds no capacity. If it is set, the first always does.
 	FailureRate float64
 	// BootDelay passes between an instance's launch and its provider ID.
 	BootDelay time.Duration
@@ -70,6 +70,7 @@ type pool struct {
 	// workload has its Nodes.
 	workload client.Client
 	used     int
+	failed   bool
 	closed   bool
 }
 
@@ -165,7 +166,8 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 		c.instances[key] = in
 	}
 	p := in.pool
-	if in.state == (instanceState{}) && rand.Float64() < p.FailureRate {
+	if in.state == (instanceState{}) && p.FailureRate > 0 && (!p.failed || rand.Float64() < p.FailureRate) {
+		p.failed = true
 		in.state = instanceState{final: true, reason: "InstanceProvisionFailed", message: "InsufficientInstanceCapacity: none is left in this zone"}
 	}
 	if in.launched.IsZero() && !in.state.final && !p.NoHosts && (p.Quota == nil || p.used < *p.Quota) {

@@ -98,7 +98,7 @@ func (p *Plane) startControllers(name string) error {
 }
 
 // roomy has a program spend memory to save processor time, which is what the rig runs out of.
-var roomy = []string{"GOGC=400", "GOMEMLIMIT=700MiB"}
+var roomy = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
 
 func (p *Plane) run(plane, name string, args ...string) (*Process, error) {
 	process, err := Run(plane+"-"+name, roomy, Binary(name), args...)

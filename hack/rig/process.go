@@ -106,10 +106,9 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 
 // Until polls check until it succeeds. If ctx ends first, it returns what check last said.
 func Until(ctx context.Context, check func(context.Context) error) error {
-	ticker := time.NewTicker(250 * time.Millisecond)
-	defer ticker.Stop()
 	var last error
-	for {
+	// Long waits are what load the API server, so they poll less often.
+	for pause := 100 * time.Millisecond; ; pause = min(pause*5/4, time.Second) {
 		err := check(ctx)
 		if err == nil {
 			return nil
@@ -118,7 +117,7 @@ func Until(ctx context.Context, check func(context.Context) error) error {
 			last = err
 		}
 		select {
-		case <-ticker.C:
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return last
 		}
