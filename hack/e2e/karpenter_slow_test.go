@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"os"
 	"slices"
 	"syscall"
 	"testing"
@@ -76,7 +75,7 @@ func BenchmarkBesideASlowGroup(b *testing.B) {
 func TestKarpenterBurstWithFailuresAndKills(t *testing.T) {
 	t.Parallel()
 	pods, most := 10, int32(6)
-	if os.Getenv("SCALETX_SOAK") != "" {
+	if soaking() {
 		pods, most = 50, 30
 	}
 	c := karpenterCluster(t)

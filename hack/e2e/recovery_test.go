@@ -66,7 +66,7 @@ func TestQuotaCaseOnEachPlatform(t *testing.T) {
 
 		// Each attempt's wait doubles, and a restart forgets none of it.
 		var last txn.Ledger
-		var deletions int
+		var second *rig.Proxy
 		g.until("four attempts", func(s rig.State) bool {
 			if live := slices.DeleteFunc(s.Machines, func(m machine) bool { return m.DeletionTimestamp != nil }); len(live) > 4 {
 				t.Fatalf("Machines pile up: %d", len(live))
@@ -81,18 +81,21 @@ func TestQuotaCaseOnEachPlatform(t *testing.T) {
 			if r := s.Ledger.Recovery; r.Probe != "" && r.Probed.Before(b.Until) {
 				t.Fatalf("a probe came before its time: %+v", s.Ledger)
 			}
-			if last = s.Ledger; b.Attempts >= 2 && deletions == 0 {
+			if last = s.Ledger; b.Attempts >= 2 && second == nil {
 				first.Kill()
-				deletions = len(proxy.Requests(applied(g.deletion)))
-				_, proxy = startRecover(t, c, nil, "--leader-elect=false")
+				_, second = startRecover(t, c, nil, "--leader-elect=false")
 			}
 			return b.Attempts == 4
 		})
-		equal(t, "Machines deleted in three probes", deletions+len(proxy.Requests(applied(g.deletion))), 3)
+		// A deletion may still have been on its way when the first process was killed.
+		deletions := func() int {
+			return len(proxy.Requests(applied(g.deletion))) + len(second.Requests(applied(g.deletion)))
+		}
+		equal(t, "Machines deleted in three probes", deletions(), 3)
 
 		g.SetCloud(rig.Cloud{})
 		g.whole(4)
-		equal(t, "Machines deleted in all", deletions+len(proxy.Requests(applied(g.deletion))), 6)
+		equal(t, "Machines deleted in all", deletions(), 6)
 	})
 }
 
