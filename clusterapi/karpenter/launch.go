@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -58,16 +59,8 @@ func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 		return l.adopt(ctx)
 	}
 
-	var resumed *offer
-	if g, m, ok := l.machineAt(at); ok && !m.Leaving {
-		resumed = new(l.offerTo(ctx, l.claim, g))
-	} else if ok || a[machineAnnotation] != "" {
-		l.tried = append(l.tried, a[groupAnnotation])
-		err = fmt.Errorf("the claim has lost its Machine, %s", cmp.Or(a[machineAnnotation], at.Machine))
-	} else {
-		err = nil
-	}
-	for ; len(l.tried) < maxGroups; resumed = nil {
+	resumed, machine := l.resume(ctx, at)
+	for err = nil; len(l.tried) < maxGroups; resumed, machine = nil, "" {
 		o := resumed
 		if o == nil {
 			var none error
@@ -76,7 +69,7 @@ func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 			}
 		}
 		var m nodegroup.Machine
-		if m, err = l.try(ctx, *o, ""); err == nil {
+		if m, err = l.try(ctx, *o, machine); err == nil {
 			return *o, m, nil
 		}
 		if !l.movesOn(ctx, *o, err) {
@@ -84,6 +77,23 @@ func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 		}
 	}
 	return offer{}, nodegroup.Machine{}, cmp.Or(err, fmt.Errorf("the claim has failed in %s", a[triedAnnotation]))
+}
+
+// resume returns the group in which the claim has had a Machine, or nil. If our cache shows
+// none, it also names the Machine, for only the API server can say that the claim has lost it.
+func (l *launch) resume(ctx context.Context, at nodegroup.Location) (*offer, string) {
+	if g, m, ok := l.machineAt(at); ok && !m.Leaving {
+		return new(l.offerTo(ctx, l.claim, g)), ""
+	}
+	_, machine := machineOf(l.claim)
+	if machine = cmp.Or(machine, at.Machine); machine == "" {
+		return nil, ""
+	}
+	id, _ := machineapi.ParseID(l.claim.Annotations[groupAnnotation])
+	if g, ok := l.engine.Group(id); ok {
+		return new(l.offerTo(ctx, l.claim, &g)), machine
+	}
+	return nil, ""
 }
 
 // movesOn notes a failure, and reports whether another group may be tried.
