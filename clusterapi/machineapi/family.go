@@ -34,6 +34,7 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 		Replicas: g.Replicas, Min: g.Settings.Min, Max: g.Settings.Max,
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
 		Unusable: g.unusable, Misconfigured: cmp.Or(g.Settings.BadBounds, g.owned), NoShrink: f.noShrink(), CreateBlocked: g.createBlocked,
+		Indiscriminate: g.indiscriminate,
 	}
 	state.Enrolled, state.Since = g.enrolled(), g.enrolment.Since
 	if f.Cluster != nil && f.Cluster.paused {

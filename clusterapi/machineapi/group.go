@@ -38,6 +38,7 @@ type Scalable struct {
 	unusable       string
 	createBlocked  string
 	created        time.Time
+	indiscriminate bool
 	onDelete       bool
 	createsNothing bool
 	// keptLedger and longHistory are what [Live.Tidy] cleans up.
@@ -79,7 +80,7 @@ func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scala
 	s.observed, s.statusReplicas = wire.Status.ObservedGeneration, wire.Status.Replicas
 	s.revision, _ = strconv.ParseInt(annotations[c.revisionKey], 10, 64)
 	s.paused, s.resumed = pauseOf(kind, annotations, wire)
-	s.createBlocked = createBlocked(wire.Status.wireStatus)
+	s.createBlocked, s.indiscriminate = createBlocked(wire.Status.wireStatus), !c.prefersUnjoined
 	s.onDelete = cmp.Or(wire.Spec.Rollout.Strategy.Type, wire.Spec.Strategy.Type) == "OnDelete"
 	s.createsNothing = annotations[clusterAPIGroup+"/disable-machine-create"] == "true" || u.GetDeletionTimestamp() != nil
 	if !s.IsGroup() {

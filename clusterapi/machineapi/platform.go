@@ -23,6 +23,8 @@ type platform struct {
 	// An empty value counts only with emptyMarks.
 	markKeys   []string
 	emptyMarks bool
+	// prefersUnjoined is set if a Machine with no Node goes before a working one, under every policy.
+	prefersUnjoined bool
 	// revisionKey orders the MachineSets of a MachineDeployment.
 	revisionKey string
 	// keepsCopies is set if a MachineSet keeps the annotations that its
@@ -49,7 +51,7 @@ func platformOf(group string) platform {
 		p.markKeys = append(p.markKeys, group+"/cluster-api-delete-machine")
 	default:
 		p.kinds, p.machine = []Kind{MachineDeployment, MachinePool, clusterKind, healthCheckKind}, clusterAPIMachine
-		p.revisionKey, p.emptyMarks = "machinedeployment.clusters.x-k8s.io/revision", true
+		p.revisionKey, p.emptyMarks, p.prefersUnjoined = "machinedeployment.clusters.x-k8s.io/revision", true, true
 	}
 	return p
 }

@@ -74,7 +74,8 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 		return surplus
 	case vacancies > 0 && p.Group.Unlisted != "":
 		return p.Group.Unlisted
-	case len(victims) > 0 && p.Group.Lagging != "":
+	case p.Group.Lagging != "" && (len(victims) > 0 || p.Group.Indiscriminate):
+		// A controller that is behind may be about to fill a vacancy, however long that has lasted.
 		return p.Group.Lagging
 	}
 	// A pass of the MachineSet controller that is under way could add a Machine

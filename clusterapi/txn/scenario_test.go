@@ -2,6 +2,7 @@ package txn_test
 
 import (
 	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -194,51 +195,6 @@ var scenarios = map[string]func(*world){
 		w.wait(time.Hour)
 		w.delete("a")
 	},
-	"claims-share-one-increment": func(w *world) {
-		w.Group.Max = 4
-		w.provision("x", "y", "z")
-		w.create("c", "d")
-		w.join("c")
-		w.fail(txn.Quota, "d")
-		w.wait(11 * second)
-		w.delete("d")
-	},
-	"claim-resumes-after-a-restart": func(w *world) {
-		w.provision("x", "y")
-		w.restart()
-		w.provision("x")
-		w.create("c", "d")
-		w.join("c", "d")
-		w.wait(20 * second)
-	},
-	"claim-never-gets-a-second-replica": func(w *world) {
-		w.provision("x")
-		w.setReplicas("flux", 2)
-		w.wait(5 * minute)
-	},
-	"claim-does-not-take-anothers-replacement": func(w *world) {
-		w.provision("x", "y")
-		w.create("c", "d")
-		w.delete("a")
-		w.create("e")
-		w.join("c")
-		w.wait(minute)
-		w.join("d")
-	},
-	"claim-in-a-rollout-counts-once": func(w *world) {
-		w.do("a rollout starts", func() { w.Group.Rollout = "a rollout is under way" })
-		w.create("surge")
-		w.join("surge")
-		w.provision("x")
-		w.wait(second)
-		w.create("c")
-		w.join("c")
-	},
-	"claim-keeps-to-the-machine-it-tried": func(w *world) {
-		w.provision("x", "y")
-		w.claim("y").Machine = "d"
-		w.create("c", "d")
-	},
 	"grow-in-a-rollout-counts-once": func(w *world) {
 		w.do("a rollout starts", func() { w.Group.Rollout = "a rollout is under way" })
 		w.create("surge")
@@ -282,28 +238,6 @@ var scenarios = map[string]func(*world){
 		w.wait(minute)
 		w.resize("less", -1)
 	},
-	"claim-times-out": func(w *world) {
-		w.provision("x")
-		w.create("c")
-		w.wait(4*minute + second)
-	},
-	"claim-fails-once-in-a-slow-rollback": func(w *world) {
-		w.Process.Policy.BackoffMax = second
-		w.provision("x")
-		w.create("c")
-		w.Group.Lagging = "the controller is down"
-		w.fail(txn.Quota, "c")
-		w.wait(12 * second)
-		w.do("something else changes", func() {})
-	},
-	"claim-leaves-the-other-providers-label": func(w *world) {
-		w.enroll()
-		w.machine("b").Joined, w.machine("b").Labelled = false, true
-		w.do("x asks for b", func() {
-			w.Requests.Claims = []txn.Claim{{ID: "x", Adopt: "b", Stage: txn.Binding, Deadline: w.now.Add(minute)}}
-		})
-		w.wait(minute)
-	},
 	"shrink-fences-a-mark-that-may-yet-land": func(w *world) {
 		w.remove("down", txn.Victim{Name: "b"})
 		w.do("the mark has not landed, and the process restarts", func() {
@@ -322,37 +256,6 @@ var scenarios = map[string]func(*world){
 			w.Requests.Resizes = []txn.Resize{{ID: "less", Delta: -1, Own: true, Deadline: w.now.Add(minute)}}
 		})
 	},
-	"claim-waits-for-the-platforms-replacement": func(w *world) {
-		w.enroll()
-		w.delete("b")
-		w.provision("x")
-		w.wait(30 * second)
-		w.create("c")
-		w.join("c")
-	},
-	"claim-stops-waiting-for-a-replacement": func(w *world) {
-		w.enroll()
-		w.delete("b")
-		w.provision("x")
-		w.wait(61 * second)
-	},
-	"claim-leaves-a-failed-stray-to-recovery": func(w *world) {
-		w.enroll()
-		w.delete("b")
-		w.create("c")
-		w.provision("x")
-		w.fail(txn.Quota, "c")
-		w.wait(minute)
-		w.provision("y")
-	},
-	"claim-adopts-only-a-free-machine": func(w *world) {
-		w.machine("a").Claim, w.machine("b").NodeCreated = "other", w.now
-		w.do("x, y and z ask for a, b and b", func() {
-			for _, pair := range [][2]string{{"x", "a"}, {"y", "b"}, {"z", "b"}} {
-				w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: pair[0], Adopt: pair[1], Stage: txn.Binding, Deadline: w.now.Add(minute)})
-			}
-		})
-	},
 	"shrink-does-not-lean-on-an-open-grow": func(w *world) {
 		w.Group.Min = 2
 		w.resize("up", 1)
@@ -361,18 +264,19 @@ var scenarios = map[string]func(*world){
 		w.join("c")
 		w.remove("down", txn.Victim{Name: "b"})
 	},
-	"orphans-are-returned": func(w *world) {
-		w.machine("b").Claim = "gone-too"
-		w.provision("x")
-		w.create("c")
-		w.restart()
-		w.remove("sweep", txn.Victim{Name: "c", Orphan: "x"}, txn.Victim{Name: "b", Orphan: "gone-too"}, txn.Victim{Name: "a", Orphan: "stale"})
-		w.wait(5 * second)
+	"rollback-waits-for-a-controller-that-could-take-any-machine": func(w *world) {
+		w.resize("up", 1)
+		w.Group.Indiscriminate, w.Group.Lagging = true, "the controller is behind"
+		w.do("the caller aborts", func() { w.Requests.Aborts = []txn.Abort{{ID: "up"}} })
+		w.wait(minute)
+		w.do("the controller catches up", func() { w.Group.Lagging = "" })
 	},
 }
 
 func TestScenarios(t *testing.T) {
-	for name, play := range scenarios {
+	all := maps.Clone(scenarios)
+	maps.Copy(all, claimScenarios)
+	for name, play := range all {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "a", "b")
 			play(w)

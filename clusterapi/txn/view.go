@@ -40,6 +40,8 @@ type Group struct {
 	Blind string
 	// Lagging says which controller has yet to act on the group's current spec.
 	Lagging string
+	// Indiscriminate is set if the platform may remove a working Machine before an unmarked one that has no Node.
+	Indiscriminate bool
 	// CreateBlocked is the platform's word on why it is not creating Machines.
 	CreateBlocked string
 	// Enrolled is set once claims serve the group. Machines from before Since are never theirs.

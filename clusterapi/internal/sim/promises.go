@@ -247,7 +247,7 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 	case g.landed > g.decided+2*time.Second && slices.ContainsFunc(g.Machines(), func(m *Object) bool { return m.created > g.decided-time.Second }):
 		// The decrement was held up on its way, and a Machine was made meanwhile.
 		w.outcome.Bystanders++
-	case w.laggedUntil >= g.decided-2*time.Second && (!g.echoed || w.marked(w.controller.cache[machines].get(m.Name))):
+	case w.laggedUntil >= g.decided && (!g.echoed || w.marked(w.controller.cache[machines].get(m.Name))):
 		w.outcome.Bystanders++
 	default:
 		w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named", g.ID.Name, m.Name)
