@@ -57,7 +57,9 @@ func TestKarpenterOffers(t *testing.T) {
 			tainted := member(t, c, rig.GroupSpec{Name: "-gpu", Annotations: map[string]string{
 				"capacity.cluster-autoscaler.kubernetes.io/price": "0.01", "capacity.cluster-autoscaler.kubernetes.io/taints": "gpu=yes:NoSchedule",
 			}})
-			plain := member(t, c, rig.GroupSpec{})
+			// Only its infrastructure template gives the size of this one.
+			plain := member(t, c, rig.GroupSpec{Undescribed: true})
+			check(t, plain.DescribeInfrastructure(t.Context(), `{"capacity":{"cpu":"4","memory":"16Gi"}}`))
 			equal(t, "the pod's node", run(t, plain.pool(nil, tainted), 1), plain.rests(1).Joined())
 			tainted.went(0)
 			app := tainted.pool(func(spec *karpv1.NodePoolSpec) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -31,6 +32,11 @@ func TestKarpenterTakesOnWhatTheOtherProviderLeft(t *testing.T) {
 	for _, name := range []string{launched, launching, leaked, g.history.Made()[0]} {
 		check(t, c.Management.Patch(t.Context(), g.machine(name), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}`))
 	}
+	// A claimed Machine of a group that nothing describes must not fail the list of all.
+	odd := member(t, c, rig.GroupSpec{Name: "-odd", Undescribed: true, Cloud: rig.Cloud{NoHosts: true}})
+	check(t, odd.Patch(t.Context(), `{"spec":{"replicas":1}}`))
+	unknown := odd.until("its Machine", func(s rig.State) bool { return len(s.Machines) == 1 }).Machines[0].Name
+	check(t, c.Management.Patch(t.Context(), odd.machine(unknown), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}},"spec":{"providerID":"odd://1"}}`))
 	uids := map[string]types.UID{}
 	for _, name := range []string{launched, launching} {
 		_, pool := g.NodePool()
@@ -49,7 +55,7 @@ func TestKarpenterTakesOnWhatTheOtherProviderLeft(t *testing.T) {
 
 	// The management cluster is given as that provider's chart gives it.
 	management := c.Management.Config
-	startKarpenter(t, c, rig.Access{Management: c.Workload.Kubeconfig, Workload: c.Workload.Kubeconfig, Env: []string{
+	k := startKarpenter(t, c, rig.Access{Management: c.Workload.Kubeconfig, Workload: c.Workload.Kubeconfig, Env: []string{
 		"CLUSTER_API_URL=" + management.Host, "CLUSTER_API_TOKEN=" + management.BearerToken, "CLUSTER_API_CERTIFICATE_AUTHORITY_DATA=" + string(management.CAData),
 	}})
 	g.first = []string{own}
@@ -61,6 +67,12 @@ func TestKarpenterTakesOnWhatTheOtherProviderLeft(t *testing.T) {
 	}
 	equal(t, "the Machines", g.state().Joined(), []string{own, launched, launching, leaked})
 	g.went(4, 5, 4)
+	metrics, err := rig.Fetch(t.Context(), k.Metrics)
+	check(t, err)
+	listed := func(metric string) bool {
+		return regexp.MustCompile(`karpenter_cloudprovider_` + metric + `\{.*method="List"`).MatchString(metrics)
+	}
+	equal(t, "the core has listed, and that has failed", []bool{listed("duration_seconds_count"), listed("errors_total")}, []bool{true, false})
 }
 
 // tookOn checks that a claim has not drifted, and that the core could consolidate its node.
