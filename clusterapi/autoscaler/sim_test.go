@@ -56,8 +56,11 @@ func (c *simCore) Start(p *sim.Process) {
 }
 
 func (c *simCore) Standing(m *sim.Object) sim.Standing {
-	if c.deleting[m.ProviderID()] > 0 || !m.Works() && c.deleting[machinePrefix+sim.Namespace+"/"+m.Name] > 0 {
+	switch {
+	case c.deleting[m.ProviderID()] > 0:
 		return sim.Requested
+	case c.deleting[machinePrefix+sim.Namespace+"/"+m.Name] > 0:
+		return sim.RequestedUnjoined
 	}
 	return sim.Wanted
 }
@@ -126,7 +129,7 @@ func (c *simCore) Ask(g *sim.Group) {
 		})
 	default:
 		delta := 1 + c.Int32N(2)
-		increase := &sim.Increase{Left: delta}
+		increase := &sim.Increase{Left: delta, Process: c.process}
 		g.Allow(increase)
 		c.call("IncreaseSize", g, func(ctx context.Context) error {
 			defer g.Close(increase)

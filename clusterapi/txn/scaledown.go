@@ -156,7 +156,8 @@ func (p *plan) fence(name string) bool {
 	if m == nil || m.Mark != "" || m.Deleting() || m.Paused || m.StandIn || p.reached(p.draft.Shrink.Deadline.Add(lateWrite)) {
 		return false
 	}
-	p.edit(Fence, m, p.draft.Shrink.ID)
+	// Under the shrink's own ID, its echo would pass for that of a mark that followed it.
+	p.edit(Fence, m, p.draft.Shrink.ID+"-fence")
 	return true
 }
 

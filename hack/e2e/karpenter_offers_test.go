@@ -116,6 +116,8 @@ func TestKarpenterOffers(t *testing.T) {
 			app := g.pool(nil)
 			check(t, app.SetPods(t.Context(), 1))
 			first := claimed(g.until("the label", func(s rig.State) bool { return len(claimed(s)) == 1 }))[0]
+			// Before that, the claim may rightly take the replacement.
+			until(t, "the claim to name its Machine", func() bool { return g.claims()[0].Annotations["scaletx.dev/machine"] != "" })
 			claim := g.claims()[0]
 			check(t, c.Management.Client.Delete(t.Context(), g.machine(first)))
 			claimGoes(t, c, &claim)

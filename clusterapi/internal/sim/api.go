@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -165,10 +166,17 @@ func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, optio
 		if err != nil {
 			return err
 		}
+		labels, annotations := u.GetLabels(), u.GetAnnotations()
+		replicas, _, _ := unstructured.NestedInt64(u.Object, "spec", "replicas")
+		if replicas == int64(old.replicas) && maps.Equal(annotations, old.annotations) && maps.Equal(labels, old.Labels) {
+			// An update that changes nothing leaves the resourceVersion, and shuts out no other.
+			updated = c.unstructured(old)
+			return nil
+		}
 		o := w.change(old, func(o *Object) {
-			o.Labels, o.annotations = u.GetLabels(), u.GetAnnotations()
-			if n, found, _ := unstructured.NestedInt64(u.Object, "spec", "replicas"); found && n != int64(o.replicas) {
-				o.replicas, o.manager = int32(n), options.FieldManager //nolint:gosec // It was an int32.
+			o.Labels, o.annotations = labels, annotations
+			if replicas != int64(o.replicas) {
+				o.replicas, o.manager = int32(replicas), options.FieldManager //nolint:gosec // It was an int32.
 			}
 			if text := o.annotations[machineapi.LedgerAnnotation]; text != old.annotations[machineapi.LedgerAnnotation] {
 				if o.ledger = (txn.Ledger{}); text != "" && json.Unmarshal([]byte(text), &o.ledger) != nil {

@@ -41,6 +41,8 @@ type Increase struct {
 	closed bool
 	// Renewable is set for a claim, which may ask again after its replica was given back.
 	Renewable bool
+	// Process, if it is set, is the only one that has the request.
+	Process *Process
 }
 
 // account is what a group's replicas may be changed for.
@@ -109,7 +111,7 @@ type sent struct {
 }
 
 func (p *Process) sending(g *Group) sent {
-	return sent{p, p.listed[g], slices.DeleteFunc(slices.Clone(g.increases), func(i *Increase) bool { return i.closed })}
+	return sent{p, p.listed[g], slices.DeleteFunc(slices.Clone(g.increases), func(i *Increase) bool { return i.closed || i.Process != nil && i.Process != p })}
 }
 
 // knew reports whether the sender had seen the Machine work.
@@ -189,9 +191,9 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 		}
 		m.instance.paidFor, delta, g.echoed = true, delta-1, g.echoed && s.knew(m)
 		switch standing := w.caller.Standing(m); {
-		case standing == Requested:
+		case standing == Requested, standing == RequestedUnjoined && !s.knew(m):
 			unasked--
-		case standing == Wanted && s.knew(m):
+		case standing != Spare && s.knew(m):
 			w.Broke(RightVictim, "%s was lowered for %s, which works and is wanted", o.Name, m.Name)
 		}
 	}
@@ -218,6 +220,8 @@ const (
 	Spare
 	// Requested means that the caller has asked for it to go.
 	Requested
+	// RequestedUnjoined means that the caller has asked for it to go, as one that has no Node.
+	RequestedUnjoined
 )
 
 func (w *World) deletedByUs(s sent, m *Object) {
@@ -236,8 +240,8 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		return
 	}
 	g.meddled = true
-	switch {
-	case w.marked(m) && (m.instance.givenUp || w.caller.Standing(m) != Wanted):
+	switch standing := w.caller.Standing(m); {
+	case w.marked(m) && (m.instance.givenUp || standing == Spare || standing == Requested):
 		// We had given it up, and it went ahead of its own decrement.
 	case g.theirSurplus, g.disturbed >= g.decided:
 		// Someone else lowered the count, or changed the group between our read and the controller's pass.
