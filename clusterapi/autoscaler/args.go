@@ -46,8 +46,8 @@ func ProviderFlags() []Flag {
 		{Name: flagAuthoritative, Usage: "Without --cloud-config, the management cluster is the pod's own.", Boolean: true},
 		{Name: flagDiscovery, Usage: "Which groups to scale: clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE. It may be repeated."},
 		{Name: flagProvisionTime, Usage: "The value that cluster-autoscaler has. By default 15m."},
-		{Name: flagQPS, Usage: "Requests a second to each cluster. By default 200."},
-		{Name: flagBurst, Usage: "The burst for that limit. By default 400."},
+		{Name: flagQPS, Usage: "Requests a second to each cluster. By default there is no limit."},
+		{Name: flagBurst, Usage: "The burst for that limit. By default 10."},
 	}
 }
 

@@ -24,6 +24,8 @@ type flags struct {
 	skipTLSVerify                  bool
 	namespace, cluster             string
 	launchTimeout, repairAfter     time.Duration
+	// limited is set if the user has given the core a rate limit, which then holds for the engine too.
+	limited bool
 }
 
 // AddFlags implements [options.Injectable]. Variables are read in parseFlags,
@@ -81,6 +83,8 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 	if err := core.Parse(fs, args...); err != nil {
 		return nil, nil, fmt.Errorf("%w; see scaletx-karpenter --help", err)
 	}
+	ours.limited = os.Getenv("KUBE_CLIENT_QPS")+os.Getenv("KUBE_CLIENT_BURST") != ""
+	fs.Visit(func(f *flag.Flag) { ours.limited = ours.limited || f.Name == "kube-client-qps" || f.Name == "kube-client-burst" })
 	switch {
 	case fs.NArg() > 0:
 		return nil, nil, fmt.Errorf("%q is not a command or a flag; see scaletx-karpenter --help", fs.Arg(0))

@@ -68,7 +68,9 @@ func connect(ctx context.Context, ours *flags, core *options.Options) (*provider
 	if err != nil {
 		return nil, err
 	}
-	workload.QPS, workload.Burst, management.QPS, management.Burst = float32(core.KubeClientQPS), core.KubeClientBurst, float32(core.KubeClientQPS), core.KubeClientBurst
+	if workload.QPS, management.QPS = -1, -1; ours.limited {
+		workload.QPS, workload.Burst, management.QPS, management.Burst = float32(core.KubeClientQPS), core.KubeClientBurst, float32(core.KubeClientQPS), core.KubeClientBurst
+	}
 	clientset, err := kubernetes.NewForConfig(workload)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)

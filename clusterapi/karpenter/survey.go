@@ -14,6 +14,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
@@ -158,6 +159,9 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 		case claim.DeletionTimestamp != nil:
 		case h.Replaceable && h.Joined && !s.mayRun(ctx, claim), h.Leaving && !registered:
 			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine has failed", claim.Name)
+		case h.ProviderID != "" && machineapi.ProviderKey(h.ProviderID) != machineapi.ProviderKey(claim.Status.ProviderID) && !s.mayRun(ctx, claim):
+			// A late write of the core has put back the ID of a Machine that the claim had lost.
+			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Node is gone", claim.Name)
 		case (h.Claim == "" || claim.Annotations[machineAnnotation] == "") && !h.Leaving && o.Paused == "":
 			s.add(func(ctx context.Context) error { return s.takeOn(ctx, s.offerTo(ctx, claim, o.Group), h) }, "take on NodeClaim %s", claim.Name)
 			fallthrough

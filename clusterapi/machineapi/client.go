@@ -25,7 +25,9 @@ const requestTimeout = 10 * time.Second
 // Client talks to one machine API.
 type Client struct {
 	platform
-	dynamic        dynamic.Interface
+	dynamic dynamic.Interface
+	// rest and discovery are nil in a simulation.
+	rest           rest.Interface
 	discovery      discovery.DiscoveryInterface
 	group, version string
 	classes        Classes
@@ -43,7 +45,7 @@ func Connect(ctx context.Context, config *rest.Config, choice Choice, extra Clas
 	config = rest.CopyConfig(config)
 	// Through v1beta1, every reply would log a deprecation warning.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	dyn, err := dynamic.NewForConfig(config)
+	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", config.Host, err)
 	}
@@ -58,9 +60,9 @@ func Connect(ctx context.Context, config *rest.Config, choice Choice, extra Clas
 	if choice.Group, choice.Version, err = choose(served.Groups, choice); err != nil {
 		return nil, fmt.Errorf("the cluster at %s %w", config.Host, err)
 	}
-	c, err := NewClient(dyn, choice, extra, host.Real(clock.RealClock{}))
+	c, err := NewClient(dynamic.New(raw), choice, extra, host.Real(clock.RealClock{}))
 	if err == nil {
-		c.discovery = disco
+		c.rest, c.discovery = raw, disco
 	}
 	return c, err
 }

@@ -2,19 +2,20 @@ package machineapi
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine) []cloudError {
-	status := wire.Status.wireStatus
+	status := &wire.Status.wireStatus
 	is := func(conditionType string, s metav1.ConditionStatus) bool {
 		return len(status.conditions(conditionType, s)) > 0
 	}
 	// Some releases that serve only v1beta1 do not copy annotations.
-	m.Echoes = u.GroupVersionKind().Version != "v1beta1"
-	m.Infrastructure = wire.Spec.InfrastructureRef.ref()
+	m.Echoes = !strings.HasSuffix(u.GetAPIVersion(), "/v1beta1")
+	m.Infrastructure = wire.Infrastructure.ref()
 	m.State.Ready = is("NodeReady", metav1.ConditionTrue)
 	m.disconnected = slices.ContainsFunc(status.conditions("NodeReady", metav1.ConditionUnknown), func(c condition) bool {
 		return c.Reason == "ConnectionDown"
@@ -23,14 +24,14 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 		m.State.Rank = rankUnhealthy
 	}
 
-	_, controlPlane := u.GetLabels()[clusterAPIGroup+"/control-plane"]
-	_, moving := u.GetAnnotations()["clusterctl.cluster.x-k8s.io/delete-for-move"]
+	_, controlPlane := m.labels[clusterAPIGroup+"/control-plane"]
+	_, moving := wire.Annotations["clusterctl.cluster.x-k8s.io/delete-for-move"]
 	switch {
 	case controlPlane:
 		m.State.Exempt = controlPlaneMachine
 	case ownerOf(u, MachinePool) != Owner{}:
 		m.Set, m.State.Exempt = ownerOf(u, MachinePool), "it belongs to a MachinePool, whose provider replaces instances"
-	case moving, wire.Status.Phase == "" && len(status.Conditions) == 0:
+	case moving, wire.Status.Phase == "" && len(status.signals[1].Conditions) == 0:
 		m.State.Exempt = "it has no status yet, or is being moved"
 	case is("OwnerRemediated", metav1.ConditionFalse), is("ExternallyRemediated", metav1.ConditionFalse):
 		m.State.Exempt = beingRemediated
@@ -39,9 +40,9 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 }
 
 // errorsOf collects a status's failure fields, and its false conditions of one type or, for "", of all.
-func errorsOf(status wireStatus, conditionType string) []cloudError {
+func errorsOf(status *wireStatus, conditionType string) []cloudError {
 	var found []cloudError
-	for _, s := range status.signals() {
+	for _, s := range status.signals {
 		if s.FailureReason != "" || s.FailureMessage != "" {
 			found = append(found, cloudError{reason: s.FailureReason, message: s.FailureMessage, terminal: true})
 		}

@@ -3,6 +3,7 @@ package machineapi
 import (
 	"fmt"
 	"hash/maphash"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,23 +22,30 @@ type description struct {
 	fingerprint, learnedText string
 	learned                  learned
 	enrolment                enrolment
-	selector, badSelector    string
+	selector, badSpec        string
+	templateCluster          string
+	// next keeps the last result of Template.
+	next *atomic.Pointer[knownTemplate]
 }
 
-func (c *Client) describe(kind Kind, u *unstructured.Unstructured, wire wireGroup) description {
-	if len(wire.Spec.FailureDomains) == 1 {
-		wire.Spec.Template.Spec.FailureDomain = wire.Spec.FailureDomains[0]
+func (c *Client) describe(kind Kind, u *unstructured.Unstructured) description {
+	spec, malformed := readSpec(u)
+	if len(spec.FailureDomains) == 1 {
+		spec.Template.Spec.FailureDomain = spec.FailureDomains[0]
 	}
 	annotations := u.GetAnnotations()
 	d := description{
-		Settings: parseSettings(c.group, annotations, wire.Spec.Template), InfraTemplate: wire.Spec.Template.Spec.InfrastructureRef.ref(), Revision: revisionOf(u),
-		multiZone: len(wire.Spec.FailureDomains) > 1, fingerprint: fingerprint(u), learnedText: annotations[LearnedAnnotation],
+		Settings: parseSettings(c.group, annotations, spec.Template), InfraTemplate: spec.Template.Spec.InfrastructureRef.ref(), Revision: revisionOf(u),
+		multiZone: len(spec.FailureDomains) > 1, fingerprint: fingerprint(u), learnedText: annotations[LearnedAnnotation],
 		learned: parseLearned(annotations[LearnedAnnotation]), enrolment: parseEnrolment(annotations[EnrolledAnnotation]),
+		templateCluster: spec.Template.Metadata.Labels[c.clusterLabel], next: new(atomic.Pointer[knownTemplate]),
 	}
-	if kind == MachinePool {
+	if malformed != nil {
+		d.badSpec = fmt.Sprintf("its spec or status is malformed: %v", malformed)
+	} else if kind == MachinePool {
 		d.selector = clusterAPIGroup + "/pool-name"
-	} else if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err != nil {
-		d.badSelector = fmt.Sprintf("spec.selector is not valid: %v", err)
+	} else if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
+		d.badSpec = fmt.Sprintf("spec.selector is not valid: %v", err)
 	} else {
 		d.selector = selector.String()
 	}
@@ -65,6 +73,8 @@ func hashJSON(value any, skip string) (sum uint64) {
 		for _, item := range v {
 			sum = maphash.Comparable(hashSeed, [2]uint64{sum, hashJSON(item, "")})
 		}
+	case string:
+		sum = maphash.String(hashSeed, v)
 	default:
 		sum = maphash.Comparable(hashSeed, value)
 	}

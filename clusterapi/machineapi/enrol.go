@@ -52,7 +52,7 @@ func (l *Live) Enroll(ctx context.Context) (*Scalable, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", EnrolledAnnotation, err)
 	}
-	return l.annotate(ctx, l.group.DeepCopy(), EnrolledAnnotation, string(encoded))
+	return l.annotate(ctx, nil, EnrolledAnnotation, string(encoded))
 }
 
 // revisionOf hashes the fields that make a Machine what it is. Claims keep the

@@ -30,7 +30,7 @@ type Family struct {
 func (f Family) State() (txn.Group, []txn.Machine) {
 	g := f.Group
 	state := txn.Group{
-		Name: g.ID().String(), UID: string(g.UID), ResourceVersion: g.ResourceVersion, Generation: g.Generation,
+		Name: g.name, UID: string(g.UID), ResourceVersion: g.ResourceVersion, Generation: g.Generation,
 		Replicas: g.Replicas, Min: g.Settings.Min, Max: g.Settings.Max,
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
 		Unusable: g.unusable, Misconfigured: cmp.Or(g.Settings.BadBounds, g.owned), NoShrink: f.noShrink(), CreateBlocked: g.createBlocked,
@@ -45,7 +45,7 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 	}
 	state.Unlisted = f.unlisted(state.Blind)
 	if g.observed < g.Generation {
-		state.Lagging = fmt.Sprintf("the %s controller has not yet seen the latest change", g.Kind)
+		state.Lagging = "the " + string(g.Kind) + " controller has not yet seen the latest change"
 	}
 	if len(f.Sets) == 0 {
 		return state, nil
@@ -54,8 +54,8 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 	r := f.rollout()
 	state.Paused = cmp.Or(state.Paused, r.current.paused)
 	state.CreateBlocked = cmp.Or(r.current.createBlocked, state.CreateBlocked)
-	if !r.caughtUp(g.Replicas) {
-		state.Lagging = cmp.Or(state.Lagging, fmt.Sprintf("MachineSet %s has not yet caught up with %d replicas", r.current.Name, g.Replicas))
+	if state.Lagging == "" && !r.caughtUp(g.Replicas) {
+		state.Lagging = fmt.Sprintf("MachineSet %s has not yet caught up with %d replicas", r.current.Name, g.Replicas)
 	}
 	if len(r.old) > 0 {
 		var names []string
@@ -96,32 +96,37 @@ type rollout struct {
 	// donor is the set that the next decrement falls on, where that is sure although there are old sets.
 	donor    *Scalable
 	onDelete bool
-	// live counts the Machines of each set that are not deleting.
-	live map[Owner]int32
+	// live counts the Machines of the current set that are not deleting.
+	live int32
 }
 
 func (f Family) rollout() rollout {
-	r := rollout{onDelete: f.Group.onDelete, live: map[Owner]int32{}}
+	r := rollout{onDelete: f.Group.onDelete}
 	r.current = slices.MaxFunc(f.Sets, func(a, b *Scalable) int {
 		return cmp.Or(cmp.Compare(a.revision, b.revision), cmp.Compare(a.Name, b.Name))
 	})
-	for _, m := range f.Machines {
-		if !m.State.Deleting() {
-			r.live[m.Set]++
-		}
-	}
+	r.live = f.liveIn(r.current)
 	for _, set := range f.Sets {
-		if set != r.current && (set.Replicas > 0 || r.live[set.owner()] > 0) {
+		if set != r.current && (set.Replicas > 0 || f.liveIn(set) > 0) {
 			r.old = append(r.old, set)
 		}
 	}
 	slices.SortFunc(r.old, func(a, b *Scalable) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.Name, b.Name)) })
 	// An OnDelete rollout may last for good. It takes a decrement from the oldest
 	// set, once every old set has just the Machines that it should.
-	if r.onDelete && len(r.old) > 0 && !slices.ContainsFunc(r.old, func(s *Scalable) bool { return s.Replicas != r.live[s.owner()] || s.paused != "" }) {
+	if r.onDelete && len(r.old) > 0 && !slices.ContainsFunc(r.old, func(s *Scalable) bool { return s.Replicas != f.liveIn(s) || s.paused != "" }) {
 		r.donor = r.old[0]
 	}
 	return r
+}
+
+func (f Family) liveIn(set *Scalable) (n int32) {
+	for _, m := range f.Machines {
+		if m.Set == set.owner() && !m.State.Deleting() {
+			n++
+		}
+	}
+	return n
 }
 
 func (r rollout) caughtUp(replicas int32) bool {
@@ -146,7 +151,7 @@ func (r rollout) notRefilled(m *Machine) string {
 		return "its MachineSet is paused"
 	case r.current.createsNothing:
 		return "its MachineSet is set to create no Machines"
-	case m.Set == current && r.live[current] > r.current.Replicas:
+	case m.Set == current && r.live > r.current.Replicas:
 		return "its MachineSet has more Machines than replicas"
 	}
 	return ""

@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -25,6 +24,8 @@ type Scalable struct {
 	Generation int64
 	description
 
+	// name is the text of its ID.
+	name           string
 	statusReplicas int32
 	providerIDs    []string
 	owned          string
@@ -66,22 +67,23 @@ func (c *Client) parseScalable(kind Kind, u *unstructured.Unstructured) *Scalabl
 // reparse takes what has not changed from an earlier view of the object, which may be nil.
 func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scalable) *Scalable {
 	s := &Scalable{Meta: MetaOf(u), Kind: kind, Labels: u.GetLabels(), Generation: u.GetGeneration(), created: u.GetCreationTimestamp().Time}
-	if kind == MachineSet {
+	if s.name = s.ID().String(); kind == MachineSet {
 		s.Deployment = ownerOf(u, MachineDeployment)
 	}
-	wire, err := decode[wireGroup](u)
+	wire, err := readGroup(u)
 	if err != nil {
 		s.unusable = fmt.Sprintf("its spec or status is malformed: %v", err)
 		return s
 	}
 	annotations := u.GetAnnotations()
-	s.Cluster = cmp.Or(wire.Spec.ClusterName, s.Labels[c.clusterLabel], wire.Spec.Template.Metadata.Labels[c.clusterLabel])
-	s.Replicas = ptr.Deref(wire.Spec.Replicas, 1)
+	s.Cluster, s.Replicas = cmp.Or(wire.ClusterName, s.Labels[c.clusterLabel]), wire.Replicas
 	s.observed, s.statusReplicas = wire.Status.ObservedGeneration, wire.Status.Replicas
-	s.revision, _ = strconv.ParseInt(annotations[c.revisionKey], 10, 64)
+	if text := annotations[c.revisionKey]; text != "" {
+		s.revision, _ = strconv.ParseInt(text, 10, 64)
+	}
 	s.paused, s.resumed = pauseOf(kind, annotations, wire)
 	s.createBlocked, s.indiscriminate = createBlocked(wire.Status.wireStatus), !c.prefersUnjoined
-	s.onDelete = cmp.Or(wire.Spec.Rollout.Strategy.Type, wire.Spec.Strategy.Type) == "OnDelete"
+	s.onDelete = wire.Strategy == "OnDelete"
 	s.createsNothing = annotations[clusterAPIGroup+"/disable-machine-create"] == "true" || u.GetDeletionTimestamp() != nil
 	if !s.IsGroup() {
 		history := annotations[c.historyKey]
@@ -93,20 +95,21 @@ func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scala
 	if source := sourceOfDescription(u); earlier != nil && earlier.source == source {
 		s.description = earlier.description
 	} else {
-		s.description = c.describe(kind, u, wire)
+		s.description = c.describe(kind, u)
 		s.source = source
 	}
+	s.Cluster = cmp.Or(s.Cluster, s.templateCluster)
 	_, s.Settings.Karpenter = s.Labels[MemberLabel]
-	s.providerIDs, s.otherWriter, s.ledgerText = wire.Spec.ProviderIDList, otherWriter(u), annotations[LedgerAnnotation]
+	s.providerIDs, s.otherWriter, s.ledgerText = wire.ProviderIDs, otherWriter(u), annotations[LedgerAnnotation]
 	if earlier != nil && earlier.ledgerText == s.ledgerText && earlier.unusable == "" {
 		s.ledger = earlier.ledger
 	} else if ledger, err := txn.ParseLedger(s.ledgerText); err != nil {
 		s.unusable = fmt.Sprintf("annotation %s is %q: %v; run the release that wrote it, or check the replica count and remove the annotation",
 			LedgerAnnotation, abridge(s.ledgerText), err)
-	} else if ledger.Owner == s.ID().String() {
+	} else if ledger.Owner == s.name {
 		s.ledger = ledger
 	}
-	s.owned, s.unusable = s.ownedBy(annotations), cmp.Or(s.badSelector, s.unusable)
+	s.owned, s.unusable = s.ownedBy(annotations), cmp.Or(s.badSpec, s.unusable)
 	if u.GetDeletionTimestamp() != nil {
 		s.paused = "it is being deleted"
 	}
@@ -117,7 +120,7 @@ func pauseOf(kind Kind, annotations map[string]string, wire wireGroup) (why stri
 	if _, ok := annotations[pausedAnnotation]; ok {
 		return fmt.Sprintf("the %s has the annotation %s", kind, pausedAnnotation), resumed
 	}
-	if wire.Spec.Paused {
+	if wire.Paused {
 		return fmt.Sprintf("the %s has spec.paused", kind), resumed
 	}
 	if wire.Status.handedOver() {
@@ -128,7 +131,7 @@ func pauseOf(kind Kind, annotations map[string]string, wire wireGroup) (why stri
 		return cmp.Or(txn.Clean(c.Message), "its Paused condition is true"), resumed
 	}
 	for _, c := range wire.Status.conditions("Paused", metav1.ConditionFalse) {
-		resumed = c.LastTransitionTime.Time
+		resumed, _ = time.Parse(time.RFC3339, c.LastTransitionTime)
 	}
 	return "", resumed
 }
@@ -161,10 +164,17 @@ type Cluster struct {
 // Connected reports whether Cluster API says that it can reach the workload cluster. c may be nil.
 func (c *Cluster) Connected() bool { return c != nil && c.connected }
 
+// Same reports whether two versions of a Cluster bear on its groups alike.
+func (c *Cluster) Same(other *Cluster) bool {
+	a, b := *c, *other
+	a.ResourceVersion = b.ResourceVersion
+	return a == b
+}
+
 func parseCluster(u *unstructured.Unstructured) *Cluster {
-	wire, err := decode[wireCluster](u)
+	wire, err := readGroup(u)
 	return &Cluster{
-		Meta: MetaOf(u), paused: wire.Spec.Paused || err != nil,
+		Meta: MetaOf(u), paused: wire.Paused || err != nil,
 		connected:    len(wire.Status.conditions("RemoteConnectionProbe", metav1.ConditionTrue)) > 0,
 		disconnected: len(wire.Status.conditions("RemoteConnectionProbe", metav1.ConditionFalse)) > 0,
 	}

@@ -17,15 +17,20 @@ type HealthCheck struct {
 // parseHealthCheck takes one that it cannot read to cover every Machine.
 func parseHealthCheck(u *unstructured.Unstructured) *HealthCheck {
 	h := &HealthCheck{Meta: MetaOf(u), selector: labels.Everything()}
-	wire, err := decode[wireGroup](u)
+	spec, err := readSpec(u)
 	if err != nil {
 		return h
 	}
-	h.cluster = wire.Spec.ClusterName
-	if selector, err := metav1.LabelSelectorAsSelector(wire.Spec.Selector); err == nil && wire.Spec.Selector != nil {
+	h.cluster = spec.ClusterName
+	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil && spec.Selector != nil {
 		h.selector = selector
 	}
 	return h
+}
+
+// Same reports whether two versions of a MachineHealthCheck cover the same Machines.
+func (h *HealthCheck) Same(other *HealthCheck) bool {
+	return h.cluster == other.cluster && h.selector.String() == other.selector.String()
 }
 
 func (h *HealthCheck) covers(cluster string, m *Machine) bool {

@@ -45,6 +45,9 @@ func ParseID(text string) (ID, error) {
 // Machine and its Node spell it: in either case, and with any number of
 // slashes. It keeps the whole path, since last segments collide.
 func ProviderKey(providerID string) string {
-	segments := strings.FieldsFunc(strings.ToLower(strings.TrimSpace(providerID)), func(r rune) bool { return r == '/' })
-	return strings.Join(segments, "/")
+	key := strings.Trim(strings.ToLower(strings.TrimSpace(providerID)), "/")
+	for strings.Contains(key, "//") {
+		key = strings.ReplaceAll(key, "//", "/")
+	}
+	return key
 }

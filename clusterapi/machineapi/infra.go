@@ -58,8 +58,6 @@ func infraSource[T any](ctx context.Context, c *Client, kind schema.GroupKind, n
 
 func (c *Client) parseInfraMachine(u *unstructured.Unstructured) *InfraMachine {
 	// A status of another shape just tells us nothing.
-	wire, _ := decode[struct {
-		Status wireStatus `json:"status"`
-	}](u)
-	return &InfraMachine{Meta: MetaOf(u), Machine: ownerOf(u, machineKind), verdict: c.classes.classify(errorsOf(wire.Status, ""))}
+	status := readStatus(fieldsOf(u, new(error)).object("status"))
+	return &InfraMachine{Meta: MetaOf(u), Machine: ownerOf(u, machineKind), verdict: c.classes.classify(errorsOf(&status, ""))}
 }

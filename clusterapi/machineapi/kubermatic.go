@@ -15,10 +15,10 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func kubermaticMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine) []cloudError {
+func kubermaticMachine(m *Machine, _ *unstructured.Unstructured, wire wireMachine) []cloudError {
 	// The nodeRef is cleared when the Node goes. The Ready condition never is.
 	m.State.Joined = m.State.Joined || len(wire.Status.conditions("Ready", metav1.ConditionTrue)) > 0
-	m.State.Paused = m.State.Paused || u.GetAnnotations()["machine-controller.kubermatic.io/initializers"] != ""
+	m.State.Paused = m.State.Paused || wire.Annotations["machine-controller.kubermatic.io/initializers"] != ""
 	return errored(m, wire)
 }
 

@@ -111,43 +111,52 @@ func (f Family) Learn(lesson func(*Machine) (Lesson, bool)) string {
 			return "" // Their ages are unknown.
 		}
 	}
-	l.Allocatable, l.Labels, l.Mixed = l.Allocatable.DeepCopy(), maps.Clone(l.Labels), slices.Clone(l.Mixed)
+	news := l.Template != g.learned.Template
 	for _, m := range f.Machines {
 		if seen, ok := lesson(m); ok && (l.After.IsZero() || m.State.Created.After(l.After)) {
-			l.add(seen)
+			news = l.add(seen) || news
 		}
 	}
+	if !news {
+		return ""
+	}
 	encoded, err := json.Marshal(l)
-	if err != nil || string(encoded) == g.learnedText || g.learnedText == "" && l.Allocatable == nil {
+	if err != nil || g.learnedText == "" && l.Allocatable == nil {
 		return ""
 	}
 	return string(encoded)
 }
 
 // add only ever narrows or extends the record, so writes come to an end. A driver's labels and devices show up late.
-func (l *learned) add(seen Lesson) {
-	if l.Allocatable == nil {
-		l.Allocatable = corev1.ResourceList{}
+// It reports whether it did either, and leaves the maps that it was given as they are.
+func (l *learned) add(seen Lesson) (news bool) {
+	change := func() {
+		if !news {
+			news, l.Allocatable, l.Labels = true, maps.Collect(maps.All(l.Allocatable)), maps.Collect(maps.All(l.Labels))
+		}
 	}
 	for name, quantity := range seen.Allocatable {
 		// Fewer devices than before means that one is broken, not that the next Node has fewer.
 		known, ok := l.Allocatable[name]
 		if device := strings.Contains(string(name), "/"); !quantity.IsZero() && (!ok || device && quantity.Cmp(known) > 0 || !device && quantity.Cmp(known) < 0) {
+			change()
 			l.Allocatable[name] = quantity
 		}
 	}
-	l.Labels = orEmpty(l.Labels)
 	for key, value := range seen.Labels {
 		if known, ok := l.Labels[key]; ok && known != value {
+			change()
 			delete(l.Labels, key)
-			l.Mixed = slices.Sorted(slices.Values(append(l.Mixed, key)))
-		} else if !slices.Contains(l.Mixed, key) {
+			l.Mixed = slices.Sorted(slices.Values(append(slices.Clone(l.Mixed), key)))
+		} else if !ok && !slices.Contains(l.Mixed, key) {
+			change()
 			l.Labels[key] = value
 		}
 	}
+	return news
 }
 
 // Remember stores what [Family.Learn] returned.
 func (l *Live) Remember(ctx context.Context, record string) (*Scalable, error) {
-	return l.annotate(ctx, l.group.DeepCopy(), LearnedAnnotation, record)
+	return l.annotate(ctx, nil, LearnedAnnotation, record)
 }

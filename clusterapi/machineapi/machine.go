@@ -43,17 +43,17 @@ const (
 )
 
 func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
-	annotations := u.GetAnnotations()
-	wire, err := decode[wireMachine](u)
+	wire, err := readMachine(u)
+	annotations := wire.Annotations
 	_, paused := annotations[pausedAnnotation]
 	m := &Machine{
 		Meta: MetaOf(u), Set: ownerOf(u, MachineSet), labels: u.GetLabels(),
-		NodeName: wire.Status.NodeRef.Name, NodeUID: wire.Status.NodeRef.UID,
+		NodeName: wire.Status.Node.Name, NodeUID: wire.Status.Node.UID,
 	}
 	m.State = txn.Machine{
-		Name:       u.GetName(),
-		UID:        string(u.GetUID()),
-		ProviderID: wire.Spec.ProviderID,
+		Name:       m.Name,
+		UID:        string(m.UID),
+		ProviderID: wire.ProviderID,
 		Created:    u.GetCreationTimestamp().Time,
 		// A Machine that we cannot read is taken to be working, and is not touched.
 		Joined:   m.NodeName != "" || err != nil,
@@ -75,10 +75,7 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 	}
 	m.State.Fault = m.verdict.Failure
 	if !m.State.Joined && m.State.ProviderID == "" {
-		m.NodeHints = []string{m.Name, string(m.UID), wire.Spec.Metadata.Name, wire.Status.ProviderStatus.InstanceID}
-		for _, a := range wire.Status.Addresses {
-			m.NodeHints = append(m.NodeHints, a.Address)
-		}
+		m.NodeHints = append([]string{m.Name, string(m.UID), wire.NodeName, wire.Status.InstanceID}, wire.Status.Addresses...)
 	}
 	if m.State.Marked {
 		m.State.Rank = txn.RankMarked

@@ -60,7 +60,26 @@ func parseInfraTemplate(u *unstructured.Unstructured) *InfraTemplate {
 // Template puts together all that is known of the group's next Node. From the
 // weakest source to the strongest: defaults, infra (which may be nil), real Nodes,
 // the annotations. For the amounts that a Node has shown, the Node is strongest.
+// The result is shared, and must not be changed.
 func (s *Scalable) Template(infra *InfraTemplate, defaultArch string) Template {
+	if s.next == nil {
+		return s.template(infra, defaultArch)
+	}
+	known := s.next.Load()
+	if known == nil || known.infra != infra || known.arch != defaultArch {
+		known = &knownTemplate{s.template(infra, defaultArch), infra, defaultArch}
+		s.next.Store(known)
+	}
+	return known.Template
+}
+
+type knownTemplate struct {
+	Template
+	infra *InfraTemplate
+	arch  string
+}
+
+func (s *Scalable) template(infra *InfraTemplate, defaultArch string) Template {
 	infra = cmp.Or(infra, &InfraTemplate{})
 	var seen learned
 	if s.learned.Version == learnedVersion && s.learned.Template == s.fingerprint {

@@ -13,15 +13,15 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func openShiftMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine) []cloudError {
+func openShiftMachine(m *Machine, _ *unstructured.Unstructured, wire wireMachine) []cloudError {
 	status := wire.Status
 	m.State.Paused = m.State.Paused || status.handedOver()
 	if !m.State.Joined {
 		m.State.Rank = rankUnhealthy
 	}
-	if role := u.GetLabels()[openShiftGroup+"/cluster-api-machine-role"]; role == "master" || role == "control-plane" {
+	if role := m.labels[openShiftGroup+"/cluster-api-machine-role"]; role == "master" || role == "control-plane" {
 		m.State.Exempt = controlPlaneMachine
-	} else if _, external := u.GetAnnotations()["host.metal3.io/external-remediation"]; external {
+	} else if _, external := wire.Annotations["host.metal3.io/external-remediation"]; external {
 		m.State.Exempt = beingRemediated
 	}
 
@@ -29,7 +29,7 @@ func openShiftMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine
 	if status.ErrorReason == "InsufficientResources" && status.Phase != "Failed" {
 		errs[0].class = waiting // for a bare-metal host
 	}
-	for _, c := range status.ProviderStatus.Conditions {
+	for _, c := range status.ProviderConditions {
 		// Older providers set the condition MachineCreation to true with this reason.
 		if c.Status == metav1.ConditionFalse || c.Reason == "MachineCreationFailed" {
 			errs = append(errs, cloudError{reason: c.Reason, message: c.Message})
@@ -43,7 +43,7 @@ func openShiftMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine
 	})
 	// Once the instance was seen, a false condition may only be stale.
 	seen := m.State.ProviderID != "" || len(status.Addresses) > 0 || m.State.Joined
-	switch id := status.ProviderStatus.InstanceID; {
+	switch id := status.InstanceID; {
 	case slices.ContainsFunc(missing, func(c condition) bool { return c.Reason == "InstanceMissing" }):
 		errs = append(errs, cloudError{class: txn.Vanished, reason: "InstanceMissing", message: status.ErrorMessage})
 	case (len(missing) > 0 || awaited) && id != "" && !seen:
@@ -54,7 +54,7 @@ func openShiftMachine(m *Machine, u *unstructured.Unstructured, wire wireMachine
 }
 
 // handedOver reports whether Cluster API, and not the Machine API, is in charge of the object.
-func (s wireStatus) handedOver() bool {
+func (s *wireStatus) handedOver() bool {
 	return s.AuthoritativeAPI == "ClusterAPI" || s.AuthoritativeAPI == "Migrating"
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ type Live struct {
 	Family
 
 	client   *Client
+	read     time.Time
 	group    *unstructured.Unstructured
 	sets     map[string]*unstructured.Unstructured
 	machines map[string]liveMachine
@@ -61,8 +63,8 @@ func (c *Client) Read(ctx context.Context, id ID, known Known) (*Live, error) {
 			return nil, err
 		}
 		for i := range sets {
-			if set := scalable(MachineSet, &sets[i]); set.Deployment.UID == first.UID {
-				live.Sets, live.sets[set.Name] = append(live.Sets, set), &sets[i]
+			if set := scalable(MachineSet, sets[i]); set.Deployment.UID == first.UID {
+				live.Sets, live.sets[set.Name] = append(live.Sets, set), sets[i]
 			}
 		}
 	}
@@ -80,18 +82,18 @@ func (c *Client) Read(ctx context.Context, id ID, known Known) (*Live, error) {
 	if g.UID != first.UID || g.Generation != first.Generation || g.ledgerText != first.ledgerText {
 		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
 	}
-	live.Group = g
+	live.Group, live.read = g, c.scheduler.Now()
 	if id.Kind != MachineDeployment {
 		live.Sets = []*Scalable{g}
 	}
 	for i := range machines {
 		m := known.Machine(id.Namespace, machines[i].GetName())
-		if m == nil || !m.Is(&machines[i]) {
-			m = c.parseMachine(&machines[i])
+		if m == nil || !m.Is(machines[i]) {
+			m = c.parseMachine(machines[i])
 		}
 		if slices.ContainsFunc(live.Sets, func(set *Scalable) bool { return set.UID == m.Set.UID }) {
 			live.Machines = append(live.Machines, m)
-			live.machines[m.Name] = liveMachine{m, &machines[i]}
+			live.machines[m.Name] = liveMachine{m, machines[i]}
 		}
 	}
 	return live, nil
@@ -107,14 +109,14 @@ func (c *Client) get(ctx context.Context, kind Kind, namespace, name string) (*u
 	return u, nil
 }
 
-func (c *Client) list(ctx context.Context, kind Kind, of *Scalable) ([]unstructured.Unstructured, error) {
+func (c *Client) list(ctx context.Context, kind Kind, of *Scalable) (list []*unstructured.Unstructured, err error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
-	list, err := c.resource(kind, of.Namespace).List(ctx, metav1.ListOptions{LabelSelector: of.selector})
+	_, err = c.each(ctx, c.gvr(kind), of.Namespace, metav1.ListOptions{LabelSelector: of.selector}, func(u *unstructured.Unstructured) { list = append(list, u) })
 	if err != nil {
 		return nil, fmt.Errorf("listing the %ss of %s: %w", kind, of.ID(), err)
 	}
-	return list.Items, nil
+	return list, nil
 }
 
 func (c *Client) conflict(kind Kind, name, why string) error {

@@ -15,9 +15,10 @@ import (
 type Source[T any] struct {
 	// Resource is the name that RBAC rules use.
 	Resource string
-	// ListWatch is nil if the platform has no such kind.
-	ListWatch *cache.ListWatch
-	// Example is an object of the type that ListWatch delivers.
+	// List makes one request, and passes on each object as it arrives. It is nil if the platform has no such kind.
+	List  func(ctx context.Context, options metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error)
+	Watch cache.WatchFuncWithContext
+	// Example is an object of the type that they deliver.
 	Example runtime.Object
 	// Parse may take from an earlier view of the object, which is zero if there is none.
 	Parse func(o runtime.Object, earlier T) (T, error)
@@ -60,12 +61,10 @@ func sourceOf[T any](c *Client, gvr schema.GroupVersionResource, kind, namespace
 	example.SetGroupVersionKind(gvr.GroupVersion().WithKind(kind))
 	return Source[T]{
 		Resource: gvr.GroupResource().String(),
-		ListWatch: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-				return resource.List(ctx, o)
-			},
-			WatchFuncWithContext: resource.Watch,
+		List: func(ctx context.Context, o metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error) {
+			return c.each(ctx, gvr, namespace, o, func(u *unstructured.Unstructured) { yield(u) })
 		},
+		Watch:   resource.Watch,
 		Example: example,
 		Parse: func(o runtime.Object, earlier T) (view T, err error) {
 			u, ok := o.(*unstructured.Unstructured)

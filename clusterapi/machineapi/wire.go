@@ -14,27 +14,42 @@ import (
 // These structs hold the fields that we read, from every API version at once.
 
 type wireGroup struct {
-	Spec struct {
-		ClusterName string                `json:"clusterName"`
-		Replicas    *int32                `json:"replicas"`
-		Paused      bool                  `json:"paused"`
-		Selector    *metav1.LabelSelector `json:"selector"`
-		Template    wireTemplate          `json:"template"`
-		// These two are a MachinePool's.
-		ProviderIDList []string `json:"providerIDList"`
-		FailureDomains []string `json:"failureDomains"`
-		// v1beta2 has the strategy under rollout.
-		Strategy wireStrategy `json:"strategy"`
-		Rollout  struct {
-			Strategy wireStrategy `json:"strategy"`
-		} `json:"rollout"`
-	} `json:"spec"`
-	Status struct {
-		wireStatus `json:",inline"`
+	ClusterName, Strategy string
+	Replicas              int32
+	Paused                bool
+	// ProviderIDs are a MachinePool's.
+	ProviderIDs []string
+	Status      struct {
+		wireStatus
 
-		ObservedGeneration int64 `json:"observedGeneration"`
-		Replicas           int32 `json:"replicas"`
-	} `json:"status"`
+		ObservedGeneration int64
+		Replicas           int32
+	}
+}
+
+func readGroup(u *unstructured.Unstructured) (g wireGroup, err error) {
+	f := fieldsOf(u, &err)
+	spec, status := f.object("spec"), f.object("status")
+	g.ClusterName, g.Replicas, g.Paused, g.ProviderIDs = spec.text("clusterName"), spec.count("replicas", 1), spec.flag("paused"), spec.texts("providerIDList")
+	// v1beta2 has the strategy under rollout.
+	g.Strategy = cmp.Or(spec.object("rollout").object("strategy").text("type"), spec.object("strategy").text("type"))
+	g.Status.wireStatus, g.Status.ObservedGeneration, g.Status.Replicas = readStatus(status), status.number("observedGeneration"), status.count("replicas", 0)
+	return g, err
+}
+
+// wireSpec is the part of a spec that seldom changes.
+type wireSpec struct {
+	ClusterName    string                `json:"clusterName"`
+	Selector       *metav1.LabelSelector `json:"selector"`
+	Template       wireTemplate          `json:"template"`
+	FailureDomains []string              `json:"failureDomains"`
+}
+
+func readSpec(u *unstructured.Unstructured) (spec wireSpec, err error) {
+	if values := fieldsOf(u, &err).object("spec").values; values != nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(values, &spec)
+	}
+	return spec, err
 }
 
 type wireRef struct {
@@ -47,10 +62,6 @@ type wireRef struct {
 func (r wireRef) ref() InfraRef {
 	group := cmp.Or(r.APIGroup, schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).Group)
 	return InfraRef{Kind: schema.GroupKind{Group: group, Kind: r.Kind}, Name: r.Name}
-}
-
-type wireStrategy struct {
-	Type string `json:"type"`
 }
 
 type wireTemplate struct {
@@ -69,74 +80,68 @@ type wireTemplate struct {
 }
 
 type wireMachine struct {
-	Spec struct {
-		ProviderID string `json:"providerID"`
-		Metadata   struct {
-			Name string `json:"name"`
-		} `json:"metadata"`
-		InfrastructureRef wireRef `json:"infrastructureRef"`
-	} `json:"spec"`
-	Status struct {
-		wireStatus `json:",inline"`
+	Annotations map[string]string
+	// NodeName is the name that the spec gives its Node, on Kubermatic and OpenShift.
+	ProviderID, NodeName string
+	Infrastructure       wireRef
+	Status               struct {
+		wireStatus
 
-		NodeRef struct {
-			Name string    `json:"name"`
-			UID  types.UID `json:"uid"`
-		} `json:"nodeRef"`
-		Addresses []struct {
-			Address string `json:"address"`
-		} `json:"addresses"`
-		Phase          string `json:"phase"`
-		ErrorReason    string `json:"errorReason"`
-		ErrorMessage   string `json:"errorMessage"`
-		ProviderStatus struct {
-			InstanceID string      `json:"instanceId"`
-			Conditions []condition `json:"conditions"`
-		} `json:"providerStatus"`
-	} `json:"status"`
+		Node                             Owner
+		Addresses                        []string
+		Phase, ErrorReason, ErrorMessage string
+		InstanceID                       string
+		ProviderConditions               []condition
+	}
 }
 
-type wireCluster struct {
-	Spec struct {
-		Paused bool `json:"paused"`
-	} `json:"spec"`
-	Status wireStatus `json:"status"`
+func readMachine(u *unstructured.Unstructured) (m wireMachine, err error) {
+	f := fieldsOf(u, &err)
+	spec, status, s := f.object("spec"), f.object("status"), &m.Status
+	infra, node, provider := spec.object("infrastructureRef"), status.object("nodeRef"), status.object("providerStatus")
+	m.Annotations, m.ProviderID, m.NodeName = u.GetAnnotations(), spec.text("providerID"), spec.object("metadata").text("name")
+	m.Infrastructure = wireRef{APIGroup: infra.text("apiGroup"), APIVersion: infra.text("apiVersion"), Kind: infra.text("kind"), Name: infra.text("name")}
+	s.wireStatus, s.Node = readStatus(status), Owner{Name: node.text("name"), UID: types.UID(node.text("uid"))}
+	s.Addresses = objects(status, "addresses", func(a fields) string { return a.text("address") })
+	s.Phase, s.ErrorReason, s.ErrorMessage = status.text("phase"), status.text("errorReason"), status.text("errorMessage")
+	s.InstanceID, s.ProviderConditions = provider.text("instanceId"), objects(provider, "conditions", readCondition)
+	return m, err
 }
 
 // wireStatus has both styles of condition, which v1beta1 and v1beta2 keep in
-// each other's place.
+// each other's place. The newer style comes first.
 type wireStatus struct {
-	wireSignals `json:",inline"`
+	signals          [3]wireSignals
+	AuthoritativeAPI string
+}
 
-	AuthoritativeAPI string      `json:"authoritativeAPI"`
-	V1Beta2          wireSignals `json:"v1beta2"`
-	Deprecated       struct {
-		V1Beta1 wireSignals `json:"v1beta1"`
-	} `json:"deprecated"`
+func readStatus(f fields) wireStatus {
+	s := wireStatus{AuthoritativeAPI: f.text("authoritativeAPI")}
+	for i, place := range [...]fields{f.object("v1beta2"), f, f.object("deprecated").object("v1beta1")} {
+		s.signals[i] = wireSignals{objects(place, "conditions", readCondition), place.text("failureReason"), place.text("failureMessage")}
+	}
+	return s
 }
 
 type wireSignals struct {
-	Conditions     []condition `json:"conditions"`
-	FailureReason  string      `json:"failureReason"`
-	FailureMessage string      `json:"failureMessage"`
+	Conditions                    []condition
+	FailureReason, FailureMessage string
 }
 
 type condition struct {
-	Type               string                 `json:"type"`
-	Status             metav1.ConditionStatus `json:"status"`
-	Reason             string                 `json:"reason"`
-	Message            string                 `json:"message"`
-	LastTransitionTime metav1.Time            `json:"lastTransitionTime"`
+	Type                                string
+	Status                              metav1.ConditionStatus
+	Reason, Message, LastTransitionTime string
 }
 
-func (s wireStatus) signals() []wireSignals {
-	return []wireSignals{s.V1Beta2, s.wireSignals, s.Deprecated.V1Beta1}
+func readCondition(f fields) condition {
+	return condition{f.text("type"), metav1.ConditionStatus(f.text("status")), f.text("reason"), f.text("message"), f.text("lastTransitionTime")}
 }
 
 // conditions returns the conditions of this type and status, the newer style first.
-func (s wireStatus) conditions(conditionType string, status metav1.ConditionStatus) []condition {
+func (s *wireStatus) conditions(conditionType string, status metav1.ConditionStatus) []condition {
 	var found []condition
-	for _, signals := range s.signals() {
+	for _, signals := range s.signals {
 		for _, c := range signals.Conditions {
 			if c.Type == conditionType && c.Status == status {
 				found = append(found, c)
@@ -144,12 +149,6 @@ func (s wireStatus) conditions(conditionType string, status metav1.ConditionStat
 		}
 	}
 	return found
-}
-
-func decode[T any](u *unstructured.Unstructured) (T, error) {
-	var wire T
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &wire)
-	return wire, err
 }
 
 // Meta identifies one version of an object.
@@ -175,9 +174,12 @@ type Owner struct {
 }
 
 func ownerOf(u *unstructured.Unstructured, kind Kind) Owner {
-	for _, ref := range u.GetOwnerReferences() {
-		if ref.Kind == string(kind) {
-			return Owner{Name: ref.Name, UID: ref.UID}
+	references, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "ownerReferences")
+	list, _ := references.([]any)
+	for _, item := range list {
+		if ref, _ := item.(map[string]any); ref["kind"] == string(kind) {
+			f := fields{ref, new(error)}
+			return Owner{Name: f.text("name"), UID: types.UID(f.text("uid"))}
 		}
 	}
 	return Owner{}

@@ -3,7 +3,9 @@ package machineapi
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,37 +15,81 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Write sets the group's replicas and ledger in one update, which fails if the
-// group has changed since it was read.
+// Write sets the group's replicas and ledger in one update, which fails if anything
+// that bears on the decision has changed since it was read.
 func (l *Live) Write(ctx context.Context, w txn.Write) (*Scalable, error) {
 	ledger, err := w.Ledger.Encode()
 	if err != nil {
 		return nil, err
 	}
-	u := l.group.DeepCopy()
-	if err := unstructured.SetNestedField(u.Object, int64(w.Replicas), "spec", "replicas"); err != nil {
-		return nil, fmt.Errorf("setting the replicas of %s: %w", l.Group.ID(), err)
-	}
-	return l.annotate(ctx, u, LedgerAnnotation, ledger)
+	return l.annotate(ctx, &w.Replicas, LedgerAnnotation, ledger)
 }
 
-// annotate updates the group to u, with one annotation set, or removed if value is "".
-func (l *Live) annotate(ctx context.Context, u *unstructured.Unstructured, key, value string) (_ *Scalable, err error) {
-	annotations := orEmpty(u.GetAnnotations())
-	if annotations[key] = value; value == "" {
-		delete(annotations, key)
-	}
-	u.SetAnnotations(annotations)
-	// Once a transaction is open, finishing it matters more.
-	if l.client.rewritesTemplates && !l.Group.ledger.Busy() {
-		if err := l.checkTemplate(ctx, u); err != nil {
+// annotate sets one annotation of the group, or removes it if value is "". It also sets replicas, unless that is nil.
+func (l *Live) annotate(ctx context.Context, replicas *int32, key, value string) (*Scalable, error) {
+	for {
+		u := editable(l.group)
+		if replicas != nil {
+			if err := unstructured.SetNestedField(u.Object, int64(*replicas), "spec", "replicas"); err != nil {
+				return nil, fmt.Errorf("setting the replicas of %s: %w", l.Group.ID(), err)
+			}
+		}
+		annotations := orEmpty(u.GetAnnotations())
+		if annotations[key] = value; value == "" {
+			delete(annotations, key)
+		}
+		u.SetAnnotations(annotations)
+		var err error
+		// Once a transaction is open, finishing it matters more.
+		if l.client.rewritesTemplates && !l.Group.ledger.Busy() {
+			err = l.checkTemplate(ctx, u)
+		}
+		if err == nil {
+			u, err = l.client.update(ctx, l.Group.Kind, u)
+		}
+		if err == nil {
+			return l.client.reparse(l.Group.Kind, u, l.Group), nil
+		}
+		if !apierrors.IsConflict(err) || !l.catchUp(ctx) {
 			return nil, err
 		}
 	}
-	if u, err = l.client.update(ctx, l.Group.Kind, u); err != nil {
-		return nil, err
+}
+
+// editable returns a copy of u in which the fields of the metadata and the spec may be replaced.
+func editable(u *unstructured.Unstructured) *unstructured.Unstructured {
+	object := maps.Clone(u.Object)
+	for _, key := range []string{"metadata", "spec"} {
+		if part, ok := object[key].(map[string]any); ok {
+			object[key] = maps.Clone(part)
+		}
 	}
-	return l.client.reparse(l.Group.Kind, u, l.Group), nil
+	return &unstructured.Unstructured{Object: object}
+}
+
+// catchUpTime is how long after a read its decision may be sent again.
+const catchUpTime = time.Second
+
+// catchUp reads the group alone, after a conflict, and reports whether the decision still stands.
+// A busy status writer leaves only short gaps, which a whole new read would seldom hit.
+func (l *Live) catchUp(ctx context.Context) bool {
+	c, a := l.client, l.Group
+	recent := func() bool { return c.scheduler.Now().Sub(l.read) < catchUpTime }
+	if !recent() {
+		return false
+	}
+	u, err := c.get(ctx, a.Kind, a.Namespace, a.Name)
+	if err != nil || a.Is(u) || !recent() {
+		return false
+	}
+	b := c.reparse(a.Kind, u, a)
+	stands := a.UID == b.UID && a.Generation == b.Generation && a.ledgerText == b.ledgerText && a.source == b.source && a.Deployment == b.Deployment &&
+		a.paused == b.paused && a.resumed.Equal(b.resumed) && a.unusable == b.unusable && a.otherWriter == b.otherWriter &&
+		a.statusReplicas == b.statusReplicas && maps.Equal(a.Labels, b.Labels)
+	if stands {
+		l.group, l.Group = u, b
+	}
+	return stands
 }
 
 // editAttempts is how often an edit is tried against a busy status writer.
@@ -55,7 +101,7 @@ const editAttempts = 4
 func (l *Live) Edit(ctx context.Context, e txn.Edit, caller string) (*Machine, error) {
 	c, read, u := l.client, l.machines[e.Machine].view, l.machines[e.Machine].raw
 	for attempt := 1; ; attempt++ {
-		m, err := c.edit(ctx, u.DeepCopy(), e, caller)
+		m, err := c.edit(ctx, editable(u), e, caller)
 		if apierrors.IsConflict(err) && attempt < editAttempts {
 			if u, err = c.get(ctx, machineKind, read.Namespace, read.Name); err == nil {
 				if sameStanding(read, c.parseMachine(u)) {

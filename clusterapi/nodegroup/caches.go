@@ -65,6 +65,8 @@ func newCaches(touch func(ID)) *caches {
 	c.healthChecks = newStore(
 		func(h *machineapi.HealthCheck) []indexKey { return []indexKey{{byNamespace, h.Namespace}} },
 		func(h *machineapi.HealthCheck) { namespaceChanged(h.Namespace) })
+	// Each change of these has every group of a namespace looked at, and their statuses change all the time.
+	c.clusters.same, c.healthChecks.same = (*machineapi.Cluster).Same, (*machineapi.HealthCheck).Same
 	return c
 }
 
@@ -168,7 +170,11 @@ func (c *caches) family(id ID) (machineapi.Family, bool) {
 	}
 	f := machineapi.Family{Group: g, Sets: c.setsOf(g)}
 	for _, set := range f.Sets {
-		f.Machines = append(f.Machines, c.machines.lookup(byOwner, string(set.UID))...)
+		if owned := c.machines.lookup(byOwner, string(set.UID)); f.Machines == nil {
+			f.Machines = owned
+		} else {
+			f.Machines = append(f.Machines, owned...)
+		}
 	}
 	return f, true
 }

@@ -103,10 +103,10 @@ func (g *group) deliver(c *call, a txn.Answer) {
 }
 
 // requests copies the waiting requests, in their order of arrival. It needs the mutex.
-func (g *group) requests() (txn.Requests, map[string]*call) {
+func (g *group) requests() txn.Requests {
 	var r txn.Requests
 	if len(g.calls) == 0 {
-		return r, nil
+		return r
 	}
 	g.checkPulse()
 	for _, c := range slices.SortedFunc(maps.Values(g.calls), func(a, b *call) int { return cmp.Compare(a.sequence, b.sequence) }) {
@@ -121,7 +121,7 @@ func (g *group) requests() (txn.Requests, map[string]*call) {
 			r.Aborts = append(r.Aborts, *c.abort)
 		}
 	}
-	return r, maps.Clone(g.calls)
+	return r
 }
 
 // deadline is when a call must stop trying, so that it has undone its work by

@@ -11,7 +11,6 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/host"
@@ -43,6 +42,7 @@ type Engine struct {
 	workload       corev1client.NodeInterface
 	host           host.Scheduler
 	reporter       *reporter
+	chores         chores
 	running        sync.WaitGroup
 
 	// leading closes once lead is set.
@@ -71,7 +71,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		config.Policy = func(machineapi.Options) txn.Policy { return txn.DefaultPolicy() }
 	}
 	e := &Engine{config: config, leading: make(chan struct{}), groups: map[ID]*group{}, reporter: &reporter{log: config.Log}}
-	e.caches = newCaches(e.touch)
+	e.caches, e.chores.queued = newCaches(e.touch), map[*group]bool{}
 	var err error
 	if sim := config.Simulation; sim != nil {
 		e.host, e.workload, e.reporter.recorder = sim, sim.Nodes(), sim
@@ -88,8 +88,8 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 }
 
 func (e *Engine) connect(ctx context.Context) (err error) {
-	config := e.config
-	if e.api, err = machineapi.Connect(ctx, withRateLimit(config.Management), config.API, config.Classes); err != nil {
+	config, limited := e.config, withRateLimit(e.config.Management)
+	if e.api, err = machineapi.Connect(ctx, limited, config.API, config.Classes); err != nil {
 		return err
 	}
 	compact := withRateLimit(config.Workload)
@@ -98,25 +98,12 @@ func (e *Engine) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
-	management, err := corev1client.NewForConfig(withRateLimit(config.Management))
+	management, err := corev1client.NewForConfig(limited)
 	if err != nil {
 		return fmt.Errorf("making a client for the management cluster: %w", err)
 	}
 	e.host, e.workload, e.reporter.events = host.Real(config.Clock), workload.Nodes(), management.Events("")
 	return nil
-}
-
-// withRateLimit replaces client-go's default of 5 requests a second, which one
-// transaction would use up. A limit that the caller set stays.
-func withRateLimit(config *rest.Config) *rest.Config {
-	config = rest.CopyConfig(config)
-	if config.QPS == 0 {
-		config.QPS = 200
-	}
-	if config.Burst == 0 {
-		config.Burst = 400
-	}
-	return config
 }
 
 // Lead lets the engine write until ctx ends, and takes up the transactions that

@@ -3,6 +3,7 @@ package nodegroup
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -79,7 +80,7 @@ func (g *group) retire() bool {
 	return g.retired
 }
 
-// view adds to a family what this process knows. It also returns the calls
+// view adds to a family what this process knows. With a fresh view it also returns the calls
 // behind the view's requests, as answers must go to those and not to later ones.
 func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn.View, map[string]*call) {
 	e, now := g.engine, g.now()
@@ -97,7 +98,9 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	if v.Group.Blind == "" && !f.Cluster.Connected() && elsewhere(v.Machines) {
 		v.Group.Blind = "none of the group's Nodes is in the workload cluster that scaletx watches"
 	}
-	slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	if !slices.IsSortedFunc(f.Machines, byName) {
+		slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	}
 	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
 
 	g.mu.Lock()
@@ -117,10 +120,13 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 		v.Group.Blind = "scaletx cannot reach the workload cluster"
 	}
 	var calls map[string]*call
-	v.Requests, calls = g.requests()
-	g.see(v, from, now)
+	newID := "unwritten"
+	if v.Requests = g.requests(); from == fresh {
+		calls, newID = maps.Clone(g.calls), e.newID()
+	}
+	g.see(&v, from, now)
 	v.Process = txn.Process{
-		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: e.newID(),
+		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Unwatched: !e.config.scales(f.Group) || e.foreign(f.Group),
 		Resized:   g.resized, Demoted: g.demoted, Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),

@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -11,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -37,15 +37,25 @@ type node struct {
 	hints []string
 }
 
+// nodePage is how many whole Nodes are in memory at a time.
+const nodePage = 250
+
 func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 	return machineapi.Source[*node]{
 		Resource: "nodes",
-		ListWatch: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-				return nodes.List(ctx, o)
-			},
-			WatchFuncWithContext: nodes.Watch,
+		List: func(ctx context.Context, o metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error) {
+			// Given a version, the API server may send every Node at once.
+			o.Limit, o.ResourceVersion, o.ResourceVersionMatch = min(cmp.Or(o.Limit, nodePage), nodePage), "", ""
+			list, err := nodes.List(ctx, o)
+			if err != nil {
+				return metav1.ListMeta{}, err
+			}
+			for i := range list.Items {
+				yield(&list.Items[i])
+			}
+			return list.ListMeta, nil
 		},
+		Watch:   nodes.Watch,
 		Example: &corev1.Node{},
 		Parse: func(o runtime.Object, _ *node) (*node, error) {
 			n, ok := o.(*corev1.Node)
@@ -65,7 +75,7 @@ func parseNode(n *corev1.Node) *node {
 		hints = append(hints, a.Address)
 	}
 	return &node{
-		hints: hints, lesson: machineapi.LessonOf(n), machine: machineapi.MachineOf(n), cluster: machineapi.ClusterOf(n),
+		hints: slices.Compact(slices.Sorted(slices.Values(hints))), lesson: machineapi.LessonOf(n), machine: machineapi.MachineOf(n), cluster: machineapi.ClusterOf(n),
 		Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
 		created: n.CreationTimestamp.Time, controlPlane: controlPlane || master,
 		ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
@@ -106,15 +116,12 @@ func nodeOf(nodes *store[*node], m *machineapi.Machine) *node {
 	if n := nodes.get("", m.NodeName); n != nil && links(m, n) {
 		return n
 	}
-	for _, n := range nodes.lookup(byProviderID, machineapi.ProviderKey(m.State.ProviderID)) {
-		return n
-	}
-	return nil
+	return nodes.first(byProviderID, machineapi.ProviderKey(m.State.ProviderID))
 }
 
 // links reports whether the Node that m names is n. A name alone does not say: names repeat across clusters.
 func links(m *machineapi.Machine, n *node) bool {
-	if id := machineapi.ProviderKey(m.State.ProviderID); id != "" && id == machineapi.ProviderKey(n.providerID) {
+	if id := m.State.ProviderID; id != "" && (id == n.providerID || machineapi.ProviderKey(id) == machineapi.ProviderKey(n.providerID)) {
 		return true
 	}
 	return m.NodeUID == n.UID || m.NodeUID == "" && m.State.ProviderID == ""

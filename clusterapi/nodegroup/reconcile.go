@@ -69,12 +69,8 @@ func (g *group) work(ctx context.Context) {
 // advance takes steps until the group can only wait. It needs the turn. After an
 // error it returns how long to stay away.
 func (g *group) advance(parent context.Context) (pause time.Duration) {
-	ctx, cancel := context.WithCancel(parent)
+	ctx, cancel := g.interruptible(parent)
 	defer cancel()
-	g.mu.Lock()
-	g.interrupt = cancel
-	g.mu.Unlock()
-
 	step, err := g.steps(ctx)
 	if err == nil {
 		g.failures = 0
@@ -103,6 +99,15 @@ func (g *group) advance(parent context.Context) (pause time.Duration) {
 	return min(pause, lastRetryInCall)
 }
 
+// interruptible returns the context for a turn, which a call that is out of time can cut short.
+func (g *group) interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.interrupt = cancel
+	return ctx, cancel
+}
+
 // steps returns the step at which the group came to rest.
 func (g *group) steps(ctx context.Context) (txn.Step, error) {
 	for ctx.Err() == nil {
@@ -129,7 +134,9 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 		}
 		if step.Idle() {
 			g.reportStanding(family.Group, view, step)
-			g.keepHouse(ctx, family, view)
+			if g.needsChores(family, view) {
+				g.engine.queueChores(g)
+			}
 			return step, nil
 		}
 	}

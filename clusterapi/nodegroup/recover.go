@@ -6,7 +6,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/recovery"
@@ -81,13 +84,20 @@ func (g *group) decideLive(ctx context.Context, live *machineapi.Live) (txn.Step
 func (e *Engine) liveNodes(ctx context.Context) (*store[*node], error) {
 	ctx, cancel := e.host.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	list, err := e.workload.List(ctx, metav1.ListOptions{})
+	nodes := newStore(nodeKeys, func(*node) {})
+	f := &feed[*node]{store: e.nodes, source: nodeSource(e.workload)}
+	list, _, err := pager.New(f.list).List(ctx, metav1.ListOptions{})
+	if err == nil {
+		err = meta.EachListItem(list, func(o runtime.Object) error {
+			n, err := f.parse(o)
+			if err == nil {
+				nodes.put(n)
+			}
+			return err
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("listing the workload cluster's Nodes: %w", err)
-	}
-	nodes := newStore(nodeKeys, func(*node) {})
-	for i := range list.Items {
-		nodes.put(parseNode(&list.Items[i]))
 	}
 	return nodes, nil
 }

@@ -30,7 +30,7 @@ type size struct{ replicas, live int32 }
 
 // see times what a view shows by our own clock. A condition's timestamp will
 // not do: it stands still when only the reason changes. It needs the mutex.
-func (g *group) see(v txn.View, from source, now time.Time) {
+func (g *group) see(v *txn.View, from source, now time.Time) {
 	var sightings map[string]sighting
 	current, demoted := size{replicas: v.Group.Replicas}, false
 	for i := range v.Machines {

@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -48,16 +49,19 @@ type store[T object] struct {
 	indexKeys func(T) []indexKey
 	// changed is told, outside the lock, of each object that came or went.
 	changed func(T)
+	// same, if it is set, tells the new versions that changed need not hear of.
+	same func(a, b T) bool
 
-	mu      sync.RWMutex
-	items   map[key]T
-	indexed map[indexKey]map[key]T
+	mu    sync.RWMutex
+	items map[key]T
+	// indexed is in order of name, so that no decision depends on the order of a map.
+	indexed map[indexKey][]T
 }
 
 func noKeys[T object](T) []indexKey { return nil }
 
 func newStore[T object](indexKeys func(T) []indexKey, changed func(T)) *store[T] {
-	return &store[T]{indexKeys: indexKeys, changed: changed, items: map[key]T{}, indexed: map[indexKey]map[key]T{}}
+	return &store[T]{indexKeys: indexKeys, changed: changed, items: map[key]T{}, indexed: map[indexKey][]T{}}
 }
 
 // get returns the zero T if there is no such object.
@@ -67,36 +71,41 @@ func (s *store[T]) get(namespace, name string) T {
 	return s.items[key{Namespace: namespace, Name: name}]
 }
 
+// all returns the objects in order of namespace and name.
 func (s *store[T]) all() []T {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return values(s.items)
+	list := slices.AppendSeq(make([]T, 0, len(s.items)), maps.Values(s.items))
+	s.mu.RUnlock()
+	slices.SortFunc(list, byName)
+	return list
 }
 
 func (s *store[T]) lookup(i index, value string) []T {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return values(s.indexed[indexKey{i, value}])
+	return slices.Clone(s.indexed[indexKey{i, value}])
+}
+
+// first returns the first that lookup would find, or the zero T.
+func (s *store[T]) first(i index, value string) (item T) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if list := s.indexed[indexKey{i, value}]; len(list) > 0 {
+		item = list[0]
+	}
+	return item
 }
 
 // has reports whether lookup would find anything.
 func (s *store[T]) has(i index, value string) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return len(s.indexed[indexKey{i, value}]) > 0
+	var none T
+	return s.first(i, value) != none
 }
 
-// values returns the objects in order of name, so that no decision depends on the order of a map.
-func values[T object](m map[key]T) []T {
-	list := make([]T, 0, len(m))
-	for _, item := range m {
-		list = append(list, item)
-	}
-	slices.SortFunc(list, func(a, b T) int {
-		x, y := a.Metadata(), b.Metadata()
-		return cmp.Or(strings.Compare(x.Name, y.Name), strings.Compare(x.Namespace, y.Namespace))
-	})
-	return list
+// byName is the order in which the API server lists, so that a list only appends to an index.
+func byName[T object](a, b T) int {
+	x, y := a.Metadata(), b.Metadata()
+	return cmp.Or(strings.Compare(x.Namespace, y.Namespace), strings.Compare(x.Name, y.Name))
 }
 
 // put stores an object from the watch, unless a newer version is there.
@@ -139,32 +148,55 @@ func (s *store[T]) update(k key, decide func(old T, found bool) (T, bool)) {
 	s.mu.Lock()
 	old, found := s.items[k]
 	item, apply := decide(old, found)
-	if apply && found {
-		delete(s.items, k)
-		for _, ik := range s.indexKeys(old) {
-			if delete(s.indexed[ik], k); len(s.indexed[ik]) == 0 {
-				delete(s.indexed, ik)
-			}
-		}
+	if !apply {
+		s.mu.Unlock()
+		return
 	}
-	if apply && item != none {
-		s.items[k] = item
-		for _, ik := range s.indexKeys(item) {
-			if ik.value == "" {
-				continue
+	var keys []indexKey
+	if delete(s.items, k); item != none {
+		s.items[k], keys = item, s.indexKeys(item)
+	}
+	for _, ik := range keys {
+		s.link(ik, item)
+	}
+	if found {
+		for _, ik := range s.indexKeys(old) {
+			if !slices.Contains(keys, ik) {
+				s.unlink(ik, old)
 			}
-			if s.indexed[ik] == nil {
-				s.indexed[ik] = map[key]T{}
-			}
-			s.indexed[ik][k] = item
 		}
 	}
 	s.mu.Unlock()
 
+	if found && item != none && s.same != nil && s.same(old, item) {
+		return
+	}
 	for _, changed := range []T{old, item} {
-		if apply && changed != none {
+		if changed != none {
 			s.changed(changed)
 		}
+	}
+}
+
+func (s *store[T]) link(ik indexKey, item T) {
+	if ik.value == "" {
+		return
+	}
+	list := s.indexed[ik]
+	if i, found := slices.BinarySearchFunc(list, item, byName); found {
+		list[i] = item
+	} else {
+		s.indexed[ik] = slices.Insert(list, i, item)
+	}
+}
+
+func (s *store[T]) unlink(ik indexKey, item T) {
+	list := s.indexed[ik]
+	switch i, found := slices.BinarySearchFunc(list, item, byName); {
+	case found && len(list) == 1:
+		delete(s.indexed, ik)
+	case found:
+		s.indexed[ik] = slices.Delete(list, i, i+1)
 	}
 }
 

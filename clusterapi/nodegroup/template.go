@@ -1,9 +1,6 @@
 package nodegroup
 
 import (
-	"context"
-	"time"
-
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -27,46 +24,4 @@ func (g *group) lesson(f machineapi.Family, view txn.View) string {
 		}
 		return machineapi.Lesson{}, false
 	})
-}
-
-// choreRetry is how long housekeeping rests after admission has refused or undone it.
-const choreRetry = 10 * time.Minute
-
-// keepHouse makes the writes that no transaction waits for. A failure must not
-// cost the group its timers, so it is left for the next event to try again.
-func (g *group) keepHouse(ctx context.Context, f machineapi.Family, view txn.View) {
-	e := g.engine
-	if view.Group.Paused != "" || view.Group.Unusable != "" || e.config.ReadOnly || g.now().Before(g.choresAfter) || !f.Untidy() && g.lesson(f, view) == "" {
-		return
-	}
-	stripped := false
-	err := e.onConflict(ctx, func() error {
-		live, err := e.api.Read(ctx, g.id, known{e.caches})
-		if err != nil {
-			return err
-		}
-		e.remember(live.Family)
-		if view, _ = g.view(live.Family, e.nodes, fresh); view.Group.Paused != "" {
-			return nil
-		}
-		tidied, err := live.Tidy(ctx)
-		for _, set := range tidied {
-			e.sets.refresh(set)
-		}
-		if record := g.lesson(live.Family, view); err == nil && record != "" {
-			var written *machineapi.Scalable
-			if written, err = live.Remember(ctx, record); err == nil {
-				e.storeOf(g.id.Kind).refresh(written)
-				live.Group = written
-				stripped = g.lesson(live.Family, view) == record
-			}
-		}
-		return err
-	})
-	if refusal(err) || stripped {
-		g.choresAfter = g.now().Add(choreRetry)
-	}
-	if refusal(err) {
-		g.reportRefusal(f.Group, err, txn.Failure{})
-	}
 }

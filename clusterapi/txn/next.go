@@ -28,6 +28,9 @@ type plan struct {
 
 // Next decides what to do for a group at now.
 func Next(v View, now time.Time) Step {
+	if v.atRest() {
+		return Step{}
+	}
 	p := newPlan(v, now)
 	p.acknowledge()
 	if err := p.frozen(); err != nil {
@@ -50,6 +53,16 @@ func Next(v View, now time.Time) Step {
 	p.sweep()
 	p.forgive()
 	return p.finish()
+}
+
+// atRest reports whether there is plainly nothing to decide, as holds of most groups most of the time.
+func (v *View) atRest() bool {
+	for i := range v.Machines {
+		if v.Machines[i].Mark != "" {
+			return false
+		}
+	}
+	return v.Requests.empty() && v.Group.Paused == "" && !v.Ledger.Busy() && v.Ledger.Backoff.Attempts == 0 && !v.Ledger.Recovery.Open()
 }
 
 func newPlan(v View, now time.Time) *plan {
@@ -192,11 +205,19 @@ func (p *plan) ownsShrink() bool {
 }
 
 // slots returns the slots of our grows that pass the test.
-func (p *plan) slots(test func(Slot) bool) []Slot {
-	return slices.DeleteFunc(slices.Clone(p.census.Slots), func(s Slot) bool { return !p.ownsGrow(s.Grow) || !test(s) })
+func (p *plan) slots(test func(Slot) bool) (passed []Slot) {
+	for _, s := range p.census.Slots {
+		if p.ownsGrow(s.Grow) && test(s) {
+			passed = append(passed, s)
+		}
+	}
+	return passed
 }
 
 func (p *plan) slotsByMachine() map[string]Slot {
+	if len(p.census.Slots) == 0 {
+		return nil
+	}
 	slots := make(map[string]Slot, len(p.census.Slots))
 	for _, s := range p.census.Slots {
 		if s.Machine != nil {

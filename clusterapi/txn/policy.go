@@ -1,6 +1,9 @@
 package txn
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Policy holds the waits that a user may want to change.
 type Policy struct {
@@ -66,16 +69,11 @@ func (p *Policy) Waits() []Wait {
 
 // Override returns p with each field that is not zero in other.
 func (p Policy) Override(other Policy) Policy {
-	if other == (Policy{}) {
-		return p
+	return Policy{
+		cmp.Or(other.JoinTimeout, p.JoinTimeout), cmp.Or(other.ShortageWait, p.ShortageWait), cmp.Or(other.RetryWait, p.RetryWait),
+		cmp.Or(other.VanishedWait, p.VanishedWait), cmp.Or(other.ErrorWait, p.ErrorWait), cmp.Or(other.HoldGrace, p.HoldGrace),
+		cmp.Or(other.ResumeGrace, p.ResumeGrace), cmp.Or(other.BackoffInitial, p.BackoffInitial), cmp.Or(other.BackoffMax, p.BackoffMax),
 	}
-	fields := p.Waits()
-	for i, w := range other.Waits() {
-		if *w.Value != 0 {
-			*fields[i].Value = *w.Value
-		}
-	}
-	return p
 }
 
 const (

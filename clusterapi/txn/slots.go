@@ -70,7 +70,7 @@ func Count(v View) Census {
 }
 
 func (v *View) count(l Ledger, replicas int32) Census {
-	var c Census
+	c := Census{Live: make([]*Machine, 0, len(v.Machines))}
 	for i := range v.Machines {
 		if m := &v.Machines[i]; !m.Deleting() && !l.Shrink.took(m) {
 			c.Live = append(c.Live, m)

@@ -16,9 +16,10 @@ type edit struct{ file, old, new string }
 // planted are bugs that other providers have, or that are easy to write. They exist only in a build overlay.
 var planted = map[string][]edit{
 	"no resourceVersion check": {{"machineapi/write.go",
-		"	return l.annotate(ctx, u, LedgerAnnotation, ledger)",
-		`	u.SetResourceVersion("")
-		return l.annotate(ctx, u, LedgerAnnotation, ledger)`}},
+		"		u := editable(l.group)\n",
+		`		u := editable(l.group)
+		u.SetResourceVersion("")
+`}},
 	"undo on an unknown outcome": {{"nodegroup/apply.go",
 		"	if refusal(err) {\n		g.reportRefusal",
 		`	if now, _ := g.engine.api.Read(ctx, g.id, known{g.engine.caches}); now != nil && w.Replicas > live.Group.Replicas {

@@ -245,8 +245,8 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		// We had given it up, and it went ahead of its own decrement.
 	case g.theirSurplus, g.disturbed >= g.decided:
 		// Someone else lowered the count, or changed the group between our read and the controller's pass.
-	case !w.platform.countsDeleting && g.unblocked >= g.decided-2*time.Second:
-		// A Machine that could not be made for long was being made just as its replica was given back.
+	case !w.platform.countsDeleting && max(g.unblocked, w.laggedUntil) >= g.decided-2*time.Second:
+		// A Machine that could not be made for long, or that a lagging controller had not missed, was being made just as its replica was given back.
 		w.outcome.Bystanders++
 	case g.landed > g.decided+2*time.Second && slices.ContainsFunc(g.Machines(), func(m *Object) bool { return m.created > g.decided-time.Second }):
 		// The decrement was held up on its way, and a Machine was made meanwhile.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -72,6 +73,8 @@ func loose(m map[string]string) fields {
 	return out
 }
 
+var allocatable = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("3900m")}
+
 func renderNode(o *Object) *corev1.Node {
 	ready := corev1.ConditionUnknown
 	if o.ready {
@@ -82,6 +85,6 @@ func renderNode(o *Object) *corev1.Node {
 			Name: o.Name, UID: types.UID(o.uid), ResourceVersion: strconv.Itoa(o.version), CreationTimestamp: metav1.NewTime(epoch.Add(o.created)), Annotations: o.annotations,
 		},
 		Spec:   corev1.NodeSpec{ProviderID: o.ProviderID()},
-		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
+		Status: corev1.NodeStatus{Allocatable: allocatable, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
 	}
 }
