@@ -68,7 +68,7 @@ soak-rig:
 	SCALETX_SOAK=1 $(MAKE) test-e2e TESTFLAGS="-run='TestCrashMatrix|TestOutageOf|TestKarpenterBurst'"
 
 bench:
-	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -count=3 -timeout=40m $(TESTFLAGS)
+	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -timeout=1h $(TESTFLAGS)
 
 # The linter's cache holds absolute paths, so two checkouts must not share one.
 lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(firstword $(shell pwd | cksum))

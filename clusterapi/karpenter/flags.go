@@ -84,7 +84,9 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 		return nil, nil, fmt.Errorf("%w; see scaletx-karpenter --help", err)
 	}
 	ours.limited = os.Getenv("KUBE_CLIENT_QPS")+os.Getenv("KUBE_CLIENT_BURST") != ""
-	fs.Visit(func(f *flag.Flag) { ours.limited = ours.limited || f.Name == "kube-client-qps" || f.Name == "kube-client-burst" })
+	fs.Visit(func(f *flag.Flag) {
+		ours.limited = ours.limited || f.Name == "kube-client-qps" || f.Name == "kube-client-burst"
+	})
 	switch {
 	case fs.NArg() > 0:
 		return nil, nil, fmt.Errorf("%q is not a command or a flag; see scaletx-karpenter --help", fs.Arg(0))

@@ -3,15 +3,25 @@ package karpenter
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
 // write annotates the claim, unless another process has taken it further.
 func (l *launch) write(ctx context.Context, values map[string]string) (err error) {
+	// The core writes the claim too. Starting from its latest version spares a conflict.
+	var seen karpv1.NodeClaim
+	if l.cached.Get(ctx, client.ObjectKeyFromObject(l.claim), &seen) == nil && seen.UID == l.claim.UID && seen.Status.ProviderID == "" &&
+		maps.Equal(seen.Annotations, l.claim.Annotations) {
+		if order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, l.claim.ResourceVersion); err == nil && order > 0 {
+			l.claim = &seen
+		}
+	}
 	for tries := 0; !annotated(l.claim, values); tries++ {
 		if err != nil && (tries == 3 || !apierrors.IsConflict(err)) {
 			return fmt.Errorf("%w: %w", errUnwritable, err)

@@ -60,6 +60,15 @@ func annotated(claim *karpv1.NodeClaim, values map[string]string) bool {
 }
 
 func (p *provider) patch(ctx context.Context, before, after client.Object, exact bool) error {
+	// In a burst, the time limit must not run while the API server works through our own queue.
+	select {
+	case <-p.writes:
+	default:
+		if p.host.Wait(p.writes, ctx.Done()) != 0 {
+			return context.Cause(ctx)
+		}
+	}
+	defer func() { p.writes <- struct{}{} }()
 	ctx, cancel := p.host.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	return p.writer.patch(ctx, before, after, exact)

@@ -253,9 +253,16 @@ func fitter(claim *karpv1.NodeClaim, spotless sets.Set[string]) func(offer) bool
 
 // offerTo returns a group as a claim's class presents it, or by itself if the class no longer does.
 func (p *provider) offerTo(ctx context.Context, claim *karpv1.NodeClaim, g *nodegroup.Group) offer {
-	offers, _ := p.offersOf(ctx, claim.Spec.NodeClassRef)
-	if i := slices.IndexFunc(offers, func(o offer) bool { return o.ID == g.ID }); i >= 0 {
-		return offers[i]
+	return p.offerAmong(ctx, claim, g, p.engine.Shapes())
+}
+
+func (p *provider) offerAmong(ctx context.Context, claim *karpv1.NodeClaim, g *nodegroup.Group, shapes []nodegroup.Group) offer {
+	o := p.offerOf(g)
+	if class, err := p.class(ctx, claim.Spec.NodeClassRef); err == nil {
+		offers, _ := p.offers(class, shapes)
+		if i := slices.IndexFunc(offers, func(o offer) bool { return o.ID == g.ID }); i >= 0 {
+			o.labels = offers[i].labels
+		}
 	}
-	return p.offerOf(g)
+	return o
 }

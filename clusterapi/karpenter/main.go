@@ -14,7 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -47,30 +49,31 @@ func Main(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p, err := connect(ctx, ours, core)
+	workload, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("KUBECONFIG is %q: %w; set it to the workload cluster's kubeconfig, or run in a pod", os.Getenv("KUBECONFIG"), err)
+	}
+	if workload.QPS = -1; ours.limited {
+		workload.QPS, workload.Burst = float32(core.KubeClientQPS), core.KubeClientBurst
+	}
+	p, err := connect(ctx, ours, core, workload)
 	if err != nil {
 		return err
 	}
-	return run(ctx, p)
+	return run(ctx, p, workload)
 }
 
 // connect starts the engine, before the core, so that bad settings fail at once.
-func connect(ctx context.Context, ours *flags, core *options.Options) (*provider, error) {
+func connect(ctx context.Context, ours *flags, core *options.Options, workload *rest.Config) (*provider, error) {
 	settings, err := environment.Config()
 	if err != nil {
 		return nil, err
-	}
-	workload, err := config.GetConfig()
-	if err != nil {
-		return nil, fmt.Errorf("KUBECONFIG is %q: %w; set it to the workload cluster's kubeconfig, or run in a pod", os.Getenv("KUBECONFIG"), err)
 	}
 	management, err := ours.management(workload)
 	if err != nil {
 		return nil, err
 	}
-	if workload.QPS, management.QPS = -1, -1; ours.limited {
-		workload.QPS, workload.Burst, management.QPS, management.Burst = float32(core.KubeClientQPS), core.KubeClientBurst, float32(core.KubeClientQPS), core.KubeClientBurst
-	}
+	management.QPS, management.Burst = workload.QPS, workload.Burst
 	clientset, err := kubernetes.NewForConfig(workload)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
@@ -99,7 +102,7 @@ func connect(ctx context.Context, ours *flags, core *options.Options) (*provider
 	return p, p.engine.Start(ctx)
 }
 
-func run(ctx context.Context, p *provider) error {
+func run(ctx context.Context, p *provider, workload *rest.Config) error {
 	v1alpha1.AddToScheme(scheme.Scheme)
 	options.Injectables = append(options.Injectables, &flags{})
 	lifecycle.LaunchTimeout = p.launchTimeout
@@ -108,7 +111,12 @@ func run(ctx context.Context, p *provider) error {
 	if err != nil {
 		return err
 	}
-	p.cached, p.live, p.writer = op.GetClient(), op.GetAPIReader(), apiWriter{op.GetClient()}
+	// Through the core's client, a launch would queue behind the core's own writes for its rate limit.
+	direct, err := client.New(workload, client.Options{Mapper: op.GetRESTMapper()})
+	if err != nil {
+		return fmt.Errorf("making a client for the workload cluster: %w", err)
+	}
+	p.cached, p.live, p.writer = op.GetClient(), direct, apiWriter{direct}
 
 	plain := metrics.Decorate(p)
 	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)

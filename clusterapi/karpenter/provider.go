@@ -39,6 +39,8 @@ type provider struct {
 	rival         rival
 	// changed has a token when a sweep is due.
 	changed chan struct{}
+	// writes has a token for each patch that may be sent at once.
+	writes chan struct{}
 	// reconsider has the core look again for nodes to consolidate.
 	reconsider func()
 
@@ -52,8 +54,12 @@ type provider struct {
 var _ cloudprovider.CloudProvider = (*provider)(nil)
 
 func newProvider(caller string, scheduler host.Scheduler, f *flags) *provider {
+	writes := make(chan struct{}, 32)
+	for range cap(writes) {
+		writes <- struct{}{}
+	}
 	return &provider{
-		caller: caller, host: scheduler, launchTimeout: f.launchTimeout, repairAfter: f.repairAfter, changed: make(chan struct{}, 1), reconsider: func() {},
+		writes: writes, caller: caller, host: scheduler, launchTimeout: f.launchTimeout, repairAfter: f.repairAfter, changed: make(chan struct{}, 1), reconsider: func() {},
 		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
 	}
 }

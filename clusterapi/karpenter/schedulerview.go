@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
 // stateController is the core's controller that copies NodeClaims into the state
@@ -53,8 +54,9 @@ func (p *provider) present(ctx context.Context, claim *karpv1.NodeClaim) {
 	// Whatever has become of the group: the core leaks an entry of its state if a claim loses its ID.
 	claim.Status.ProviderID = "scaletx://launching/" + string(claim.UID)
 	id, _ := machineapi.ParseID(claim.Annotations[groupAnnotation])
-	if g, ok := p.engine.Group(id); ok {
-		o := p.offerTo(ctx, claim, &g)
+	shapes := p.engine.Shapes()
+	if i := slices.IndexFunc(shapes, func(g nodegroup.Group) bool { return g.ID == id }); i >= 0 {
+		o := p.offerAmong(ctx, claim, &shapes[i], shapes)
 		claim.Labels = merged(claim.Labels, o.labels)
 		claim.Status.Capacity, claim.Status.Allocatable = o.Template.Capacity.DeepCopy(), o.Template.Allocatable.DeepCopy()
 	}

@@ -3,6 +3,7 @@ package machineapi
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -53,6 +54,12 @@ func (s *Scalable) ID() ID { return ID{Kind: s.Kind, Namespace: s.Namespace, Nam
 func (s *Scalable) Ledger() txn.Ledger { return s.ledger }
 
 func (s *Scalable) owner() Owner { return Owner{Name: s.Name, UID: s.UID} }
+
+// standsAs reports whether two versions of a group differ only in a status that decides nothing.
+func (s *Scalable) standsAs(b *Scalable) bool {
+	return s.UID == b.UID && s.Generation == b.Generation && s.ledgerText == b.ledgerText && s.source == b.source && s.Deployment == b.Deployment &&
+		s.paused == b.paused && s.resumed.Equal(b.resumed) && s.unusable == b.unusable && s.otherWriter == b.otherWriter && maps.Equal(s.Labels, b.Labels)
+}
 
 // Rolls reports whether the platform replaces the group's Machines when its template changes.
 func (s *Scalable) Rolls() bool { return s.Kind == MachineDeployment && !s.onDelete }

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // Live is a family as the API server has just shown it. Writes start from one.
@@ -97,6 +99,30 @@ func (c *Client) Read(ctx context.Context, id ID, known Known) (*Live, error) {
 		}
 	}
 	return live, nil
+}
+
+// Confirm is a read of only the group and the Machines that the edits name. It fails with a conflict unless
+// they stand as they do in f. The result is good for those edits and nothing else.
+func (c *Client) Confirm(ctx context.Context, f Family, edits []txn.Edit) (*Live, error) {
+	g, live := f.Group, &Live{Family: f, client: c, machines: map[string]liveMachine{}}
+	for _, m := range f.Machines {
+		if !slices.ContainsFunc(edits, func(e txn.Edit) bool { return e.Machine == m.Name }) {
+			continue
+		}
+		u, err := c.get(ctx, machineKind, m.Namespace, m.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !m.Is(u) && !sameStanding(m, c.parseMachine(u)) {
+			return nil, c.conflict(machineKind, m.Name, "it has changed")
+		}
+		live.machines[m.Name] = liveMachine{m, u}
+	}
+	u, err := c.get(ctx, g.Kind, g.Namespace, g.Name)
+	if err == nil && !g.Is(u) && !g.standsAs(c.reparse(g.Kind, u, g)) {
+		err = c.conflict(g.Kind, g.Name, "it has changed")
+	}
+	return live, err
 }
 
 func (c *Client) get(ctx context.Context, kind Kind, namespace, name string) (*unstructured.Unstructured, error) {

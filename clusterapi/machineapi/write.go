@@ -83,9 +83,7 @@ func (l *Live) catchUp(ctx context.Context) bool {
 		return false
 	}
 	b := c.reparse(a.Kind, u, a)
-	stands := a.UID == b.UID && a.Generation == b.Generation && a.ledgerText == b.ledgerText && a.source == b.source && a.Deployment == b.Deployment &&
-		a.paused == b.paused && a.resumed.Equal(b.resumed) && a.unusable == b.unusable && a.otherWriter == b.otherWriter &&
-		a.statusReplicas == b.statusReplicas && maps.Equal(a.Labels, b.Labels)
+	stands := a.standsAs(b) && a.statusReplicas == b.statusReplicas
 	if stands {
 		l.group, l.Group = u, b
 	}

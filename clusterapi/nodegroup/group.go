@@ -80,7 +80,7 @@ func (g *group) retire() bool {
 	return g.retired
 }
 
-// view adds to a family what this process knows. With a fresh view it also returns the calls
+// view adds to a family what this process knows. But for a glance, it also returns the calls
 // behind the view's requests, as answers must go to those and not to later ones.
 func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn.View, map[string]*call) {
 	e, now := g.engine, g.now()
@@ -121,8 +121,11 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	}
 	var calls map[string]*call
 	newID := "unwritten"
-	if v.Requests = g.requests(); from == fresh {
-		calls, newID = maps.Clone(g.calls), e.newID()
+	if v.Requests = g.requests(); from != glance && len(g.calls) > 0 {
+		calls = maps.Clone(g.calls)
+	}
+	if from == fresh {
+		newID = e.newID()
 	}
 	g.see(&v, from, now)
 	v.Process = txn.Process{

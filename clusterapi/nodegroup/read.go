@@ -118,6 +118,18 @@ func (e *Engine) Groups() []Group {
 	return groups
 }
 
+// Shapes is [Engine.Groups] with only each group's ID, Labels, Settings and Template. It does not look at Machines.
+func (e *Engine) Shapes() []Group {
+	var groups []Group
+	for _, s := range e.scalables() {
+		if e.selects(s) {
+			template, _ := e.template(s)
+			groups = append(groups, Group{ID: s.ID(), Labels: s.Labels, Settings: s.Settings, Template: template})
+		}
+	}
+	return groups
+}
+
 // Group returns one selected group.
 func (e *Engine) Group(id ID) (Group, bool) {
 	f, found := e.family(id)

@@ -116,10 +116,13 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 			g.refuseCalls(ErrNotFound)
 			return txn.Step{}, nil
 		}
-		view, _ := g.view(family, g.engine.nodes, cached)
+		view, calls := g.view(family, g.engine.nodes, cached)
 		step, _ := g.decide(view)
 		g.confirm(family.Group)
 		if !step.Idle() {
+			if onlyBinds(step, view.Requests.Claims) && g.bind(ctx, family, step, calls) {
+				continue
+			}
 			err := g.engine.onConflict(ctx, func() (err error) {
 				step, err = g.step(ctx)
 				return err
@@ -159,7 +162,11 @@ func (g *group) step(ctx context.Context) (txn.Step, error) {
 		return step, err
 	}
 	err = g.apply(ctx, live, step, calls)
+	g.answer(step, calls)
+	return step, err
+}
 
+func (g *group) answer(step txn.Step, calls map[string]*call) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if step.Blocked != "" {
@@ -168,7 +175,6 @@ func (g *group) step(ctx context.Context) (txn.Step, error) {
 	for _, a := range step.Answers {
 		g.deliver(calls[a.Request], a)
 	}
-	return step, err
 }
 
 func (g *group) refuseCalls(err error) {

@@ -5,7 +5,8 @@
 // The code that carries out a Step must keep to these rules:
 //
 //  1. Act only on a Step that came from a live read. A Step from a cache says
-//     only whether such a read is worth making.
+//     only whether such a read is worth making, unless all that it does is give
+//     claims their Machines: then a live read of those and of the group will do.
 //  2. Work out and carry out one Step at a time for a group.
 //  3. Send Step.Write first, checked against the View's resourceVersion. Go on
 //     to Step.Edits only if it succeeds. That write is what stops an earlier,

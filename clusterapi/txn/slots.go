@@ -159,20 +159,31 @@ func (v *View) assign(g Grow, m *Machine) Slot {
 	return s
 }
 
-// sortSlots puts first the slots that pass the earliest test. Among equals,
-// vacancies lead, then the newest Machines.
+// sortSlots orders slots that have no grow yet. It puts first those that pass the
+// earliest test. Among equals, vacancies lead, then the newest Machines.
 func sortSlots(slots []Slot, tests ...func(Slot) bool) {
-	slices.SortFunc(slots, func(a, b Slot) int {
+	type ranked struct {
+		*Machine
+		rank int
+	}
+	order := make([]ranked, len(slots))
+	for i, s := range slots {
+		order[i].Machine = s.Machine
 		for _, test := range tests {
-			if order := trueFirst(test(a), test(b)); order != 0 {
-				return order
+			if order[i].rank *= 2; !test(s) {
+				order[i].rank++
 			}
 		}
-		if a.Machine == nil || b.Machine == nil {
-			return trueFirst(a.Machine == nil, b.Machine == nil)
+	}
+	slices.SortFunc(order, func(a, b ranked) int {
+		if a.rank != b.rank || a.Machine == nil || b.Machine == nil {
+			return cmp.Or(a.rank-b.rank, trueFirst(a.Machine == nil, b.Machine == nil))
 		}
-		return cmp.Or(b.Machine.Created.Compare(a.Machine.Created), cmp.Compare(a.Machine.Name, b.Machine.Name))
+		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Name, b.Name))
 	})
+	for i := range slots {
+		slots[i].Machine = order[i].Machine
+	}
 }
 
 func trueFirst(a, b bool) int {

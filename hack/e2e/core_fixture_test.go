@@ -39,9 +39,7 @@ func dial(t testing.TB, address string) core {
 func serve(t testing.TB, c *rig.Cluster, user string) (core, *engine) {
 	t.Helper()
 	e := startEngine(t, c, user, autoscaler.EngineConfig(nodegroup.Config{}, 15*time.Minute))
-	dir, err := os.MkdirTemp("", "") //nolint:usetesting // The test's own directory is too long a path for a socket.
-	check(t, err)
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", filepath.Join(dir, "s"))
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socketPath(t))
 	check(t, err)
 	server := autoscaler.NewServer(e.term, e.Engine)
 	go func() { _ = server.Serve(listener) }()
@@ -63,6 +61,8 @@ func (s seen) in(state pb.InstanceStatus_InstanceState) (nodes []*pb.ExternalGrp
 	}
 	return nodes
 }
+
+func (s seen) running() []*pb.ExternalGrpcNode { return s.in(pb.InstanceStatus_instanceRunning) }
 
 func (s seen) failed() (instances []*pb.Instance) {
 	for _, i := range s.instances {
@@ -120,8 +120,10 @@ func (c core) groupOf(node *pb.ExternalGrpcNode) *pb.NodeGroup {
 	return response.GetNodeGroup()
 }
 
-func (c core) increase(g *group, delta int32) error {
-	_, err := c.NodeGroupIncreaseSize(c.t.Context(), &pb.NodeGroupIncreaseSizeRequest{Id: g.ID.String(), Delta: delta})
+func (c core) increase(g *group, delta int32) error { return c.increaseIn(c.t.Context(), g, delta) }
+
+func (c core) increaseIn(ctx context.Context, g *group, delta int32) error {
+	_, err := c.NodeGroupIncreaseSize(ctx, &pb.NodeGroupIncreaseSizeRequest{Id: g.ID.String(), Delta: delta})
 	return err
 }
 

@@ -64,10 +64,8 @@ func appRuns(t testing.TB, app rig.App, count int) (nodes []string) {
 // run returns the time from a new pod to its running on the free group.
 func (f *fallback) run(t testing.TB) time.Duration {
 	t.Helper()
-	start := time.Now()
-	check(t, f.free.Cluster.SetPods(t.Context(), 1))
+	elapsed := untilRunning(t, f.free.Cluster, 1, func() { check(t, f.free.Cluster.SetPods(t.Context(), 1)) })
 	nodes := podsRun(t, f.free.Cluster, 1)
-	elapsed := time.Since(start)
 	equal(t, "the pod's node", nodes, f.free.rests(1).Joined())
 	equal(t, "the preferred group's failure", f.preferred.restsWith().Ledger.Backoff.Failure.Class, txn.Quota)
 	f.preferred.went(0, 1, 0)
@@ -79,23 +77,4 @@ func (f *fallback) scaleDown(t testing.TB) {
 	check(t, f.free.Cluster.SetPods(t.Context(), 0))
 	f.free.restsWith()
 	f.free.went(0, 1, 0)
-}
-
-func BenchmarkFallback(b *testing.B) {
-	for name, start := range map[string]func(*testing.B) *fallback{
-		"karpenter": func(b *testing.B) *fallback { return karpenterFallback(b, newCluster(b, rig.Separate)) },
-		"cluster-autoscaler": func(b *testing.B) *fallback {
-			stockBinary(b)
-			return stockFallback(b, newCluster(b, rig.Separate))
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			var total time.Duration
-			for b.Loop() {
-				total += start(b).run(b)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(total.Seconds()/float64(b.N), "s/fallback")
-		})
-	}
 }

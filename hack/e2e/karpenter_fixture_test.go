@@ -102,12 +102,9 @@ func run(t testing.TB, app rig.App, count int32) []string {
 // enrolled waits until Karpenter has made the writes with which it takes a group on.
 func (g *group) enrolled() {
 	g.t.Helper()
-	until(g.t, "the enrolment of "+g.ID.Name, func() bool {
-		o := g.Object()
-		check(g.t, g.Cluster.Management.Client.Get(g.t.Context(), client.ObjectKeyFromObject(o), o))
-		a := o.GetAnnotations()
-		return a[machineapi.EnrolledAnnotation] != "" && (len(g.first) == 0 || a[machineapi.LearnedAnnotation] != "")
-	})
+	if g.reached("the enrolment", machineapi.EnrolledAnnotation); len(g.first) > 0 {
+		g.learned()
+	}
 }
 
 // classIs waits for the Ready condition of the group's class.
@@ -176,16 +173,20 @@ func (g *group) agreement(s rig.State, count int) ([]karpv1.NodeClaim, error) {
 	return claims, nil
 }
 
-// newClaim makes a claim by hand, so that no other follows it.
-func newClaim(t *testing.T, g *group) *karpv1.NodeClaim {
-	t.Helper()
-	claim := &karpv1.NodeClaim{
+func claimOf(g *group) *karpv1.NodeClaim {
+	return &karpv1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: g.ID.Name},
 		Spec: karpv1.NodeClaimSpec{
 			NodeClassRef: g.NodeClassRef(), ExpireAfter: karpv1.MustParseNillableDuration(karpv1.Never),
 			Requirements: []karpv1.NodeSelectorRequirementWithMinValues{},
 		},
 	}
+}
+
+// newClaim makes a claim by hand, so that no other follows it.
+func newClaim(t *testing.T, g *group) *karpv1.NodeClaim {
+	t.Helper()
+	claim := claimOf(g)
 	check(t, g.Cluster.Workload.Create(t.Context(), claim))
 	return claim
 }

@@ -55,23 +55,6 @@ func TestKarpenterSlowGroupHoldsUpNoOther(t *testing.T) {
 	slow.went(0, 1)
 }
 
-// BenchmarkBesideASlowGroup times a pod while another group takes 3 minutes to give a provider ID.
-func BenchmarkBesideASlowGroup(b *testing.B) {
-	for b.Loop() {
-		c := karpenterCluster(b)
-		slow, fast := member(b, c, rig.GroupSpec{Name: "-slow", Cloud: rig.Cloud{BootDelay: 3 * time.Minute}}), member(b, c, rig.GroupSpec{Name: "-fast"})
-		waiting, other := slow.pool(nil), fast.pool(nil)
-		startKarpenter(b, c, c.Direct())
-		check(b, waiting.SetPods(b.Context(), 1))
-		slow.until("the label", func(s rig.State) bool { return len(claimed(s)) == 1 })
-		start := time.Now()
-		run(b, other, 1)
-		b.ReportMetric(time.Since(start).Seconds(), "s/pod")
-		appRuns(b, waiting, 1)
-		slow.went(0, 1)
-	}
-}
-
 func TestKarpenterBurstWithFailuresAndKills(t *testing.T) {
 	t.Parallel()
 	pods, most := 10, int32(6)

@@ -14,6 +14,10 @@ import (
 var shared *rig.Rig
 
 func TestMain(m *testing.M) {
+	if socket := os.Getenv(nullVariable); socket != "" {
+		fmt.Fprintln(os.Stderr, serveNull(socket))
+		os.Exit(1)
+	}
 	if inside, status := rig.Enter(rig.AllPlatforms); !inside {
 		os.Exit(status)
 	}
@@ -22,5 +26,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "rig:", err)
 		os.Exit(1)
 	}
-	os.Exit(m.Run())
+	status := m.Run()
+	printTable(os.Stdout)
+	os.Exit(status)
 }

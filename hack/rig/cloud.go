@@ -67,6 +67,8 @@ type cloud struct {
 type pool struct {
 	Cloud
 	kubeletArgs []string
+	group       string
+	light       bool
 	// workload has its Nodes.
 	workload client.Client
 	used     int
@@ -75,10 +77,11 @@ type pool struct {
 }
 
 type instance struct {
-	pool     *pool
-	launched time.Time
-	kubelet  *Process
-	state    instanceState
+	pool      *pool
+	launched  time.Time
+	kubelet   *Process
+	state     instanceState
+	needsNode bool
 }
 
 // instanceState is what a HollowMachine shows.
@@ -140,6 +143,9 @@ func (c *cloud) Reconcile(ctx context.Context, request reconcile.Request) (recon
 		if err != nil {
 			return result, err
 		}
+		if err := c.addLightNode(ctx, request.NamespacedName); err != nil {
+			return result, err
+		}
 		if !state.final {
 			result.RequeueAfter = recheck
 		}
@@ -185,6 +191,8 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 		in.state = instanceState{reason: "InstanceNotReady", message: "the instance is booting"}
 	case p.Vanish, p.VanishEarly:
 		in.state = ended(p.Vanish)
+	case p.light:
+		in.needsNode, in.state = true, instanceState{provisioned: true, ready: true, final: true, reason: "Ready"}
 	default:
 		args := append([]string{"--name=" + key.Name, "--kubelet-port=" + Port()}, p.kubeletArgs...)
 		kubelet, err := Run("kubelet-"+key.Name, roomy, Binary("kubemark"), args...)

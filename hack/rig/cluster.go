@@ -121,7 +121,7 @@ func (c *Cluster) Close(ctx context.Context) error {
 	}
 	c.Management.cloud.closeNamespace(c.Name)
 	if c.Workload != c.Management {
-		c.Workload.stop()
+		c.Workload.Stop()
 	}
 	return err
 }

@@ -36,6 +36,8 @@ type GroupSpec struct {
 	Labels, Secret []string
 	// Karpenter offers the group to Karpenter.
 	Karpenter bool
+	// Light gives it Node objects with no kubelet. They run no pod, and are Ready only for their first minute.
+	Light bool
 	// PoolMachines gives a MachinePool Machines.
 	PoolMachines bool
 	// Undescribed leaves out the annotations that describe a node.
@@ -60,7 +62,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	nodeLabels := append([]string{GroupLabel + "=" + spec.Name}, spec.Labels...)
 	g := &Group{
 		ID: machineapi.ID{Kind: cmp.Or(spec.Kind, machineapi.MachineDeployment), Namespace: c.Name, Name: spec.Name}, Cluster: c,
-		pool: &pool{Cloud: spec.Cloud, workload: c.Workload.Client, kubeletArgs: []string{
+		pool: &pool{Cloud: spec.Cloud, light: spec.Light, group: spec.Name, workload: c.Workload.Client, kubeletArgs: []string{
 			"--morph=kubelet", "--kubeconfig=" + c.Workload.Kubeconfig, "--use-host-image-service=false", "--kubelet-read-only-port=0",
 			"--extended-resources=cpu=" + cpus + ",memory=" + memory, "--node-labels=" + strings.Join(slices.Concat(nodeLabels, spec.Secret), ","),
 		}},

@@ -108,7 +108,8 @@ func (p *Plane) run(plane, name string, args ...string) (*Process, error) {
 	return process, err
 }
 
-func (p *Plane) stop() {
+// Stop kills the plane's processes.
+func (p *Plane) Stop() {
 	for _, process := range p.processes {
 		process.Kill()
 	}

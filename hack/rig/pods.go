@@ -30,8 +30,8 @@ func (c *Cluster) SetPods(ctx context.Context, count int32) error {
 	return App{Cluster: c, Name: "app"}.SetPods(ctx, count)
 }
 
-// SetPods keeps this many pods in the workload cluster.
-func (a App) SetPods(ctx context.Context, count int32) error {
+// PodSpec is that of the app's pods.
+func (a App) PodSpec() corev1.PodSpec {
 	pod := corev1.PodSpec{
 		TerminationGracePeriodSeconds: ptr.To[int64](0), NodeSelector: a.Selector,
 		Containers: []corev1.Container{{
@@ -42,10 +42,15 @@ func (a App) SetPods(ctx context.Context, count int32) error {
 	for _, key := range a.Tolerates {
 		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
 	}
+	return pod
+}
+
+// SetPods keeps this many pods in the workload cluster.
+func (a App) SetPods(ctx context.Context, count int32) error {
 	labels, api := a.meta().Labels, a.Cluster.Workload
 	deployment := &appsv1.Deployment{ObjectMeta: a.meta(), Spec: appsv1.DeploymentSpec{
 		Replicas: &count, Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: a.PodSpec()},
 	}}
 	if err := api.Client.Create(ctx, deployment); client.IgnoreAlreadyExists(err) != nil {
 		return err

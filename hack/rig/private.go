@@ -54,5 +54,5 @@ func (c *PrivateCluster) StartAPIServer(ctx context.Context) error {
 // Close ends the cluster's instances and its control plane.
 func (c *PrivateCluster) Close() {
 	c.Management.cloud.closeNamespace(c.Name)
-	c.Management.stop()
+	c.Management.Stop()
 }

@@ -39,9 +39,9 @@ type Proxy struct {
 
 // Request is one request to the API server.
 type Request struct {
-	Verb, Resource, Subresource, Namespace, Name string
-	Body                                         []byte
-	DryRun                                       bool
+	Verb, APIGroup, Resource, Subresource, Namespace, Name string
+	Body                                                   []byte
+	DryRun                                                 bool
 	// Status is what the API server answered. It is zero if it has not, or was never asked.
 	Status int
 }
@@ -66,6 +66,8 @@ type Fault struct {
 	Hold  <-chan struct{}
 	// Refuse answers with this status, and does not pass the request on.
 	Refuse int
+	// Answer answers in the place of the API server.
+	Answer http.HandlerFunc
 	// LoseReply passes the request on and, if it is applied, answers with a timeout.
 	// Requests that the API server turns down do not count toward Times.
 	LoseReply bool
@@ -161,7 +163,7 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 		return
 	}
 	in.Body = io.NopCloser(bytes.NewReader(body))
-	r := &Request{Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name, Body: body}
+	r := &Request{Verb: info.Verb, APIGroup: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name, Body: body}
 	r.DryRun = in.URL.Query().Has("dryRun") || r.Verb == "delete" && bytes.Contains(body, []byte(`"dryRun"`))
 	fault := p.admit(r)
 
@@ -177,6 +179,10 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 	}
 	if fault.Refuse != 0 {
 		refuse(w, r, fault.Refuse)
+		return
+	}
+	if fault.Answer != nil {
+		fault.Answer(w, in)
 		return
 	}
 	forward := *p.forward

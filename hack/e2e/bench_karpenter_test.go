@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+const burst = 100
+
+// untilRunning times start, and the wait until that many pods run. It watches, since lists would load what is being measured.
+func untilRunning(b testing.TB, c *rig.Cluster, pods int, start func()) time.Duration {
+	w, err := c.Workload.Client.Watch(b.Context(), &corev1.PodList{}, client.MatchingFields{"status.phase": string(corev1.PodRunning)})
+	check(b, err)
+	defer w.Stop()
+	return timed(func() {
+		start()
+		for running, limit := sets.New[string](), time.After(patience); running.Len() < pods; {
+			select {
+			case event := <-w.ResultChan():
+				running.Insert(event.Object.(*corev1.Pod).Name)
+			case <-limit:
+				b.Fatalf("%d of %d pods run", running.Len(), pods)
+			}
+		}
+	})
+}
+
+func BenchmarkHundredPods(b *testing.B) {
+	var byHand, ours, peer time.Duration
+	b.Run("hand", func(b *testing.B) {
+		g := newGroup(b, newCluster(b, rig.Separate), rig.GroupSpec{Max: 2 * burst})
+		defer profile(b, g.Cluster, nil)()
+		byHand = untilRunning(b, g.Cluster, burst, func() {
+			check(b, g.Cluster.SetPods(b.Context(), burst))
+			check(b, g.Patch(b.Context(), fmt.Sprintf(`{"spec":{"replicas":%d}}`, burst)))
+		})
+	})
+	b.Run("scaletx", func(b *testing.B) {
+		g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
+		app := g.pool(nil)
+		k := startKarpenter(b, g.Cluster, g.Cluster.Direct(), profiling()...)
+		g.enrolled()
+		stop := profile(b, g.Cluster, k)
+		ours = untilRunning(b, g.Cluster, burst, func() { check(b, app.SetPods(b.Context(), burst)) })
+		stop()
+		g.agrees(burst)
+		equal(b, "Machines made", len(g.history.Made()), burst)
+	})
+	b.Run("peer", func(b *testing.B) {
+		peerBinary(b)
+		g := member(b, karpenterCluster(b), peerGroup(rig.GroupSpec{Max: 2 * burst}))
+		app := g.pool(require(rig.GroupLabel, g.ID.Name))
+		startPeer(b, g.Cluster)
+		peer = untilRunning(b, g.Cluster, burst, func() { check(b, app.SetPods(b.Context(), burst)) })
+	})
+	beside := fmt.Sprintf("Replicas set by hand: %s (%.2f times)", seconds(byHand), ratio(ours, byHand))
+	if peer > 0 {
+		beside += "; karpenter-provider-cluster-api: " + seconds(peer)
+	}
+	report(row{9, "100 pods under Karpenter", seconds(ours), beside, "1.25 times, and faster than that provider", ratio(ours, byHand) <= 1.25 && (peer == 0 || ours < peer)})
+}
+
+func BenchmarkThousandClaims(b *testing.B) {
+	replicas, ledger := thousandClaims(b)
+	report(row{10, "1,000 NodeClaims at once", fmt.Sprintf("%d replicas, a ledger of at most %d bytes", replicas, ledger), "", "1000, under 24 KiB", replicas == 1000 && ledger < 24<<10})
+}
+
+// BenchmarkBesideASlowGroup times a pod while another group gives no provider ID.
+func BenchmarkBesideASlowGroup(b *testing.B) {
+	c := karpenterCluster(b)
+	slow, fast := member(b, c, rig.GroupSpec{Name: "-slow", Cloud: rig.Cloud{BootDelay: 3 * time.Minute}}), member(b, c, rig.GroupSpec{Name: "-fast"})
+	waiting, other := slow.pool(nil), fast.pool(nil)
+	startKarpenter(b, c, c.Direct())
+	check(b, waiting.SetPods(b.Context(), 1))
+	slow.until("the label", func(s rig.State) bool { return len(claimed(s)) == 1 })
+	took := untilRunning(b, c, 1, func() { check(b, other.SetPods(b.Context(), 1)) })
+	report(row{12, "A pod under Karpenter, while another group takes 3 minutes to boot", seconds(took), "", "Does not wait for it", len(slow.state().Joined()) == 0})
+}
