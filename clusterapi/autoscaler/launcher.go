@@ -17,6 +17,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
+	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
@@ -52,10 +53,14 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	config.Log = log
+	metrics := monitor.New()
+	config.Log, config.Reported = log, metrics.Count
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if err := metrics.Serve(ctx, ""); err != nil {
+		return 0, err
+	}
 	engine, err := nodegroup.New(ctx, config)
 	if err != nil {
 		return 0, err
@@ -63,6 +68,7 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	if err := engine.Start(ctx); err != nil {
 		return 0, err
 	}
+	metrics.Watch(engine)
 	listener, grpcConfig, err := listen(ctx)
 	if err != nil {
 		return 0, err

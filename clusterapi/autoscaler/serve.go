@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/stats"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
@@ -26,6 +27,8 @@ type Endpoint struct {
 	Address string
 	// Cert, Key and ClientCA are the files for mutual TLS. Give all or none.
 	Cert, Key, ClientCA string
+	// Metrics, if it is set, is the HOST:PORT for metrics and health.
+	Metrics string
 }
 
 // Serve is the provider for a stock cluster-autoscaler that runs by itself, until
@@ -42,16 +45,22 @@ func Serve(ctx context.Context, at Endpoint, args []string, log logr.Logger) err
 	if err != nil {
 		return err
 	}
-	config.Log = log
+	metrics := monitor.New()
+	config.Log, config.Reported = log, metrics.Count
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := metrics.Serve(ctx, at.Metrics); err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
-		if err := serveTerm(ctx, config, network, address, options); err != nil && ctx.Err() == nil {
+		if err := serveTerm(ctx, config, metrics, network, address, options); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func serveTerm(ctx context.Context, config nodegroup.Config, network, address string, options []grpc.ServerOption) error {
+func serveTerm(ctx context.Context, config nodegroup.Config, metrics *monitor.Monitor, network, address string, options []grpc.ServerOption) error {
 	term, end := context.WithCancel(ctx)
 	defer end()
 	engine, err := nodegroup.New(term, config)
@@ -71,6 +80,8 @@ func serveTerm(ctx context.Context, config nodegroup.Config, network, address st
 	}
 	server := NewServer(term, engine, append([]grpc.ServerOption{grpc.StatsHandler(&clients{gone: end})}, options...)...)
 	defer context.AfterFunc(term, server.Stop)()
+	metrics.Watch(engine)
+	defer metrics.Watch(nil)
 	config.Log.Info("Serving, and writing nothing until the first call", "address", address)
 	if err := server.Serve(listener); term.Err() == nil {
 		return fmt.Errorf("serving on %s: %w", address, err)

@@ -11,11 +11,11 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
+	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -24,6 +24,7 @@ type recoverFlags struct {
 	kubeconfig, workloadKubeconfig string
 	namespaces                     []string
 	cluster, selector              string
+	metrics                        string
 	dryRun                         bool
 	waits                          txn.Policy
 	election                       election
@@ -53,6 +54,7 @@ wait that doubles while the fault lasts. When it joins, the rest are replaced at
 	flags.BoolVar(&f.election.enabled, "leader-elect", true, "Act only while holding a Lease in the cluster that has the Machines.")
 	flags.StringVar(&f.election.namespace, "leader-election-namespace", "", "The Lease's namespace. By default the pod's own, or else the first --namespace, or else kube-system.")
 	flags.StringVar(&f.election.name, "leader-election-name", "", "The Lease's name. By default one that is particular to the choice of groups.")
+	flags.StringVar(&f.metrics, "metrics-address", "", metricsUsage)
 	defaults := txn.DefaultPolicy()
 	for i, w := range f.waits.Waits() {
 		flags.DurationVar(w.Value, w.Name, 0, fmt.Sprintf("%s (default %s)", w.Meaning, *defaults.Waits()[i].Value))
@@ -65,7 +67,11 @@ func (f *recoverFlags) run(ctx context.Context, log logr.Logger) error {
 	if err != nil {
 		return err
 	}
-	config.Log = log
+	metrics := monitor.New()
+	config.Log, config.Reported = log, metrics.Count
+	if err := metrics.Serve(ctx, f.metrics); err != nil {
+		return err
+	}
 	engine, err := nodegroup.New(ctx, config)
 	if err != nil {
 		return err
@@ -73,6 +79,7 @@ func (f *recoverFlags) run(ctx context.Context, log logr.Logger) error {
 	if err := engine.Start(ctx); err != nil {
 		return err
 	}
+	metrics.Watch(engine)
 	lead := func(term context.Context) {
 		log.Info("Recovering", "groups", len(engine.Groups()), "dryRun", config.ReadOnly)
 		engine.Lead(term)
@@ -105,9 +112,9 @@ func (f *recoverFlags) config() (nodegroup.Config, error) {
 	}
 	config.Caller, config.ReadOnly, config.Waits = "recover", config.Recovery == txn.DryRun, config.Waits.Override(f.waits)
 
-	selector, err := labels.Parse(f.selector)
+	selector, err := parseSelector(f.selector)
 	if err != nil {
-		return config, fmt.Errorf("--selector is %q: %w; write it as for kubectl, such as team=a,tier!=gpu", f.selector, err)
+		return config, err
 	}
 	config.Selectors = []nodegroup.Selector{{Cluster: f.cluster, Labels: selector}}
 	if len(f.namespaces) > 0 {
@@ -117,6 +124,9 @@ func (f *recoverFlags) config() (nodegroup.Config, error) {
 		config.Selectors = append(config.Selectors, nodegroup.Selector{Namespace: namespace, Cluster: f.cluster, Labels: selector})
 	}
 
+	if err := kubeconfig.CheckPath("KUBECONFIG", os.Getenv("KUBECONFIG")); err != nil {
+		return config, err
+	}
 	path := f.kubeconfig
 	if fallback := clientcmd.NewDefaultClientConfigLoadingRules().GetDefaultFilename(); os.Getenv("KUBECONFIG") != "" || exists(fallback) {
 		path = cmp.Or(path, fallback)

@@ -9,7 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scaletx/scaletx/clusterapi/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
 )
+
+const metricsUsage = "The HOST:PORT for /metrics, /healthz and /readyz. By default $" + monitor.AddressVariable + ", or none."
 
 func serveCommand(log logr.Logger) *cobra.Command {
 	var at autoscaler.Endpoint
@@ -30,6 +33,7 @@ func serveCommand(log logr.Logger) *cobra.Command {
 	flags.StringVar(&at.Cert, "tls-cert", "", "The server's certificate.")
 	flags.StringVar(&at.Key, "tls-key", "", "Its key.")
 	flags.StringVar(&at.ClientCA, "tls-client-ca", "", "The CA of the clients that may call.")
+	flags.StringVar(&at.Metrics, "metrics-address", "", metricsUsage)
 	for _, f := range autoscaler.ProviderFlags() {
 		define := flags.Func
 		if f.Boolean {

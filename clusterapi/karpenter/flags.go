@@ -75,7 +75,7 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 		}
 	}
 	if err := fs.Parse(args); errors.Is(err, flag.ErrHelp) {
-		_, _ = fmt.Fprint(usage, "Usage:\n  scaletx-karpenter [flags]   run Karpenter on Cluster API\n  scaletx-karpenter crds      print the CRDs that it needs\n\nFlags:\n")
+		_, _ = fmt.Fprint(usage, "Usage:\n  scaletx-karpenter [flags]   run Karpenter on Cluster API\n  scaletx-karpenter crds      print the CRDs that it needs\n  scaletx-karpenter version   print the version\n\nFlags:\n")
 		fs.SetOutput(usage)
 		fs.PrintDefaults()
 		return nil, nil, err

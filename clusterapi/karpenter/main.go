@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
@@ -32,6 +33,9 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/internal/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
+	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
+	"github.com/scaletx/scaletx/clusterapi/internal/version"
 	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
@@ -42,6 +46,10 @@ func Main(ctx context.Context, stdout io.Writer) error {
 	if slices.Equal(os.Args[1:], []string{"crds"}) {
 		return printCRDs(stdout)
 	}
+	if slices.Equal(os.Args[1:], []string{"version"}) {
+		_, err := fmt.Fprintln(stdout, version.Describe("scaletx-karpenter"))
+		return err
+	}
 	ours, core, err := parseFlags(os.Args[1:], stdout)
 	if errors.Is(err, flag.ErrHelp) {
 		return nil
@@ -49,8 +57,12 @@ func Main(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if err := kubeconfig.CheckPath("KUBECONFIG", os.Getenv("KUBECONFIG")); err != nil {
+		return err
+	}
 	workload, err := config.GetConfig()
 	if err != nil {
+		err = kubeconfig.Safe(err)
 		return fmt.Errorf("KUBECONFIG is %q: %w; set it to the workload cluster's kubeconfig, or run in a pod", os.Getenv("KUBECONFIG"), err)
 	}
 	if workload.QPS = -1; ours.limited {
@@ -83,7 +95,7 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workload *
 	defer cancel()
 	system, err := clientset.CoreV1().Namespaces().Get(probe, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("reading the workload cluster at %s: %w; check KUBECONFIG", workload.Host, err)
+		return nil, fmt.Errorf("reading the workload cluster at %s: %w; check KUBECONFIG", kubeconfig.Public(workload.Host), err)
 	}
 	if err := checkCRDs(clientset.Discovery()); err != nil {
 		return nil, err
@@ -95,8 +107,15 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workload *
 	}
 	settings.Management, settings.Workload = management, workload
 	settings.Log = zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx"))
+	measures := monitor.New()
+	settings.Reported = measures.Count
 	if p.engine, err = nodegroup.New(ctx, settings); err != nil {
 		return nil, err
+	}
+	// The core serves this registry, and its own health endpoints, once the engine has started.
+	measures.Watch(p.engine)
+	if err := ctrlmetrics.Registry.Register(measures); err != nil {
+		return nil, fmt.Errorf("registering metrics: %w", err)
 	}
 	p.rival.watch(ctx, clientset, settings.Log)
 	return p, p.engine.Start(ctx)

@@ -24,7 +24,7 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 		m.State.Rank = rankUnhealthy
 	}
 
-	_, controlPlane := m.labels[clusterAPIGroup+"/control-plane"]
+	controlPlane := m.labels.Has(clusterAPIGroup + "/control-plane")
 	_, moving := wire.Annotations["clusterctl.cluster.x-k8s.io/delete-for-move"]
 	switch {
 	case controlPlane:

@@ -34,5 +34,5 @@ func (h *HealthCheck) Same(other *HealthCheck) bool {
 }
 
 func (h *HealthCheck) covers(cluster string, m *Machine) bool {
-	return (h.cluster == "" || h.cluster == cluster) && h.selector.Matches(labels.Set(m.labels))
+	return (h.cluster == "" || h.cluster == cluster) && h.selector.Matches(m.labels)
 }

@@ -27,7 +27,7 @@ type Machine struct {
 	// State lacks what only the Node, the family and the passing of time add.
 	State txn.Machine
 
-	labels  map[string]string
+	labels  labelSet
 	verdict verdict
 	// disconnected is set if the platform says that it cannot reach the workload cluster.
 	disconnected bool
@@ -44,10 +44,10 @@ const (
 
 func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 	wire, err := readMachine(u)
-	annotations := wire.Annotations
+	annotations, labels := wire.Annotations, u.GetLabels()
 	_, paused := annotations[pausedAnnotation]
 	m := &Machine{
-		Meta: MetaOf(u), Set: ownerOf(u, MachineSet), labels: u.GetLabels(),
+		Meta: MetaOf(u), Set: ownerOf(u, MachineSet), labels: newLabelSet(labels),
 		NodeName: wire.Status.Node.Name, NodeUID: wire.Status.Node.UID,
 	}
 	m.State = txn.Machine{
@@ -58,12 +58,12 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 		// A Machine that we cannot read is taken to be working, and is not touched.
 		Joined:   m.NodeName != "" || err != nil,
 		Paused:   paused || err != nil,
-		Claim:    m.labels[ClaimLabel],
+		Claim:    labels[ClaimLabel],
 		Claimant: annotations[ClaimantAnnotation],
 		Marked:   slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) }),
 		Mark:     annotations[MarkAnnotation],
 	}
-	_, member := m.labels[MemberLabel]
+	_, member := labels[MemberLabel]
 	m.State.Labelled = member && m.State.Claim == ""
 	if deleted := u.GetDeletionTimestamp(); deleted != nil {
 		m.State.Deleted, m.State.Finalizers = deleted.Time, strings.Join(u.GetFinalizers(), ", ")

@@ -19,7 +19,7 @@ func openShiftMachine(m *Machine, _ *unstructured.Unstructured, wire wireMachine
 	if !m.State.Joined {
 		m.State.Rank = rankUnhealthy
 	}
-	if role := m.labels[openShiftGroup+"/cluster-api-machine-role"]; role == "master" || role == "control-plane" {
+	if role := m.labels.Get(openShiftGroup + "/cluster-api-machine-role"); role == "master" || role == "control-plane" {
 		m.State.Exempt = controlPlaneMachine
 	} else if _, external := wire.Annotations["host.metal3.io/external-remediation"]; external {
 		m.State.Exempt = beingRemediated

@@ -27,6 +27,14 @@ func (l *Live) Write(ctx context.Context, w txn.Write) (*Scalable, error) {
 
 // annotate sets one annotation of the group, or removes it if value is "". It also sets replicas, unless that is nil.
 func (l *Live) annotate(ctx context.Context, replicas *int32, key, value string) (*Scalable, error) {
+	return l.rewrite(ctx, replicas, func(annotations map[string]string) {
+		if annotations[key] = value; value == "" {
+			delete(annotations, key)
+		}
+	})
+}
+
+func (l *Live) rewrite(ctx context.Context, replicas *int32, change func(annotations map[string]string)) (*Scalable, error) {
 	for {
 		u := editable(l.group)
 		if replicas != nil {
@@ -35,9 +43,7 @@ func (l *Live) annotate(ctx context.Context, replicas *int32, key, value string)
 			}
 		}
 		annotations := orEmpty(u.GetAnnotations())
-		if annotations[key] = value; value == "" {
-			delete(annotations, key)
-		}
+		change(annotations)
 		u.SetAnnotations(annotations)
 		var err error
 		// Once a transaction is open, finishing it matters more.

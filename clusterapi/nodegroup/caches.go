@@ -91,7 +91,11 @@ func (e *Engine) Start(ctx context.Context) error {
 		}
 		return nil
 	}
-	if add(watch(ctx, e, e.nodes, nodeSource(e.workload), "")); failed != nil {
+	add(watch(ctx, e, e.nodes, nodeSource(e.workload), ""))
+	if e.config.OnDemand && e.config.ReadOnly && apierrors.IsForbidden(failed) {
+		pending, failed = nil, nil // For a look, the platform's word on the Nodes will do.
+	}
+	if failed != nil {
 		return fmt.Errorf("workload cluster at %s: %w", e.config.Workload.Host, failed)
 	}
 	for _, ns := range e.config.namespaces() {
@@ -122,6 +126,9 @@ func (e *Engine) Start(ctx context.Context) error {
 	e.infraMachines.enable(ctx)
 	e.infraTemplates.enable(ctx)
 	e.Groups() // This starts the watches of infrastructure objects.
+	if e.config.OnDemand {
+		return e.poll(ctx, func() bool { return e.infraMachines.settled() && e.infraTemplates.settled() })
+	}
 	return nil
 }
 

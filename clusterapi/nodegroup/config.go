@@ -49,9 +49,14 @@ type Config struct {
 	DefaultArch string
 	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.
 	ReadOnly bool
+	// OnDemand is for a program that makes one change and leaves. The engine then acts only on the groups
+	// that it is called for, recovers nothing, and reports only what it does. Start waits for every cache.
+	OnDemand bool
 
 	// Changed, if it is set, is told of each group that the engine has looked at afresh while it leads. It must not block.
 	Changed func(ID)
+	// Reported, if it is set, is told of all that becomes an Event. It must not block, or call the engine.
+	Reported func(ID, txn.Note)
 
 	Log logr.Logger
 	// Clock is the real clock if nil.

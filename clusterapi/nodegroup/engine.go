@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/host"
@@ -118,7 +119,7 @@ func (e *Engine) Lead(ctx context.Context) {
 	e.lead = ctx
 	e.mu.Unlock()
 
-	e.reporter.start(ctx)
+	e.reporter.start(klog.NewContext(ctx, e.config.Log))
 	for _, s := range e.scalables() {
 		if g := e.group(s.ID()); g != nil {
 			g.inherit(s)
@@ -131,6 +132,16 @@ func (e *Engine) Lead(ctx context.Context) {
 func (e *Engine) touchAll() {
 	for _, s := range e.scalables() {
 		e.touch(s.ID())
+	}
+}
+
+// Leads reports whether the engine may write.
+func (e *Engine) Leads() bool {
+	select {
+	case <-e.leading:
+		return e.lead.Err() == nil
+	default:
+		return false
 	}
 }
 
@@ -193,7 +204,7 @@ func (e *Engine) group(id ID) *group {
 func (e *Engine) touch(id ID) {
 	select {
 	case <-e.leading:
-		if g := e.group(id); g != nil {
+		if g := e.group(id); g != nil && (!e.config.OnDemand || g.called.Load()) {
 			g.kick()
 		}
 	default:
@@ -214,6 +225,7 @@ func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
 		return nil, ErrNotLeader
 	}
 	if g := e.group(id); g != nil {
+		g.called.Store(true)
 		return g, nil
 	}
 	return nil, ErrNotFound

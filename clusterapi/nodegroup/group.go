@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -17,6 +18,8 @@ import (
 type group struct {
 	engine *Engine
 	id     ID
+	// called is set by the first call for the group, and heir by Clean.
+	called, heir atomic.Bool
 
 	// turn has a token, which is taken while a step is worked out and carried out. It guards the next five.
 	turn        chan struct{}
@@ -129,9 +132,9 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	}
 	g.see(&v, from, now)
 	v.Process = txn.Process{
-		Caller: e.config.Caller, Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
+		Caller: e.config.Caller, Heir: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
-		Unwatched: !e.config.scales(f.Group) || e.foreign(f.Group),
+		Unwatched: e.config.OnDemand || !e.config.scales(f.Group) || e.foreign(f.Group),
 		Resized:   g.resized, Demoted: g.demoted, Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	return v, calls

@@ -2,6 +2,9 @@ package nodegroup
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,6 +77,28 @@ func (c *infraCache[T]) get(namespace string, ref machineapi.InfraRef) (found T,
 	}
 	settled = kind.unsettled.Load() == 0
 	return kind.get(namespace, ref.Name), settled
+}
+
+func (c *infraCache[T]) settled() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, kind := range c.kinds {
+		if kind.unsettled.Load() > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// rights returns what it takes to watch the kinds that have been asked for.
+func (c *infraCache[T]) rights() (rights []machineapi.Right) {
+	c.mu.Lock()
+	kinds := slices.SortedFunc(maps.Keys(c.kinds), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) })
+	c.mu.Unlock()
+	for _, kind := range kinds {
+		rights = append(rights, c.engine.api.InfraRight(kind, c.without))
+	}
+	return rights
 }
 
 func (c *infraCache[T]) watch(ctx context.Context, name schema.GroupKind, namespace string, kind *infraKind[T]) {

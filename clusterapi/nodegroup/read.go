@@ -2,7 +2,6 @@ package nodegroup
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -50,6 +49,21 @@ type Group struct {
 // CanGrow reports whether the group would take one more replica.
 func (g *Group) CanGrow() bool {
 	return g.Paused == "" && g.Unusable == "" && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
+}
+
+// Failed counts the replicas that have failed and are not on their way out.
+func (g *Group) Failed() (n int32) {
+	for i := range g.Machines {
+		if m := &g.Machines[i]; m.Failure.Class != "" && !m.Leaving {
+			n++
+		}
+	}
+	for _, v := range g.Vacancies {
+		if v.Failure.Class != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // Machine is a Machine of a group.
@@ -112,10 +126,12 @@ func (e *Engine) Groups() []Group {
 			groups = append(groups, g)
 		}
 	}
-	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(a.ID.Kind, b.ID.Kind), cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Name, b.ID.Name))
-	})
+	slices.SortFunc(groups, func(a, b Group) int { return compareIDs(a.ID, b.ID) })
 	return groups
+}
+
+func compareIDs(a, b ID) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 // Shapes is [Engine.Groups] with only each group's ID, Labels, Settings and Template. It does not look at Machines.
@@ -132,16 +148,26 @@ func (e *Engine) Shapes() []Group {
 
 // Group returns one selected group.
 func (e *Engine) Group(id ID) (Group, bool) {
-	f, found := e.family(id)
-	if !found || !e.selects(f.Group) {
+	f, view, found := e.glance(id)
+	if !found {
 		return Group{}, false
+	}
+	return e.summarize(f, view), true
+}
+
+func (e *Engine) glance(id ID) (f machineapi.Family, view txn.View, found bool) {
+	if f, found = e.family(id); !found || !e.selects(f.Group) {
+		return f, view, false
 	}
 	g := e.group(id)
-	if g == nil {
-		return Group{}, false
+	if g != nil {
+		view, _ = g.view(f, e.nodes, glance)
 	}
-	view, _ := g.view(f, e.nodes, glance)
-	now, census := g.now(), txn.Count(view)
+	return f, view, g != nil
+}
+
+func (e *Engine) summarize(f machineapi.Family, view txn.View) Group {
+	id, now, census := f.Group.ID(), e.host.Now(), txn.Count(view)
 	out := Group{
 		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,
 		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare + census.Reusable(view, now),
@@ -191,6 +217,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	}
 	out.Vacancies = append(out.Vacancies, make([]Vacancy, max(0, min(unowned, maxVacancies)))...)
 	strays := census.Strays(view)
+	out.Machines = slices.Grow(out.Machines, len(view.Machines))
 	for i := range view.Machines {
 		m := &view.Machines[i]
 		described := e.describe(*m)
@@ -203,7 +230,7 @@ func (e *Engine) Group(id ID) (Group, bool) {
 			out.Healthy++
 		}
 	}
-	return out, true
+	return out
 }
 
 // maxVacancies keeps a mistyped replica count from exhausting memory.
@@ -231,60 +258,4 @@ func pinned(m *txn.Machine, rivals []*txn.Machine, g txn.Group) string {
 		return ""
 	}
 	return cmp.Or(g.NoShrink, g.Rollout)
-}
-
-// Location is where a Machine belongs.
-type Location struct {
-	Group   ID
-	Machine string
-}
-
-// FindNode returns the Machine behind a Node. Either argument may be empty. The
-// error is [ErrNotFound] if no selected group has it, and [ErrAmbiguous] if two could.
-func (e *Engine) FindNode(providerID, nodeName string) (Location, error) {
-	key := machineapi.ProviderKey(providerID)
-	if pools := e.pools.lookup(byProviderID, key); len(pools) == 1 && e.selects(pools[0]) {
-		f, _ := e.family(pools[0].ID())
-		if f.Group != nil {
-			for _, m := range f.WithInstances().Machines {
-				if machineapi.ProviderKey(m.State.ProviderID) == key {
-					return Location{Group: f.Group.ID(), Machine: m.Name}, nil
-				}
-			}
-		}
-	}
-	return e.locate(e.machinesOf(providerID, nodeName))
-}
-
-// FindClaim returns the Machine that carries a claim, with the errors of [Engine.FindNode].
-func (e *Engine) FindClaim(claim string) (Location, error) {
-	return e.locate(e.machines.lookup(byClaim, claim))
-}
-
-// FindMachine returns the group of a Machine, with the errors of [Engine.FindNode].
-func (e *Engine) FindMachine(namespace, name string) (Location, error) {
-	if m := e.machines.get(namespace, name); m != nil {
-		return e.locate([]*machineapi.Machine{m})
-	}
-	return Location{}, ErrNotFound
-}
-
-func (e *Engine) locate(machines []*machineapi.Machine) (Location, error) {
-	var found []Location
-	for _, m := range machines {
-		id, owned := e.groupOf(m)
-		if !owned {
-			continue
-		}
-		if s := e.storeOf(id.Kind).get(id.Namespace, id.Name); s != nil && e.selects(s) {
-			found = append(found, Location{Group: id, Machine: m.Name})
-		}
-	}
-	switch len(found) {
-	case 0:
-		return Location{}, ErrNotFound
-	case 1:
-		return found[0], nil
-	}
-	return Location{}, fmt.Errorf("%w: %s of %s, and %s of %s", ErrAmbiguous, found[0].Machine, found[0].Group, found[1].Machine, found[1].Group)
 }

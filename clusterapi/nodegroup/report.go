@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +31,8 @@ type reporter struct {
 	apiVersion string
 	events     corev1client.EventInterface
 	recorder   record.EventRecorder
+	// unsent counts the Events that the API server has not yet taken.
+	unsent atomic.Int64
 }
 
 func (r *reporter) start(ctx context.Context) {
@@ -40,6 +44,7 @@ func (r *reporter) start(ctx context.Context) {
 		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.2}))
 	broadcaster.StartRecordingToSink(quietSink{
 		EventSink: &corev1client.EventSinkImpl{Interface: r.events},
+		unsent:    &r.unsent,
 		denied:    sync.OnceFunc(func() { r.log.Info("Reports go to this log alone; for Events, grant create and patch on events") }),
 	})
 	r.recorder = broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: machineapi.FieldManager})
@@ -49,6 +54,11 @@ func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
 	r := g.engine.reporter
 	object := &corev1.ObjectReference{APIVersion: r.apiVersion, Kind: string(s.Kind), Namespace: s.Namespace, Name: s.Name, UID: s.UID}
 	for _, n := range notes {
+		// Whoever may write the group may have written its ledger.
+		n.Message, n.Transaction = txn.OneLine(n.Message), txn.OneLine(n.Transaction)
+		if reported := g.engine.config.Reported; reported != nil {
+			reported(g.id, n)
+		}
 		log, eventType, message := r.log.WithValues("group", g.id.String(), "reason", n.Reason), corev1.EventTypeNormal, n.Message
 		if n.Transaction != "" {
 			log, message = log.WithValues("transaction", n.Transaction), message+" ("+n.Transaction+")"
@@ -59,8 +69,16 @@ func (g *group) report(s *machineapi.Scalable, notes ...txn.Note) {
 		} else {
 			log.Info(n.Message)
 		}
+		r.unsent.Add(1)
 		r.recorder.Event(object, eventType, string(n.Reason), message)
 	}
+}
+
+// Flush gives the Events that are on their way a few seconds to arrive. Call it before the context of Lead ends.
+func (e *Engine) Flush(ctx context.Context) {
+	ctx, cancel := e.host.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_ = e.poll(ctx, func() bool { return e.reporter.unsent.Load() <= 0 }) // The log has them anyway.
 }
 
 // Complain reports a problem with a group that a user has to put right. Call it after Lead.
@@ -72,8 +90,11 @@ func (e *Engine) Complain(id ID, problem string) {
 
 // reportStanding reports each lasting trouble once, when it begins.
 func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.Step) {
+	if g.engine.config.OnDemand {
+		return
+	}
 	notes := slices.Clone(step.Standing)
-	for _, problem := range g.problems(s, view.Group) {
+	for _, problem := range g.engine.problems(s, view.Group) {
 		if problem != "" {
 			notes = append(notes, txn.Note{Reason: badConfiguration, Message: g.id.String() + ": " + problem})
 		}
@@ -94,8 +115,8 @@ func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.S
 }
 
 // problems lists what a user has to put right. Some entries may be empty.
-func (g *group) problems(s *machineapi.Scalable, state txn.Group) []string {
-	e, settings := g.engine, s.Settings
+func (e *Engine) problems(s *machineapi.Scalable, state txn.Group) []string {
+	settings := s.Settings
 	problems := append(slices.Clone(settings.Problems), state.Unusable)
 	switch {
 	case e.config.Scales == nil:
@@ -116,6 +137,7 @@ func (g *group) problems(s *machineapi.Scalable, state txn.Group) []string {
 // quietSink names a missing right to write Events once, and not at each Event.
 type quietSink struct {
 	record.EventSink
+	unsent *atomic.Int64
 	denied func()
 }
 
@@ -132,7 +154,10 @@ func (s quietSink) Patch(event *corev1.Event, data []byte) (*corev1.Event, error
 func (s quietSink) forgive(sent, stored *corev1.Event, err error) (*corev1.Event, error) {
 	if apierrors.IsForbidden(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		s.denied()
-		return sent, nil
+		stored, err = sent, nil
+	}
+	if err == nil {
+		s.unsent.Add(-1)
 	}
 	return stored, err
 }

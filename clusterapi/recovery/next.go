@@ -167,7 +167,7 @@ func (p *plan) replace(failed ...Failed) {
 	for _, f := range failed {
 		p.step.Edits = append(p.step.Edits, txn.Edit{
 			Op: txn.Delete, Machine: f.Machine.Name,
-			Note: txn.Note{Reason: txn.MachineReplaced, Message: fmt.Sprintf("deleted Machine %s to have it replaced, after %v", f.Machine.Name, f.Failure)},
+			Note: txn.Note{Reason: txn.MachineReplaced, Class: f.Failure.Class, Message: fmt.Sprintf("deleted Machine %s to have it replaced, after %v", f.Machine.Name, f.Failure)},
 		})
 	}
 }

@@ -48,8 +48,33 @@ func (b Backoff) After(f Failure, from time.Time, p Process) Backoff {
 func (p *plan) strike(transaction string, f Failure) {
 	if b := &p.draft.Backoff; !b.Active(p.now) {
 		*b = b.After(f, p.now, p.Process)
-		p.record(ScaleUpFailed, transaction, "%v; no scale-up for %s", b.Failure, b.Until.Sub(b.Since).Round(time.Second))
+		p.recordFailure(f.Class, ScaleUpFailed, transaction, "%v; no scale-up for %s", b.Failure, b.Until.Sub(b.Since).Round(time.Second))
 	}
+}
+
+// cause returns the class of the failure for which an owed grow was given up. No grow starts
+// during a backoff, so one that ends after the start is for a failure that came since.
+func (b Backoff) cause(owed Grow) Class {
+	if b.Until.After(owed.Started) {
+		return b.Failure.Class
+	}
+	return ""
+}
+
+// Retry returns the step that ends a group's backoff. It is idle if there is none.
+func Retry(v View) (Step, error) {
+	if err := (&plan{View: v}).frozen(); err != nil || v.Ledger.Backoff.Attempts == 0 {
+		return Step{}, err
+	}
+	l := v.Ledger
+	if l.Backoff = (Backoff{}); l.UID != v.Group.UID {
+		l.Recovery = Recovery{}
+	}
+	write := v.Amend(l)
+	if write == nil {
+		return Step{}, fmt.Errorf("%w, and its open transactions have yet to be closed", ErrSuperseded)
+	}
+	return Step{Write: write, Notes: []Note{{Reason: BackoffEnded, Message: fmt.Sprintf("the backoff was ended by hand, after %v", v.Ledger.Backoff.Failure)}}}, nil
 }
 
 // forgive drops the count of failures once the group has been quiet for long.

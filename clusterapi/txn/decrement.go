@@ -48,7 +48,7 @@ func (p *plan) decrement() {
 		shrink = Shrink{ID: owed[0].Grow.ID, Started: stamp(p.now)}
 	}
 	if paid := length(victims) + vacancies - length(shrink.Victims); paid > 0 {
-		p.record(RolledBack, owed[0].Grow.ID, "replicas %d -> %d, giving back %d", before, p.replicas, paid)
+		p.recordFailure(p.draft.Backoff.cause(owed[0].Grow), RolledBack, owed[0].Grow.ID, "replicas %d -> %d, giving back %d", before, p.replicas, paid)
 	}
 	for _, s := range owed {
 		if s.Machine == nil || slices.Contains(victims, s.Machine.Name) {

@@ -18,6 +18,9 @@ const (
 	Timeout  Class = "Timeout"
 )
 
+// Classes lists the failure classes.
+func Classes() []Class { return []Class{Quota, Capacity, Vanished, Error, Timeout} }
+
 // Failure says why a replica did not become a Node. With no Class it is only a
 // hint, such as a wait for a host, that a Timeout will quote.
 type Failure struct {
@@ -33,14 +36,18 @@ const (
 	maxScannedBytes = 64 << 10
 )
 
-// Clean makes text from a cloud safe to store and show: one line, without
-// control characters, and cut with a mark if it is long.
+// OneLine makes text safe for a terminal or a log. Each run of spaces and control characters becomes one space.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsPrint(r)
+	}), " ")
+}
+
+// Clean makes text from a cloud safe to store and show: it is [OneLine], cut with a mark if it is long.
 func Clean(text string) string {
 	whole := len(text) <= maxScannedBytes
 	text = text[:min(len(text), maxScannedBytes)]
-	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
-		return unicode.IsSpace(r) || !unicode.IsPrint(r)
-	}), " ")
+	text = OneLine(text)
 	if whole && len(text) <= maxMessageBytes {
 		return text
 	}

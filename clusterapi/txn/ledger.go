@@ -120,6 +120,15 @@ type Shrink struct {
 // Open reports whether there is a shrink.
 func (s Shrink) Open() bool { return s.ID != "" }
 
+// Size is how many replicas it removes.
+func (s Shrink) Size() int32 { return length(s.Victims) + s.Vacancies }
+
+// scaleDownSuffix ends the ID of a shrink that a caller asked for. A rollback has the ID of its grow.
+const scaleDownSuffix = "-down"
+
+// Undoes reports whether the shrink is only a rollback.
+func (s Shrink) Undoes() bool { return !strings.HasSuffix(s.ID, scaleDownSuffix) }
+
 func (s Shrink) lowered() bool          { return !s.Lowered.IsZero() }
 func (s Shrink) names(name string) bool { return slices.Contains(s.Victims, name) }
 

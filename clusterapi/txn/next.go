@@ -194,7 +194,7 @@ func (p *plan) recount() []Grow {
 
 // owns reports whether this process may act on a transaction.
 func (p *plan) owns(caller string, deadline time.Time) bool {
-	return caller == p.Process.Caller || p.reached(deadline.Add(foreignGrace))
+	return caller == p.Process.Caller || p.Process.Heir || p.reached(deadline.Add(ForeignGrace))
 }
 
 func (p *plan) ownsGrow(g Grow) bool { return p.owns(g.Caller, p.deadline(g)) }
@@ -255,6 +255,10 @@ func (p *plan) edit(op Op, m *Machine, value string) {
 
 // record notes a change to the draft.
 func (p *plan) record(reason Reason, transaction, format string, args ...any) {
+	p.recordFailure("", reason, transaction, format, args...)
+}
+
+func (p *plan) recordFailure(class Class, reason Reason, transaction, format string, args ...any) {
 	p.dirty = true
-	p.step.Notes = append(p.step.Notes, Note{Reason: reason, Transaction: transaction, Message: fmt.Sprintf(format, args...)})
+	p.step.Notes = append(p.step.Notes, Note{Reason: reason, Transaction: transaction, Message: fmt.Sprintf(format, args...), Class: class})
 }

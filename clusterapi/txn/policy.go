@@ -43,6 +43,9 @@ func DefaultPolicy() Policy {
 // StallTime is less than a lease lasts. A process that has stood still for longer may have lost the lead.
 const StallTime = 10 * time.Second
 
+// ForeignGrace is how long past its deadline another caller's transaction is left alone.
+const ForeignGrace = 5 * time.Minute
+
 // MinWait is the least that a user may set.
 const MinWait = time.Second
 
@@ -77,8 +80,6 @@ func (p Policy) Override(other Policy) Policy {
 }
 
 const (
-	// foreignGrace is how long past its deadline another caller's transaction is left alone.
-	foreignGrace = 5 * time.Minute
 	// inheritGrace is how long a new process keeps unclaimed replicas for claims to ask again.
 	inheritGrace = 15 * time.Second
 	// refillWait is how long a claim waits for a Machine that the platform owes the group.

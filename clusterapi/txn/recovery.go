@@ -76,7 +76,7 @@ func (v *View) Stalled(s Slot) time.Time {
 	case !s.Grow.Owed:
 		return time.Time{}
 	case s.Grow.Caller != v.Process.Caller:
-		return v.deadline(s.Grow).Add(foreignGrace)
+		return v.deadline(s.Grow).Add(ForeignGrace)
 	case v.Group.Rollout != "":
 		return s.Grow.Started
 	}

@@ -132,7 +132,7 @@ func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 		p.step.Blocked = p.Group.Rollout
 	case !s.Open() || p.now.Before(s.Started.Add(joinWindow)):
 		if !s.Open() {
-			*s = Shrink{ID: p.Process.NewID + "-down", Caller: p.Process.Caller, Started: stamp(p.now)}
+			*s = Shrink{ID: p.Process.NewID + scaleDownSuffix, Caller: p.Process.Caller, Started: stamp(p.now)}
 		}
 		if victims := fit(append(slices.Clone(s.Victims), more...)); len(victims) > len(s.Victims) {
 			s.Victims, s.Deadline, p.dirty = victims, stamp(deadline), true

@@ -80,6 +80,8 @@ type Note struct {
 	Reason      Reason
 	Transaction string
 	Message     string
+	// Class is that of the failure behind it, if there is one.
+	Class Class
 }
 
 // Reason is the stable name of a kind of Note.
@@ -98,9 +100,10 @@ const (
 	BystanderLost    Reason = "BystanderLost"
 	MachineReplaced  Reason = "MachineReplaced"
 	Recovered        Reason = "Recovered"
+	BackoffEnded     Reason = "BackoffEnded"
 )
 
 // Warning reports whether a person may need to act.
 func (r Reason) Warning() bool {
-	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered}, r)
+	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered, BackoffEnded}, r)
 }

@@ -126,6 +126,8 @@ const (
 type Process struct {
 	// Caller owns the transactions that this process opens. Its successor uses the same name.
 	Caller string
+	// Heir makes it the owner of every other caller's transactions too, without the usual wait.
+	Heir bool
 	// Hold makes new grows keep their failed replicas until the caller removes them.
 	Hold   bool
 	Policy Policy

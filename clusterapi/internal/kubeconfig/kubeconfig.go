@@ -19,17 +19,20 @@ func Load(flag, path string) (*rest.Config, error) {
 		}
 		return config, nil
 	}
+	if err := CheckPath(flag, path); err != nil {
+		return nil, err
+	}
 	r := &reloader{path: path}
 	if err := r.reload(); err != nil {
 		return nil, fmt.Errorf("%s is %q: %w; set it to the path of a kubeconfig whose current context names a cluster", flag, path, err)
 	}
-	return &rest.Config{Host: r.server.String(), Transport: r}, nil
+	return &rest.Config{Host: Public(r.server.String()), Transport: r}, nil
 }
 
 func load(path string) (*rest.Config, error) {
 	raw, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err != nil {
-		return nil, err
+		return nil, Safe(err)
 	}
 	// A deferred loader would fall back on the pod's own cluster if the file were empty.
 	config, err := clientcmd.NewDefaultClientConfig(*raw, nil).ClientConfig()

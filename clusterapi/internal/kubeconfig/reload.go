@@ -2,6 +2,7 @@ package kubeconfig
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
 	"net/url"
 	"os"
@@ -34,7 +35,7 @@ func (r *reloader) reload() error {
 	}
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return err
+		return errors.New("its server is not a URL")
 	}
 	next, err := rest.TransportFor(config)
 	if err != nil {
@@ -54,5 +55,8 @@ func (r *reloader) RoundTrip(request *http.Request) (*http.Response, error) {
 	r.mu.Unlock()
 	request = request.Clone(request.Context())
 	request.URL.Scheme, request.URL.Host, request.Host = server.Scheme, server.Host, ""
+	if password, set := server.User.Password(); set && request.Header.Get("Authorization") == "" {
+		request.SetBasicAuth(server.User.Username(), password)
+	}
 	return next.RoundTrip(request)
 }

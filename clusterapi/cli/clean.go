@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+type cleanFlags struct {
+	*connection
+	dryRun, settings bool
+}
+
+func (a *app) cleanCommand() *cobra.Command {
+	var f cleanFlags
+	cmd := &cobra.Command{
+		Use:   "clean [GROUP]",
+		Short: "Settle open transactions, and take scaletx's annotations off",
+		Long: `Make groups ready to be left, or clear up after a process that died. Stop any
+scaletx that runs for them first.
+
+Replicas that an open scale-up still waits for are rolled back. A scale-down is
+finished if it has lowered replicas, and dropped if not. Then what scaletx has
+written comes off the groups, their MachineSets and their Machines.
+
+` + groupHelp,
+		Args: cobra.MaximumNArgs(1),
+		RunE: interruptible(f.run),
+	}
+	f.connection = a.connection(cmd).several(cmd)
+	cmd.ValidArgsFunction = f.complete(groupNames)
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
+	cmd.Flags().BoolVar(&f.settings, "settings", false, "Also take off the scaletx.dev/ annotations that you have set, and print their values.")
+	return cmd
+}
+
+func (f *cleanFlags) run(ctx context.Context, args []string) error {
+	p, err := f.act(ctx, first(args), f.dryRun, txn.Policy{})
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	groups, err := p.groups(args)
+	if err != nil {
+		return err
+	}
+	if len(groups) == 0 {
+		f.out.line(plain, "There are no groups "+p.where()+".")
+	}
+	// A group that cannot be cleaned holds up no other.
+	var failures []error
+	for _, s := range groups {
+		if ctx.Err() != nil {
+			return errInterrupted
+		}
+		if err := f.clean(ctx, p, s); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (f *cleanFlags) clean(ctx context.Context, p *progress, s nodegroup.Status) error {
+	traces, err := p.Traces(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	var kept []string
+	traces = slices.DeleteFunc(traces, func(t nodegroup.Trace) bool {
+		if t.Setting && !f.settings {
+			kept = append(kept, t.Key)
+		}
+		return t.Setting && !f.settings
+	})
+	settle, took := "settling", "took"
+	if f.dryRun {
+		settle, took = "would settle", "would take"
+	}
+	for _, t := range s.Transactions {
+		p.say(s.ID, plain, fmt.Sprintf("%s the %s of %d by %s (%s)", settle, transactionNouns[t.Kind], t.Count, t.Caller, t.ID))
+	}
+	if !f.dryRun && len(traces) > 0 {
+		traces, err = p.Clean(ctx, s.ID, f.settings)
+	}
+	for _, t := range traces {
+		if t.Setting {
+			t.Key += fmt.Sprintf("=%q", t.Value)
+		}
+		p.say(s.ID, plain, fmt.Sprintf("%s %s off %s %s", took, t.Key, t.Kind, t.Name))
+	}
+	switch {
+	case err != nil:
+	case len(kept) > 0:
+		p.say(s.ID, plain, "your settings stay, unless you add --settings: "+some(slices.Compact(slices.Sorted(slices.Values(kept)))))
+	case !f.dryRun || len(traces) == 0:
+		p.say(s.ID, green, "clean")
+	}
+	return err
+}

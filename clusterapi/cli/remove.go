@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+type removeFlags struct {
+	*connection
+	dryRun bool
+}
+
+func (a *app) removeCommand() *cobra.Command {
+	var f removeFlags
+	cmd := &cobra.Command{
+		Use:   "remove NODE|MACHINE",
+		Short: "Remove one Machine and its replica, in a transaction",
+		Long: `Remove this Machine, and lower its group's replicas by one. The platform drains
+its Node. A failure or Ctrl-C before the decrement leaves all as it was.
+
+Write NAME, node/NAME or machine/NAME.`,
+		Args: cobra.ExactArgs(1),
+		RunE: interruptible(f.run),
+	}
+	f.connection = a.connection(cmd)
+	cmd.ValidArgsFunction = f.complete(machineNames)
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
+	return cmd
+}
+
+func (f *removeFlags) run(ctx context.Context, args []string) error {
+	p, err := f.act(ctx, "", f.dryRun, txn.Policy{})
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	s, m, err := p.machine(args[0])
+	if err == nil {
+		err = refuseKarpenter(s)
+	}
+	if err != nil {
+		return err
+	}
+	if m.Leaving {
+		p.say(s.ID, plain, m.Name+" is already on its way out")
+		return nil
+	}
+	return p.shrink(ctx, s, 0, []nodegroup.Machine{m}, f.dryRun)
+}
+
+// shrink gives up the vacancies first, since one of them could absorb the decrement for a Machine.
+func (p *progress) shrink(ctx context.Context, s nodegroup.Status, vacancies int32, machines []nodegroup.Machine, dryRun bool) error {
+	var victims []nodegroup.Victim
+	var names []string
+	target := s.Size - vacancies
+	for _, m := range machines {
+		victims, names, target = append(victims, nodegroup.Victim{Name: m.Name, UID: m.UID}), append(names, m.Name), target-1
+	}
+	if vacancies > 0 {
+		names = append(names, count(vacancies, "replica")+" with no Machine")
+	}
+	if len(names) == 0 {
+		return fmt.Errorf("%s has only replicas that another caller has just asked for; try again when they have Machines", s.ID)
+	}
+	waits, err := p.Try(s.ID, -vacancies, victims...)
+	if err == nil && s.Elsewhere && slices.ContainsFunc(machines, func(m nodegroup.Machine) bool { return m.Ready }) {
+		err = fmt.Errorf("the Nodes of %s are in another cluster, and a removal has to see them; give --workload-kubeconfig or --workload-context", s.ID)
+	}
+	if err != nil || dryRun {
+		return p.dryRun(s.ID, fmt.Sprintf("would go from %d to %s, removing %s", s.Size, count(target, "replica"), some(names)), waits, err)
+	}
+
+	p.say(s.ID, plain, "removing "+some(names))
+	stop := p.follow(s.ID)
+	if vacancies > 0 {
+		if err = p.Withdraw(ctx, s.ID, vacancies, false); err == nil {
+			err = p.finish(ctx, s.ID)
+		}
+	}
+	if err == nil && len(victims) > 0 {
+		err = p.Shrink(ctx, s.ID, victims...)
+	}
+	if !errors.Is(err, nodegroup.ErrOwed) {
+		err = errors.Join(err, p.finish(ctx, s.ID))
+	}
+	stop()
+	after := p.outcome(s.ID)
+	if n, bad := p.noted(txn.BystanderLost, txn.VictimSurvived); bad && err == nil {
+		err = fmt.Errorf("%s: %s", s.ID, n.Message)
+	} else if err == nil && vacancies > 0 && after.Size > target {
+		err = fmt.Errorf("%s has %s, and not %d: a Machine was made meanwhile; run the command again", s.ID, count(after.Size, "replica"), target)
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+type scaleFlags struct {
+	*connection
+	replicas int32
+	dryRun   bool
+	waits    txn.Policy
+}
+
+const dryRunUsage = "Say what would be done, and write nothing."
+
+func (a *app) scaleCommand() *cobra.Command {
+	var f scaleFlags
+	cmd := &cobra.Command{
+		Use:   "scale GROUP --replicas N",
+		Short: "Change a group's size, in a transaction",
+		Long: `Change a group's size, and wait for the result. A replica that fails is rolled
+back, and Ctrl-C rolls back all that have not joined. To shrink, it takes the
+replicas that are not working first, and then the newest. The platform drains
+their Nodes.
+
+` + groupHelp,
+		Args: cobra.ExactArgs(1),
+		RunE: interruptible(f.run),
+	}
+	f.connection = a.connection(cmd)
+	cmd.ValidArgsFunction = f.complete(groupNames)
+	cmd.Flags().Int32Var(&f.replicas, "replicas", 0, "The size that the group should have.")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
+	cmd.Flags().DurationVar(&f.waits.JoinTimeout, "join-timeout", 0, "How long a new replica has to become a Node, unless the group's annotation says. By default 15m.")
+	_ = cmd.MarkFlagRequired("replicas")
+	return cmd
+}
+
+func (f *scaleFlags) run(ctx context.Context, args []string) error {
+	if f.replicas < 0 {
+		return fmt.Errorf("--replicas is %d: write 0 or more", f.replicas)
+	}
+	if d := f.waits.JoinTimeout; d != 0 && d < txn.MinWait {
+		return fmt.Errorf("--join-timeout is %s: write a duration of %s or more", d, txn.MinWait)
+	}
+	p, err := f.act(ctx, args[0], f.dryRun, f.waits)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	s, err := p.group(args[0])
+	if err == nil {
+		err = refuseKarpenter(s)
+	}
+	switch {
+	case err != nil:
+		return err
+	case f.replicas == s.Size:
+		p.say(s.ID, plain, "it already has "+count(s.Size, "replica"))
+		return nil
+	case f.replicas > s.Size:
+		return p.grow(ctx, s, f.replicas, f.dryRun)
+	case f.replicas < s.Settings.Min:
+		return fmt.Errorf("%s: %w: %d is under the minimum of %d", s.ID, txn.ErrBounds, f.replicas, s.Settings.Min)
+	}
+	vacancies, victims := choose(s, s.Size-f.replicas)
+	return p.shrink(ctx, s, vacancies, victims, f.dryRun)
+}
+
+// refuseKarpenter keeps a count from changing that must agree with NodeClaims.
+func refuseKarpenter(s nodegroup.Status) error {
+	if s.Settings.Karpenter || slices.ContainsFunc(s.Machines, func(m nodegroup.Machine) bool { return m.Claim != "" || m.Labelled }) {
+		return fmt.Errorf(`%s is managed by Karpenter, as it or a Machine has the label %s; change its NodePool, or run "kubectl delete nodeclaim" to remove a node`,
+			s.ID, machineapi.MemberLabel)
+	}
+	return nil
+}
+
+// choose picks what is worth least: vacancies, Machines that have failed, that have not joined, that are not Ready, and then the newest.
+func choose(s nodegroup.Status, n int32) (vacancies int32, victims []nodegroup.Machine) {
+	for _, v := range s.Vacancies {
+		if v.Transaction == "" && vacancies < n {
+			vacancies++
+		}
+	}
+	worth := func(m nodegroup.Machine) (worth int) {
+		for _, holds := range []bool{m.Pinned != "", m.Failure.Class == "", m.Joined, m.Ready} {
+			if worth *= 2; holds {
+				worth++
+			}
+		}
+		return worth
+	}
+	victims = slices.DeleteFunc(slices.Clone(s.Machines), func(m nodegroup.Machine) bool { return m.Leaving })
+	slices.SortStableFunc(victims, func(a, b nodegroup.Machine) int { return cmp.Or(worth(a)-worth(b), b.Created.Compare(a.Created)) })
+	return vacancies, victims[:min(len(victims), int(n-vacancies))]
+}
+
+func (p *progress) grow(ctx context.Context, s nodegroup.Status, target int32, dryRun bool) error {
+	waits, err := p.Try(s.ID, target-s.Size)
+	if errors.Is(err, txn.ErrBackoff) {
+		err = fmt.Errorf(`%w; if you have mended that, run "%s retry %s"`, err, p.app.name, s.ID)
+	}
+	if err != nil || dryRun {
+		return p.dryRun(s.ID, fmt.Sprintf("would go from %d to %s", s.Size, count(target, "replica")), waits, err)
+	}
+
+	stop := p.follow(s.ID)
+	transaction, err := p.Grow(ctx, s.ID, target-s.Size)
+	if err == nil {
+		if err = p.advise(s.ID, p.Await(ctx, s.ID)); ctx.Err() != nil {
+			p.say(s.ID, yellow, "rolling back what has not joined; Ctrl-C again leaves that undone")
+			// After an error the rollback goes on, and finish says how it ends.
+			_ = p.RollBack(ctx, s.ID, transaction)
+			err = errInterrupted
+		}
+	}
+	if !errors.Is(err, nodegroup.ErrOwed) {
+		err = errors.Join(err, p.finish(ctx, s.ID))
+	}
+	stop()
+	after := p.outcome(s.ID)
+	if n, bad := p.noted(txn.ScaleUpFailed, txn.Superseded, txn.BystanderLost, txn.VictimSurvived); bad && err == nil {
+		err = fmt.Errorf("%s has %s, and not %d: %s", s.ID, count(after.Size, "replica"), target, n.Message)
+	} else if err == nil && after.Size < target {
+		err = fmt.Errorf("%s has %s, and not %d: another caller has removed some meanwhile", s.ID, count(after.Size, "replica"), target)
+	}
+	return err
+}
+
+// dryRun returns the refusal, or else says what would be done.
+func (p *progress) dryRun(id nodegroup.ID, plan, waits string, refusal error) error {
+	if refusal != nil {
+		return refusal
+	}
+	if waits != "" {
+		plan += ", but would first have to wait: " + waits
+	}
+	p.say(id, plain, plan+" (dry run)")
+	return nil
+}
+
+// outcome says how the group stands at the end.
+func (p *progress) outcome(id nodegroup.ID) nodegroup.Status {
+	s, found := p.Status(id)
+	if found {
+		r := newReport(s, p.app.name, p.app.clock.Now())
+		p.say(id, bold, fmt.Sprintf("now %s: %s", count(s.Replicas, "replica"), r.counts()))
+	}
+	return s
+}

@@ -1,0 +1,56 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// AddressVariable says where to serve, unless a flag does.
+const AddressVariable = "SCALETX_METRICS_ADDRESS"
+
+// Serve answers /metrics, /healthz and /readyz in the background, until ctx ends. With no
+// address it takes that of [AddressVariable], and with neither it opens no port.
+func (m *Monitor) Serve(ctx context.Context, address string) error {
+	source := "--metrics-address"
+	if address == "" {
+		source, address = AddressVariable, strings.TrimSpace(os.Getenv(AddressVariable))
+	}
+	if address == "" {
+		return nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf(`%s is %q: %w; write a free HOST:PORT, such as ":8087"`, source, address, err)
+	}
+	server := &http.Server{Handler: m.handler(), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // It ends only by Close.
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	return nil
+}
+
+func (m *Monitor) handler() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	// A replica on standby is ready, or a rolling update would never end.
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if m.engine.Load() == nil {
+			http.Error(w, "the watch caches are not yet filled", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	return mux
+}

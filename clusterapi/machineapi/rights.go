@@ -1,0 +1,40 @@
+package machineapi
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Right is something that scaletx needs to be allowed in the management cluster.
+type Right struct {
+	Resource schema.GroupResource
+	Verbs    []string
+	// Without says what is lost if the right is missing.
+	Without string
+	// Optional is set if scaling and recovery both go on without it.
+	Optional bool
+}
+
+// Rights lists those that the platform's own kinds take.
+func (c *Client) Rights() (rights []Right) {
+	read, write := []string{"list", "watch"}, []string{"get", "list", "watch", "update"}
+	add := func(kind Kind, verbs []string, optional bool, without string) {
+		if c.has(kind) {
+			rights = append(rights, Right{Resource: c.gvr(kind).GroupResource(), Verbs: verbs, Optional: optional, Without: without})
+		}
+	}
+	for _, kind := range []Kind{MachineDeployment, MachineSet, machineKind} {
+		add(kind, write, false, "Nothing can be scaled")
+	}
+	add(machineKind, []string{"delete"}, false, "No failed Machine is replaced")
+	add(MachinePool, write, true, "MachinePools are not scaled")
+	add(healthCheckKind, read, true, "Machines that have had a Node are not recovered")
+	add(clusterKind, read, true, "A pause is learned from each group's Paused condition")
+	return append(rights, Right{Resource: schema.GroupResource{Resource: "events"}, Verbs: []string{"create", "patch"}, Optional: true, Without: "Reports go to the log alone"})
+}
+
+// InfraRight is the right to watch a kind of an infrastructure provider. Cluster API requires their plurals to be regular.
+func (*Client) InfraRight(kind schema.GroupKind, without string) Right {
+	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+	return Right{Resource: plural.GroupResource(), Verbs: []string{"list", "watch"}, Optional: true, Without: without}
+}

@@ -1,0 +1,69 @@
+package nodegroup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// pollTime is how often a wait looks at the caches.
+const pollTime = 50 * time.Millisecond
+
+func (e *Engine) poll(ctx context.Context, holds func() bool) error {
+	for !holds() {
+		if e.pause(ctx, pollTime); ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Await returns once the engine has no transaction left open in a group, and no mark left
+// to take off. [Config.Reported] tells how each ended. If one is stuck past its deadline, or
+// the group is paused, the error is an [ErrOwed] that says why, and the transaction stays open.
+func (e *Engine) Await(ctx context.Context, id ID) (err error) {
+	defer wrap(&err, "waiting for %s", id)
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return err
+	}
+	g.kick()
+	var stuck error
+	var due time.Time
+	err = e.poll(ctx, func() bool {
+		_, view, found := e.glance(id)
+		deadline, open := unfinished(view)
+		if now := g.now(); !open || deadline.After(due) || due.IsZero() {
+			due = slices.MaxFunc([]time.Time{deadline, now}, time.Time.Compare)
+		}
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		switch why := cmp.Or(view.Group.Paused, view.Group.Unusable); {
+		case !found:
+			stuck = ErrNotFound
+		case !open:
+			// The notes of the last write come after the cache has it.
+			return !g.working
+		case !e.Leads():
+			stuck = ErrNotLeader
+		case why != "", g.now().After(due.Add(rollbackTimeout)):
+			stuck = fmt.Errorf("%w: %s", ErrOwed, cmp.Or(why, g.obstacle, "the API server did not answer"))
+		}
+		return stuck != nil
+	})
+	return cmp.Or(err, stuck)
+}
+
+// unfinished reports whether a process has work left in a group, and the last deadline for that.
+func unfinished(v txn.View) (deadline time.Time, open bool) {
+	for _, t := range transactions(v) {
+		if t.Caller == v.Process.Caller || v.Process.Heir {
+			open, deadline = true, slices.MaxFunc([]time.Time{deadline, t.Deadline}, time.Time.Compare)
+		}
+	}
+	return deadline, open || !v.Ledger.Busy() && slices.ContainsFunc(v.Machines, func(m txn.Machine) bool { return m.Mark != "" && !m.Deleting() && !m.Paused })
+}

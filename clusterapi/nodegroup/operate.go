@@ -1,0 +1,120 @@
+package nodegroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Try returns the error with which a Grow by delta, or a Shrink of the victims, would be
+// refused now. Otherwise it says what the request would wait for, if anything. It writes nothing.
+func (e *Engine) Try(id ID, delta int32, victims ...Victim) (waits string, err error) {
+	_, view, found := e.glance(id)
+	if !found {
+		return "", fmt.Errorf("%s: %w", id, ErrNotFound)
+	}
+	now := e.host.Now()
+	if delta != 0 {
+		view.Requests.Resizes = []txn.Resize{{ID: "resize", Delta: delta, Deadline: now.Add(callTimeout)}}
+	}
+	if len(victims) > 0 {
+		view.Requests.Removals = []txn.Removal{{ID: "removal", Victims: victims, Deadline: now.Add(callTimeout)}}
+	}
+	step := txn.Next(view, now)
+	for _, a := range step.Answers {
+		if a.Err != nil {
+			return "", fmt.Errorf("%s: %w", id, a.Err)
+		}
+	}
+	if step.Write != nil {
+		return "", nil
+	}
+	return step.Blocked, nil
+}
+
+// Retry ends a group's backoff, and reports whether it had one. Whichever engine leads the group then tries again at once.
+func (e *Engine) Retry(ctx context.Context, id ID) (ended bool, err error) {
+	defer wrap(&err, "%s", id)
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	err = e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+		step, err := txn.Retry(view)
+		if err != nil || step.Idle() {
+			return err
+		}
+		ended = true
+		return g.write(ctx, live, step, nil)
+	})
+	return ended && err == nil, err
+}
+
+// Trace is a label or an annotation of scaletx on an object.
+type Trace = machineapi.Trace
+
+// Traces reads from the API server what a group, its MachineSets and its Machines have of scaletx.
+func (e *Engine) Traces(ctx context.Context, id ID) ([]Trace, error) {
+	live, err := e.api.Read(ctx, id, known{e.caches})
+	if err != nil {
+		return nil, err
+	}
+	return live.Traces(), nil
+}
+
+// errBusy means that someone has opened a transaction since all were settled.
+var errBusy = errors.New("a transaction has opened again; stop whatever scales the group first")
+
+// Clean settles the open transactions of every caller in a group: what has not joined is rolled back,
+// and a scale-down that has not lowered replicas is dropped. It then takes off what scaletx has
+// written, and with settings what users have too. It returns what it took off, also after an error.
+func (e *Engine) Clean(ctx context.Context, id ID, settings bool) (removed []Trace, err error) {
+	g, err := e.writable(ctx, id)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", id, err)
+	}
+	g.heir.Store(true)
+	defer g.heir.Store(false)
+	// All are given up at once, so that they share a decrement.
+	_, view, _ := e.glance(id)
+	for _, grow := range view.Ledger.Grows {
+		g.submit(&call{id: grow.ID, abort: &txn.Abort{ID: grow.ID}})
+	}
+	if err := e.Await(ctx, id); err != nil {
+		return nil, err
+	}
+
+	defer wrap(&err, "cleaning %s", id)
+	err = e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+		traces := slices.DeleteFunc(live.Traces(), func(t Trace) bool { return t.Setting && !settings })
+		_, open := unfinished(view)
+		switch {
+		case len(traces) == 0:
+		case view.Group.Unusable != "":
+			return fmt.Errorf("%w: %s", txn.ErrUnusable, view.Group.Unusable)
+		case view.Group.Paused != "":
+			return fmt.Errorf("%w: %s", txn.ErrPaused, view.Group.Paused)
+		case open:
+			return errBusy
+		}
+		for len(traces) > 0 {
+			if i := slices.IndexFunc(view.Machines, func(m txn.Machine) bool { return m.Name == traces[0].Name }); i >= 0 && view.Machines[i].Deleting() {
+				traces = traces[1:] // Its mark tells a victim from a bystander.
+				continue
+			} else if i >= 0 && view.Machines[i].Paused {
+				return fmt.Errorf("its Machine %s is paused", traces[0].Name)
+			}
+			stripped, err := live.Strip(ctx, traces)
+			if err != nil {
+				return err
+			}
+			removed, traces = append(removed, stripped...), traces[len(stripped):]
+		}
+		return nil
+	})
+	return removed, err
+}
