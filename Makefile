@@ -16,25 +16,42 @@ endif
 
 tool = $$(go -C hack/tools/$(1) tool -n $(2))
 
-.PHONY: image build demo test test-unit test-sim test-e2e soak soak-sim soak-planted soak-fuzz soak-rig bench lint generate
+.PHONY: build dist image demo test test-unit test-sim test-alerts test-e2e soak soak-sim soak-planted soak-fuzz soak-rig bench lint generate
 
 build:
 	go build -o bin/ ./clusterapi/cmd/...
+	ln -sf scaletx bin/kubectl-scaletx
+
+VERSION ?= $(shell sed -n 's/^appVersion: //p' clusterapi/deploy/chart/Chart.yaml)
+release = go build -ldflags='-s -w -X github.com/scaletx/scaletx/clusterapi/internal/version.release=$(VERSION)' -trimpath
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist:
+	rm -rf dist
+	for platform in $(PLATFORMS); do name=scaletx_$(VERSION)_$${platform%/*}_$${platform#*/}; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(release) -o dist/$$name/ ./clusterapi/cmd/... && \
+		ln -s scaletx dist/$$name/kubectl-scaletx && ln -s scaletx dist/$$name/kubectl_complete-scaletx && cp LICENSE dist/$$name/ && \
+		tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; done
+	$(call tool,helm,helm) package clusterapi/deploy/chart --version=$(VERSION:v%=%) --app-version=$(VERSION) --destination=dist
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *gz > checksums.txt
 
 # BUILDER may also be podman or buildah. For both architectures at once, add a --platform list to IMAGEFLAGS.
 BUILDER ?= docker
+REGISTRY ?= localhost
+IMAGES ?= cluster-autoscaler scaletx-karpenter scaletx
+# RELEASE is that of the stock cluster-autoscaler.
 RELEASE ?= v1.36.1
-IMAGE ?= scaletx/cluster-autoscaler:$(RELEASE)
 ARCHS ?= amd64 arm64
 image:
-	for arch in $(ARCHS); do GOOS=linux GOARCH=$$arch go build -ldflags='-s -w' -o bin/linux-$$arch/ ./clusterapi/cmd/scaletx || exit; done
-	$(BUILDER) build -f clusterapi/deploy/images/cluster-autoscaler.Dockerfile --build-arg RELEASE=$(RELEASE) -t $(IMAGE) $(IMAGEFLAGS) bin
+	for arch in $(ARCHS); do GOOS=linux GOARCH=$$arch $(release) -o bin/linux-$$arch/ ./clusterapi/cmd/... || exit; done
+	for image in $(IMAGES); do $(BUILDER) build -f clusterapi/deploy/images/$$image.Dockerfile --build-arg RELEASE=$(RELEASE) \
+		-t $(REGISTRY)/$$image:$(VERSION) $(IMAGEFLAGS) bin || exit; done
 
 demo:
 	@go -C hack build -o ../bin/demo ./demo
 	@bin/demo -autoscaler=$(AUTOSCALER) $(if $(filter-out 0,$(KEEP)),-keep)
 
-test: test-unit test-sim test-e2e
+test: test-unit test-sim test-alerts test-e2e
 
 test-unit:
 	$(GO_TEST) -skip=^TestSimulation $(TESTFLAGS) ./...
@@ -43,6 +60,10 @@ test-unit:
 SIMULATED = ./clusterapi/autoscaler ./clusterapi/karpenter
 test-sim:
 	go test -run=^TestSimulation $(SIMULATED) $(TESTFLAGS)
+
+# Without service discovery, promtool builds in a fraction of the time.
+test-alerts:
+	$$(GOFLAGS=-tags=remove_all_sd go -C hack/tools/promtool tool -n promtool) test rules clusterapi/deploy/alerts_test.yaml
 
 # The cases mostly wait, so more run at once than there are cores. -v shows progress and skips.
 test-e2e:
@@ -79,5 +100,6 @@ lint:
 	go -C hack/platforms mod tidy -diff
 
 generate:
+	go test ./clusterapi/cli ./clusterapi/karpenter -run=^TestManual -manual.rewrite
 	export PATH="$$(dirname $(call tool,proto,protoc-gen-go)):$$(dirname $(call tool,proto,protoc-gen-go-grpc)):$$PATH" && \
 	buf=$(call tool,proto,buf) && cd clusterapi/autoscaler/externalgrpc && $$buf generate --template $(CURDIR)/hack/tools/proto/buf.gen.yaml

@@ -25,7 +25,7 @@ type recoverFlags struct {
 	namespaces                     []string
 	cluster, selector              string
 	metrics                        string
-	dryRun                         bool
+	dryRun, workloadInCluster      bool
 	waits                          txn.Policy
 	election                       election
 }
@@ -47,6 +47,8 @@ wait that doubles while the fault lasts. When it joins, the rest are replaced at
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The cluster that has the Machines. By default that of kubectl, or the pod's own.")
 	flags.StringVar(&f.workloadKubeconfig, "workload-kubeconfig", "", "The cluster that has their Nodes, if it is another.")
+	flags.BoolVar(&f.workloadInCluster, "workload-in-cluster", false, "Their Nodes are in the pod's own cluster, and --kubeconfig names another.")
+	cmd.MarkFlagsMutuallyExclusive("workload-kubeconfig", "workload-in-cluster")
 	flags.StringSliceVarP(&f.namespaces, "namespace", "n", nil, "Only groups in these namespaces.")
 	flags.StringVar(&f.cluster, "cluster", "", "Only groups of the cluster with this name.")
 	flags.StringVarP(&f.selector, "selector", "l", "", "Only groups that match this label selector.")
@@ -134,7 +136,7 @@ func (f *recoverFlags) config() (nodegroup.Config, error) {
 	if config.Management, err = kubeconfig.Load("--kubeconfig", path); err != nil {
 		return config, err
 	}
-	if config.Workload = config.Management; f.workloadKubeconfig != "" {
+	if config.Workload = config.Management; f.workloadKubeconfig != "" || f.workloadInCluster {
 		config.Workload, err = kubeconfig.Load("--workload-kubeconfig", f.workloadKubeconfig)
 	}
 	return config, err

@@ -172,14 +172,21 @@ func launch(t testing.TB, c *rig.Cluster, args ...string) *launched {
 	logOnFailure(t, l.Process)
 	l.child = childOf(t, l.Process)
 
-	text, err := os.ReadFile(regexp.MustCompile(`argument --cloud-config=(.*)`).FindStringSubmatch(l.Log())[1])
+	address := socketOf(t, l.Process)
+	l.core, l.socket = dial(t, address), address[len("unix://"):]
+	return l
+}
+
+// socketOf returns the address that the launcher has given the stand-in.
+func socketOf(t testing.TB, p *rig.Process) string {
+	t.Helper()
+	text, err := os.ReadFile(regexp.MustCompile(`argument --cloud-config=(.*)`).FindStringSubmatch(p.Log())[1])
 	check(t, err)
 	var config struct {
 		Address string `json:"address"`
 	}
 	check(t, yaml.Unmarshal(text, &config))
-	l.core, l.socket = dial(t, config.Address), config.Address[len("unix://"):]
-	return l
+	return config.Address
 }
 
 func childOf(t testing.TB, p *rig.Process) int {

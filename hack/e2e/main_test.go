@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, serveNull(socket))
 		os.Exit(1)
 	}
-	if inside, status := rig.Enter(rig.AllPlatforms); !inside {
+	if inside, status := rig.Enter(rig.Everything); !inside {
 		os.Exit(status)
 	}
 	var err error

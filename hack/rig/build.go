@@ -39,6 +39,8 @@ var clusterPrograms = []target{
 	{"cluster-api", "sigs.k8s.io/cluster-api/core", [2]string{"sigs.k8s.io/cluster-api/core", "config"}},
 }
 
+var helm = []target{{name: "helm", pkg: "helm.sh/helm/v4/cmd/helm"}}
+
 // checkout finds the root of the repository above the working directory.
 func checkout() (string, error) {
 	dir, err := os.Getwd()

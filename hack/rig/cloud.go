@@ -30,6 +30,8 @@ type Cloud struct {
 	// Quota is the most instances that may exist, if it is set. An instance that
 	// is refused stays failed, as on OpenStack.
 	Quota *int
+	// Remark ends the message of that refusal.
+	Remark string
 	// FailureRate is the chance that a launch finds no capacity. If it is set, the first always does.
 	FailureRate float64
 	// BootDelay passes between an instance's launch and its provider ID.
@@ -186,7 +188,7 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 	case in.launched.IsZero() && p.NoHosts:
 		in.state = instanceState{reason: "AssociateBareMetalHostFailed", message: "no available host found"}
 	case in.launched.IsZero():
-		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for volumes: %d of %d in use", p.used, *p.Quota)}
+		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for volumes: %d of %d in use%s", p.used, *p.Quota, p.Remark)}
 	case time.Since(in.launched) < p.BootDelay:
 		in.state = instanceState{reason: "InstanceNotReady", message: "the instance is booting"}
 	case p.Vanish, p.VanishEarly:

@@ -19,17 +19,19 @@ const (
 	envIsolated = "SCALETX_RIG_ISOLATED"
 	// envLogs names a directory for logs that outlive the run.
 	envLogs = "SCALETX_RIG_LOGS"
+	// envPrograms names a directory with builds of scaletx to test, in place of the checkout's.
+	envPrograms = "SCALETX_PROGRAMS"
 	// doorFD is a listener on the host's loopback, which the program inside inherits.
 	doorFD = 3
 )
 
-// Needs says which machine APIs a program will run.
+// Needs says what a program will run.
 type Needs int
 
-// ClusterAPIOnly spares the build of the others.
+// ClusterAPIOnly spares the build of the other machine APIs, and of helm.
 const (
 	ClusterAPIOnly Needs = iota
-	AllPlatforms
+	Everything
 )
 
 // Enter builds what the rig needs, and runs this program again under a
@@ -81,12 +83,15 @@ func supervise(ctx context.Context, needs Needs) (status int, err error) {
 	if err := build(ctx, filepath.Join(root, "hack", "cluster"), clusterPrograms, bin, os.Stderr); err != nil {
 		return 0, err
 	}
-	if needs == AllPlatforms {
+	if needs == Everything {
 		if err := build(ctx, filepath.Join(root, "hack", "platforms"), platformPrograms, bin, os.Stderr); err != nil {
 			return 0, err
 		}
+		if err := build(ctx, filepath.Join(root, "hack", "tools", "helm"), helm, bin, os.Stderr); err != nil {
+			return 0, err
+		}
 	}
-	if err := goBuild(ctx, root, "scaletx", os.Stderr, "-ldflags=-s -w", "-o", bin+"/", "./clusterapi/cmd/..."); err != nil {
+	if err := ours(ctx, root, bin); err != nil {
 		return 0, err
 	}
 	door, err := openDoor()
@@ -123,6 +128,28 @@ func supervise(ctx context.Context, needs Needs) (status int, err error) {
 	_ = cmd.Wait() // The status tells all.
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	return cmd.ProcessState.ExitCode() & 0xff, nil
+}
+
+// ours puts scaletx's programs in bin.
+func ours(ctx context.Context, root, bin string) error {
+	build := func(packages ...string) error {
+		return goBuild(ctx, root, "scaletx", os.Stderr, append([]string{"-ldflags=-s -w", "-o", bin + "/"}, packages...)...)
+	}
+	const example = "./clusterapi/nodegroup/example"
+	dir := os.Getenv(envPrograms)
+	if dir == "" {
+		return build("./clusterapi/cmd/...", example)
+	}
+	for _, name := range []string{"scaletx", "scaletx-karpenter"} {
+		path, err := exec.LookPath(filepath.Join(dir, name))
+		if err != nil || !filepath.IsAbs(dir) {
+			return fmt.Errorf("%s is %q: give the absolute path of a directory that has %s", envPrograms, dir, name)
+		}
+		if err := os.Symlink(path, filepath.Join(bin, name)); err != nil {
+			return err
+		}
+	}
+	return build(example)
 }
 
 // removeRun retries, as processes that were just killed may still be writing.

@@ -1,0 +1,56 @@
+{{- define "scaletx.name" -}}
+{{- ternary .Release.Name (printf "%s-scaletx" .Release.Name) (contains "scaletx" .Release.Name) | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "scaletx.selector" -}}
+app.kubernetes.io/name: scaletx
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "scaletx.labels" -}}
+{{ include "scaletx.selector" . }}
+app.kubernetes.io/component: {{ .Values.mode }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "scaletx.metadata" -}}
+name: {{ include "scaletx.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "scaletx.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "scaletx.apiGroup" -}}
+{{- get (dict "cluster-api" "cluster.x-k8s.io" "kubermatic" "cluster.k8s.io" "openshift" "machine.openshift.io") .Values.platform -}}
+{{- end }}
+
+{{/* YAML reads a bare on or off as a boolean. */}}
+{{- define "scaletx.recovery" -}}
+{{- if kindIs "bool" .Values.recovery }}{{ ternary "on" "off" .Values.recovery }}{{ else }}{{ .Values.recovery }}{{ end -}}
+{{- end }}
+
+{{/* A role and its binding, from root, suffix, rules and namespace. With no namespace they are the cluster's. */}}
+{{- define "scaletx.role" -}}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $name := printf "%s:%s:%s" .root.Release.Namespace (include "scaletx.name" .root) .suffix }}
+{{- range $binding := list false true }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}{{ if $binding }}Binding{{ end }}
+metadata:
+  name: {{ $name | quote }}
+  {{- with $.namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  labels:
+    {{- include "scaletx.labels" $.root | nindent 4 }}
+{{- if $binding }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name | quote }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "scaletx.name" $.root }}, namespace: {{ $.root.Release.Namespace | quote }}}
+{{- else }}
+rules:
+  {{- include $.rules $.root | trim | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}

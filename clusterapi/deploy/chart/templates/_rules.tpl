@@ -1,0 +1,64 @@
+{{- define "scaletx.rules.machines" }}
+{{- $group := include "scaletx.apiGroup" . }}
+- apiGroups: [{{ $group }}]
+  resources: {{ get (dict "cluster-api" "[machinedeployments, machinesets, machinepools, machines]" "kubermatic" "[machinedeployments, machinesets, machines]" "openshift" "[machinesets, machines]") .Values.platform }}
+  verbs: [get, list, watch, update]
+{{- if eq (include "scaletx.recovery" .) "on" }}
+- {apiGroups: [{{ $group }}], resources: [machines], verbs: [delete]}
+{{- end }}
+{{- if ne .Values.platform "kubermatic" }}
+- {apiGroups: [{{ $group }}], resources: [machinehealthchecks], verbs: [list, watch]}
+{{- end }}
+{{- if eq .Values.platform "cluster-api" }}
+- {apiGroups: [{{ $group }}], resources: [clusters], verbs: [list, watch]}
+{{- range .Values.infrastructureKinds }}
+- {apiGroups: [infrastructure.cluster.x-k8s.io], resources: [{{ lower . }}s, {{ lower . }}templates, {{ lower . }}pools], verbs: [list, watch]}
+{{- end }}
+{{- end }}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "scaletx.rules.recover" }}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{- end }}
+
+{{- define "scaletx.rules.cluster-autoscaler" }}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, update]}
+- {apiGroups: [""], resources: [namespaces, pods, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+{{- end }}
+
+{{- define "scaletx.rules.karpenter" }}
+- {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims, nodeoverlays], verbs: [get, list, watch]}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [create, delete]}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims, nodeclaims/status, nodeclaims/finalizers, nodepools, nodepools/status, nodepools/finalizers, nodeoverlays/status], verbs: [update, patch]}
+- {apiGroups: [karpenter.cluster.x-k8s.io], resources: [clusterapinodeclasses], verbs: [get, list, watch]}
+- {apiGroups: [karpenter.cluster.x-k8s.io], resources: [clusterapinodeclasses/status], verbs: [patch]}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, update, patch, delete]}
+- {apiGroups: [""], resources: [namespaces, pods, replicationcontrollers, persistentvolumes, persistentvolumeclaims], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, volumeattachments], verbs: [get, list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+{{- end }}
+
+{{/* A create cannot be limited to a name. */}}
+{{- define "scaletx.rules.lease" }}
+{{- $lease := get (dict "cluster-autoscaler" "cluster-autoscaler" "karpenter" "karpenter-leader-election" "recover" (include "scaletx.name" .)) .Values.mode }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $lease }}], verbs: [get, update]}
+{{- if eq .Values.mode "cluster-autoscaler" }}
+- {apiGroups: [""], resources: [configmaps], verbs: [create, list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get, update, delete]}
+{{- end }}
+{{- end }}

@@ -1,0 +1,126 @@
+{{- if not .Values.rightsOnly }}
+{{- $mode := .Values.mode }}
+{{- $other := ne .Values.cluster "both" }}
+{{- if and (not $other) .Values.otherCluster.kubeconfigSecret }}{{ fail "otherCluster.kubeconfigSecret is set; also set cluster to management or workload, to say which this one is" }}{{ end }}
+{{- $health := ternary 8081 8087 (eq $mode "karpenter") }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "scaletx.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "scaletx.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "scaletx.labels" . | nindent 8 }}
+      annotations:
+        # The rules are read at start-up.
+        checksum/failure-classes: {{ toJson .Values.failureClasses | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ include "scaletx.name" . }}
+      # The images name their user by number. OpenShift assigns its own.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: {{ $mode }}
+          image: "{{ required "image.repository is not set; build the image with \"make image\", push it, and name it here" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [{{ get (dict "cluster-autoscaler" "/cluster-autoscaler" "karpenter" "/scaletx-karpenter" "recover" "/scaletx") $mode }}]
+          args:
+            {{- include (print "scaletx.args." $mode) . | trim | nindent 12 }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: CAPI_GROUP, value: {{ include "scaletx.apiGroup" . }}}
+            - {name: SCALETX_RECOVERY, value: {{ include "scaletx.recovery" . | quote }}}
+            {{- if ne $mode "karpenter" }}
+            - {name: SCALETX_METRICS_ADDRESS, value: ":8087"}
+            {{- end }}
+            {{- if .Values.failureClasses }}
+            - {name: SCALETX_FAILURE_CLASSES, value: /etc/scaletx/classes/classes.yaml}
+            {{- end }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8087}
+            {{- if eq $mode "cluster-autoscaler" }}
+            - {name: core-metrics, containerPort: 8085}
+            {{- end }}
+          startupProbe:
+            httpGet: {path: /readyz, port: {{ $health }}}
+            periodSeconds: 5
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: {{ $health }}}
+          livenessProbe:
+            {{- if eq $mode "cluster-autoscaler" }}
+            httpGet: {path: /health-check, port: 8085}
+            {{- else }}
+            httpGet: {path: /healthz, port: {{ $health }}}
+            {{- end }}
+            timeoutSeconds: 10
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources: {{ toJson .Values.resources }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $other }}
+            - {name: other, mountPath: /etc/scaletx/other, readOnly: true}
+            {{- end }}
+            {{- if .Values.failureClasses }}
+            - {name: classes, mountPath: /etc/scaletx/classes, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
+        {{- if $other }}
+        - name: other
+          secret:
+            secretName: {{ required "cluster is not both, so set otherCluster.kubeconfigSecret" .Values.otherCluster.kubeconfigSecret | quote }}
+            items: [{key: {{ quote .Values.otherCluster.key }}, path: kubeconfig}]
+        {{- end }}
+        {{- if .Values.failureClasses }}
+        - {name: classes, configMap: {name: {{ include "scaletx.name" . }}}}
+        {{- end }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $key }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      {{- if not .Values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "scaletx.selector" . | nindent 20 }}
+        {{- if eq $mode "karpenter" }}
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: karpenter.sh/nodepool, operator: DoesNotExist}]
+        {{- end }}
+      {{- end }}
+{{- with .Values.failureClasses }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "scaletx.metadata" $ | nindent 2 }}
+data:
+  classes.yaml: {{ toYaml . | quote }}
+{{- end }}
+{{- end }}

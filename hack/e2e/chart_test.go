@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"regexp"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+func TestChartIsAcceptedInEachModeOnEachPlatform(t *testing.T) {
+	t.Parallel()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "chart-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}}
+	check(t, shared.Management.Create(t.Context(), namespace))
+	accept := func(o client.Object) {
+		check(t, shared.Management.Client.Create(t.Context(), o, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)))
+	}
+	const everything = "metrics.serviceMonitor.enabled=true,metrics.serviceMonitor.labels.a=b,metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true," +
+		"failureClasses[0].class=Quota,failureClasses[0].any={no credit},groups.clusterName=a,env[0].name=A,env[0].value=b,extraArgs={--v=2}," +
+		"nodeSelector.a=b,tolerations[0].operator=Exists,imagePullSecrets[0].name=a,podAnnotations.a=b,cluster=workload,otherCluster.kubeconfigSecret=a"
+	for _, mode := range []string{"cluster-autoscaler", "karpenter", "recover"} {
+		for _, values := range []string{"platform=cluster-api", "platform=kubermatic", "platform=openshift", everything} {
+			kinds := map[string]int{}
+			for _, o := range render(t, namespace.Name, "mode="+mode, values) {
+				// The rig lacks the Prometheus Operator's CRDs.
+				if kinds[o.GetKind()]++; o.GroupVersionKind().Group != "monitoring.coreos.com" {
+					accept(o.DeepCopy())
+				}
+				if o.GetKind() == "Deployment" {
+					var d appsv1.Deployment
+					check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &d))
+					accept(&corev1.Pod{ObjectMeta: d.ObjectMeta, Spec: d.Spec.Template.Spec})
+					equal(t, "a read-only root", d.Spec.Template.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem, ptr.To(true))
+				}
+			}
+			equal(t, "Deployments", kinds["Deployment"], 1)
+			equal(t, "a ServiceMonitor and a PrometheusRule", kinds["ServiceMonitor"]+kinds["PrometheusRule"] == 2, values == everything)
+		}
+	}
+}
+
+func TestChartRefusesBadValues(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{
+		"mode=":                                        "/mode",
+		"mode=recover,platform=aws":                    "/platform",
+		"mode=recover,replicaCount=1":                  "replicaCount",
+		"mode=recover,image.repository=":               "image.repository is not set",
+		"mode=recover,cluster=management":              "set otherCluster.kubeconfigSecret",
+		"mode=recover,recovery=false":                  "has nothing to do",
+		"mode=karpenter,groups.labels.a=b":             "scalableResourceSelector",
+		"mode=karpenter,cluster=management":            "rightsOnly=true",
+		"mode=recover,otherCluster.kubeconfigSecret=a": "also set cluster",
+	} {
+		out, err := helm(t, "template", chart, "--set=image.repository=a", "--set="+values).CombinedOutput()
+		failsWith(t, err, nil)
+		check(t, says(string(out), want))
+	}
+}
+
+func TestChartRecoversOnEachPlatform(t *testing.T) {
+	t.Parallel()
+	for platform, name := range platformValues {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := clusterOn(t, platform)
+			r := install(t, c, c.Management, "mode=recover")
+			g := short(t, c, rig.Cloud{Quota: ptr.To(1)}, 1, quickRecovery("backoff-initial", "1h", "backoff-max", "1h"))
+			p := r.run("", nil)
+			p.passes(p.spec.LivenessProbe)
+			p.scrapes("scaletx_leader 1", sample("scaletx_group_shortfall_replicas", g, "1"), sample("scaletx_group_failed_replicas", g, "1"), sample("scaletx_group_backoff_seconds", g, "3"))
+			check(t, says(succeeds(t, command(t, c, "check", "--as=system:serviceaccount:"+c.Name+"-system:scaletx")), "0 problems and 0 warnings"))
+			g.SetCloud(rig.Cloud{})
+			succeeds(t, command(t, c, "retry", g.ID.Name))
+			g.whole(2)
+			p.scrapes(`scaletx_machines_replaced_total{class="Quota"} 1`, sample("scaletx_group_shortfall_replicas", g, "0"))
+			p.lacksNoRight()
+		})
+	}
+}
+
+// The second replica that each of these asks for is over the quota.
+var quotaOfOne = rig.GroupSpec{Cloud: rig.Cloud{Quota: ptr.To(1)}, Annotations: waits("shortage-wait", "1s", "hold-grace", "1s", "backoff-initial", "1h", "backoff-max", "1h")}
+
+func (p pod) countsOneOfEach() {
+	p.t.Helper()
+	p.scrapes(`scaletx_transactions_total{outcome="scaled_up"} 1`, `scaletx_transactions_total{outcome="scaled_down"} 1`, `scaletx_rollbacks_total{class="Quota"} 1`)
+	p.lacksNoRight()
+	equal(p.t, "the log has a transaction's ID", regexp.MustCompile(`RolledBack.*transaction"?[=:]"tx-`).MatchString(p.Log()), true)
+}
+
+// oneRunsAndOneIsRolledBack ends with the group empty again.
+func oneRunsAndOneIsRolledBack(g *group) {
+	t, c := g.t, g.Cluster
+	t.Helper()
+	check(t, c.SetPods(t.Context(), 1))
+	podsRun(t, c, 1)
+	g.rests(1)
+	check(t, c.SetPods(t.Context(), 2))
+	g.went(0, 1, 2, 1)
+	check(t, c.SetPods(t.Context(), 0))
+	g.went(0, 1, 2, 1, 0)
+	g.restsWith()
+}
+
+func TestChartScalesUnderKarpenter(t *testing.T) {
+	g := karpenterGroup(t, quotaOfOne)
+	c := g.Cluster
+	other := install(t, c, c.Management, "mode=karpenter", "cluster=management", "rightsOnly=true")
+	p := install(t, c, c.Workload, "mode=karpenter", "cluster=workload", "otherCluster.kubeconfigSecret=a").run(other.kubeconfig, nil)
+	p.passes(p.spec.LivenessProbe)
+	oneRunsAndOneIsRolledBack(g)
+	p.countsOneOfEach()
+}
+
+func TestStockScalesUnderTheChart(t *testing.T) {
+	c := stockCluster(t)
+	g := newGroup(t, c, quotaOfOne)
+	other := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "rightsOnly=true")
+	r := install(t, c, c.Workload, "mode=cluster-autoscaler", "cluster=workload", "otherCluster.kubeconfigSecret=a")
+	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, append(rig.QuickScaleDown(), "--kubeconfig="+r.kubeconfig, "--address=:8085", "--scan-interval=2s")...)
+	p.passes(p.spec.LivenessProbe)
+	oneRunsAndOneIsRolledBack(g)
+	p.countsOneOfEach()
+}
+
+func TestChartScalesUnderTheCoresCalls(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, quotaOfOne)
+	r := install(t, c, c.Management, "mode=cluster-autoscaler")
+	p := r.run("", []string{rig.StockVariable + "=" + writeStandIn(t)}, "--kubeconfig="+r.kubeconfig)
+	childOf(t, p.Process)
+	core := dial(t, socketOf(t, p.Process))
+	core.loop()
+	check(t, core.increase(g, 1))
+	node := g.rests(1).Joined()[0]
+	check(t, core.increase(g, 1))
+	g.went(0, 1, 2, 1)
+	g.restsWith(node)
+	core.loopUntil(g, "the Node", func(s seen) bool { return len(s.running()) == 1 })
+	check(t, core.delete(t.Context(), g, realNode(node)))
+	g.restsWith()
+	p.countsOneOfEach()
+}
