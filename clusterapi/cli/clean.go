@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 type cleanFlags struct {
@@ -41,7 +40,7 @@ written comes off the groups, their MachineSets and their Machines.
 }
 
 func (f *cleanFlags) run(ctx context.Context, args []string) error {
-	p, err := f.act(ctx, first(args), f.dryRun, txn.Policy{})
+	p, err := f.act(ctx, first(args), f.dryRun)
 	if err != nil {
 		return err
 	}
@@ -87,6 +86,7 @@ func (f *cleanFlags) clean(ctx context.Context, p *progress, s nodegroup.Status)
 	}
 	if !f.dryRun && len(traces) > 0 {
 		traces, err = p.Clean(ctx, s.ID, f.settings)
+		err = errors.Join(err, p.harm(s.ID))
 	}
 	for _, t := range traces {
 		if t.Setting {

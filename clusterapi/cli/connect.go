@@ -161,9 +161,14 @@ func (c *connection) look(ctx context.Context, group string) (*view, error) {
 // interruptible gives a command a context that the first Ctrl-C ends. The second kills the process.
 func interruptible(run func(context.Context, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+		if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
+			signals = append(signals, syscall.SIGHUP)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 		defer stop()
-		context.AfterFunc(ctx, stop)
+		// A terminal that closes may hang up twice.
+		context.AfterFunc(ctx, func() { signal.Ignore(syscall.SIGHUP); stop() })
 		// A reader that leaves, such as head, must not end a transaction half way.
 		signal.Ignore(syscall.SIGPIPE)
 		err := run(ctx, args)

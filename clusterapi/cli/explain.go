@@ -67,7 +67,7 @@ func explainTransaction(s nodegroup.Status, r report, clean string, now time.Tim
 		return st, next + " That waits: " + s.Blocked + "."
 	}
 	if now.After(t.Deadline.Add(lateBy)) {
-		next += fmt.Sprintf(" That is overdue, so it may not be running. Any other scaletx takes over %.0f minutes after the deadline, and %s does so at once.", txn.ForeignGrace.Minutes(), clean)
+		next += fmt.Sprintf(" That is overdue, so it may not be running. Any other scaletx takes over %.0f minutes after the deadline. If none runs, use %s.", txn.ForeignGrace.Minutes(), clean)
 	}
 	return st, next
 }

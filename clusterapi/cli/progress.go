@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,17 +19,20 @@ type progress struct {
 	app *app
 
 	mu    sync.Mutex
-	notes []txn.Note
+	notes map[nodegroup.ID][]txn.Note
 }
 
 // act opens an engine for a command that writes, unless this is a dry run.
-func (c *connection) act(ctx context.Context, group string, dryRun bool, waits txn.Policy) (*progress, error) {
+func (c *connection) act(ctx context.Context, group string, dryRun bool, amend ...func(*nodegroup.Config)) (*progress, error) {
 	config, err := c.config(group)
 	if err != nil {
 		return nil, err
 	}
-	p := &progress{app: c.app}
-	config.ReadOnly, config.Reported, config.Waits = dryRun, p.note, config.Waits.Override(waits)
+	p := &progress{app: c.app, notes: map[nodegroup.ID][]txn.Note{}}
+	config.ReadOnly, config.Reported = dryRun, p.note
+	for _, change := range amend {
+		change(&config)
+	}
 	p.view, err = open(ctx, config)
 	return p, err
 }
@@ -44,7 +48,7 @@ func (p *progress) note(id nodegroup.ID, n txn.Note) {
 	p.say(id, c, n.Message)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.notes = append(p.notes, n)
+	p.notes[id] = append(p.notes[id], n)
 }
 
 func (p *progress) say(id nodegroup.ID, c colour, text string) {
@@ -53,18 +57,27 @@ func (p *progress) say(id nodegroup.ID, c colour, text string) {
 	p.app.out.hanging("", "  ", c, id.Name+": "+text)
 }
 
+// harm returns an error if a decrement in the group has not removed what it named.
+func (p *progress) harm(id nodegroup.ID) error {
+	if n, found := p.noted(id, txn.BystanderLost, txn.VictimSurvived); found {
+		return fmt.Errorf("%s: %s", id, n.Message)
+	}
+	return nil
+}
+
 // noted returns the first note with one of the reasons.
-func (p *progress) noted(reasons ...txn.Reason) (txn.Note, bool) {
+func (p *progress) noted(id nodegroup.ID, reasons ...txn.Reason) (txn.Note, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.notes, func(n txn.Note) bool { return slices.Contains(reasons, n.Reason) }); i >= 0 {
-		return p.notes[i], true
+	if i := slices.IndexFunc(p.notes[id], func(n txn.Note) bool { return slices.Contains(reasons, n.Reason) }); i >= 0 {
+		return p.notes[id][i], true
 	}
 	return txn.Note{}, false
 }
 
-// follow says how a group changes, until stop is called.
-func (p *progress) follow(id nodegroup.ID) (stop func()) {
+// follow says how a group changes, and what Ctrl-C leads to, until stop is called.
+func (p *progress) follow(ctx context.Context, id nodegroup.ID, interrupted string) (stop func()) {
+	quiet := context.AfterFunc(ctx, func() { p.say(id, yellow, interrupted+"; a second Ctrl-C leaves that undone") })
 	ticker, done := p.app.clock.NewTicker(time.Second), make(chan struct{})
 	var following sync.WaitGroup
 	following.Go(func() {
@@ -85,6 +98,7 @@ func (p *progress) follow(id nodegroup.ID) (stop func()) {
 		}
 	})
 	return func() {
+		quiet()
 		ticker.Stop()
 		close(done)
 		following.Wait()
@@ -93,14 +107,14 @@ func (p *progress) follow(id nodegroup.ID) (stop func()) {
 
 func (p *progress) standing(id nodegroup.ID) []string {
 	s, found := p.Status(id)
-	if !found {
+	if !found || len(s.Transactions) == 0 {
 		return nil
 	}
 	r := newReport(s, p.app.name, p.app.clock.Now())
 	lines := []string{r.counts()}
 	for _, m := range r.Machines {
-		if m.State == starting && m.Transaction != "" && m.Detail != "" {
-			lines = append(lines, m.Name+": "+m.Detail)
+		if detail := cmp.Or(m.Error.String(), m.Detail); m.Transaction != "" && detail != "" {
+			lines = append(lines, m.Name+": "+detail)
 		}
 	}
 	if s.Blocked != "" {
@@ -116,7 +130,7 @@ func (p *progress) finish(ctx context.Context, id nodegroup.ID) error {
 
 func (p *progress) advise(id nodegroup.ID, err error) error {
 	if errors.Is(err, nodegroup.ErrOwed) {
-		return fmt.Errorf(`%w; a running scaletx takes it over %.0f minutes after its deadline, or run "%s clean %s"`, err, txn.ForeignGrace.Minutes(), p.app.name, id)
+		return fmt.Errorf(`%w; a running scaletx takes it over %.0f minutes after its deadline; if none runs, use "%s clean %s"`, err, txn.ForeignGrace.Minutes(), p.app.name, id)
 	}
 	return err
 }

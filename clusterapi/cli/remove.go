@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 type removeFlags struct {
@@ -36,7 +35,7 @@ Write NAME, node/NAME or machine/NAME.`,
 }
 
 func (f *removeFlags) run(ctx context.Context, args []string) error {
-	p, err := f.act(ctx, "", f.dryRun, txn.Policy{})
+	p, err := f.act(ctx, "", f.dryRun)
 	if err != nil {
 		return err
 	}
@@ -45,11 +44,18 @@ func (f *removeFlags) run(ctx context.Context, args []string) error {
 	if err == nil {
 		err = refuseKarpenter(s)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if m.Leaving {
+	case m.StandIn:
+		return fmt.Errorf(`the provider of %s chooses which instance goes, so %s cannot be named; use "%s scale"`, s.ID, args[0], f.name)
+	case m.Transaction != "":
+		return fmt.Errorf("%s belongs to the open scale-up %s, whose caller rolls it back if it does not join", m.Name, m.Transaction)
+	case m.Leaving:
 		p.say(s.ID, plain, m.Name+" is already on its way out")
+		if len(s.Transactions) > 0 {
+			p.say(s.ID, plain, newReport(s, f.name, f.clock.Now()).NextStep)
+		}
 		return nil
 	}
 	return p.shrink(ctx, s, 0, []nodegroup.Machine{m}, f.dryRun)
@@ -63,11 +69,12 @@ func (p *progress) shrink(ctx context.Context, s nodegroup.Status, vacancies int
 	for _, m := range machines {
 		victims, names, target = append(victims, nodegroup.Victim{Name: m.Name, UID: m.UID}), append(names, m.Name), target-1
 	}
+	unnamed := len(machines) > 0 && machines[0].StandIn
+	if unnamed {
+		names = []string{count(len(machines), "instance") + " of the pool's own choice, which nothing has drained"}
+	}
 	if vacancies > 0 {
 		names = append(names, count(vacancies, "replica")+" with no Machine")
-	}
-	if len(names) == 0 {
-		return fmt.Errorf("%s has only replicas that another caller has just asked for; try again when they have Machines", s.ID)
 	}
 	waits, err := p.Try(s.ID, -vacancies, victims...)
 	if err == nil && s.Elsewhere && slices.ContainsFunc(machines, func(m nodegroup.Machine) bool { return m.Ready }) {
@@ -78,7 +85,7 @@ func (p *progress) shrink(ctx context.Context, s nodegroup.Status, vacancies int
 	}
 
 	p.say(s.ID, plain, "removing "+some(names))
-	stop := p.follow(s.ID)
+	stop := p.follow(ctx, s.ID, "finishing what can no longer be undone, and dropping the rest")
 	if vacancies > 0 {
 		if err = p.Withdraw(ctx, s.ID, vacancies, false); err == nil {
 			err = p.finish(ctx, s.ID)
@@ -88,13 +95,14 @@ func (p *progress) shrink(ctx context.Context, s nodegroup.Status, vacancies int
 		err = p.Shrink(ctx, s.ID, victims...)
 	}
 	if !errors.Is(err, nodegroup.ErrOwed) {
-		err = errors.Join(err, p.finish(ctx, s.ID))
+		err = errors.Join(overtaken(err), p.finish(ctx, s.ID))
 	}
 	stop()
 	after := p.outcome(s.ID)
-	if n, bad := p.noted(txn.BystanderLost, txn.VictimSurvived); bad && err == nil {
-		err = fmt.Errorf("%s: %s", s.ID, n.Message)
-	} else if err == nil && vacancies > 0 && after.Size > target {
+	if err == nil && !unnamed {
+		err = p.harm(s.ID)
+	}
+	if err == nil && vacancies > 0 && after.Size > target {
 		err = fmt.Errorf("%s has %s, and not %d: a Machine was made meanwhile; run the command again", s.ID, count(after.Size, "replica"), target)
 	}
 	return err

@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func (a *app) retryCommand() *cobra.Command {
@@ -20,7 +18,7 @@ cluster-autoscaler also keeps a backoff of its own, which this does not end.
 ` + groupHelp,
 		Args: cobra.ExactArgs(1),
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			p, err := c.act(ctx, args[0], false, txn.Policy{})
+			p, err := c.act(ctx, args[0], false)
 			if err != nil {
 				return err
 			}

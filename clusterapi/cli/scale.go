@@ -53,14 +53,16 @@ func (f *scaleFlags) run(ctx context.Context, args []string) error {
 	if d := f.waits.JoinTimeout; d != 0 && d < txn.MinWait {
 		return fmt.Errorf("--join-timeout is %s: write a duration of %s or more", d, txn.MinWait)
 	}
-	p, err := f.act(ctx, args[0], f.dryRun, f.waits)
+	p, err := f.act(ctx, args[0], f.dryRun, func(config *nodegroup.Config) {
+		config.Waits, config.Target = config.Waits.Override(f.waits), &f.replicas
+	})
 	if err != nil {
 		return err
 	}
 	defer p.close()
 	s, err := p.group(args[0])
 	if err == nil {
-		err = refuseKarpenter(s)
+		err = cmp.Or(refuseKarpenter(s), f.refuseBusy(s))
 	}
 	switch {
 	case err != nil:
@@ -77,6 +79,24 @@ func (f *scaleFlags) run(ctx context.Context, args []string) error {
 	return p.shrink(ctx, s, vacancies, victims, f.dryRun)
 }
 
+// refuseBusy keeps a size from being worked out from one that is about to change. Only scale-ups add up.
+func (f *scaleFlags) refuseBusy(s nodegroup.Status) error {
+	for _, t := range s.Transactions {
+		if t.Kind != nodegroup.ScaleUp || t.Count > 0 && f.replicas < s.Size {
+			return fmt.Errorf(`%s has a %s by %s open; try again when "%s status %[1]s" shows that it has closed`, s.ID, transactionNouns[t.Kind], t.Caller, f.name)
+		}
+	}
+	return nil
+}
+
+// overtaken explains the refusal of a request that was within bounds a moment ago.
+func overtaken(err error) error {
+	if errors.Is(err, txn.ErrBounds) {
+		return fmt.Errorf("the group has changed meanwhile, and this would no longer give the size that you asked for (%w)", err)
+	}
+	return err
+}
+
 // refuseKarpenter keeps a count from changing that must agree with NodeClaims.
 func refuseKarpenter(s nodegroup.Status) error {
 	if s.Settings.Karpenter || slices.ContainsFunc(s.Machines, func(m nodegroup.Machine) bool { return m.Claim != "" || m.Labelled }) {
@@ -88,10 +108,8 @@ func refuseKarpenter(s nodegroup.Status) error {
 
 // choose picks what is worth least: vacancies, Machines that have failed, that have not joined, that are not Ready, and then the newest.
 func choose(s nodegroup.Status, n int32) (vacancies int32, victims []nodegroup.Machine) {
-	for _, v := range s.Vacancies {
-		if v.Transaction == "" && vacancies < n {
-			vacancies++
-		}
+	for range s.Vacancies {
+		vacancies = min(vacancies+1, n)
 	}
 	worth := func(m nodegroup.Machine) (worth int) {
 		for _, holds := range []bool{m.Pinned != "", m.Failure.Class == "", m.Joined, m.Ready} {
@@ -115,27 +133,33 @@ func (p *progress) grow(ctx context.Context, s nodegroup.Status, target int32, d
 		return p.dryRun(s.ID, fmt.Sprintf("would go from %d to %s", s.Size, count(target, "replica")), waits, err)
 	}
 
-	stop := p.follow(s.ID)
+	stop := p.follow(ctx, s.ID, "rolling back what has not joined")
 	transaction, err := p.Grow(ctx, s.ID, target-s.Size)
 	if err == nil {
 		if err = p.advise(s.ID, p.Await(ctx, s.ID)); ctx.Err() != nil {
-			p.say(s.ID, yellow, "rolling back what has not joined; Ctrl-C again leaves that undone")
 			// After an error the rollback goes on, and finish says how it ends.
 			_ = p.RollBack(ctx, s.ID, transaction)
 			err = errInterrupted
 		}
 	}
 	if !errors.Is(err, nodegroup.ErrOwed) {
-		err = errors.Join(err, p.finish(ctx, s.ID))
+		err = errors.Join(overtaken(err), p.finish(ctx, s.ID))
 	}
 	stop()
 	after := p.outcome(s.ID)
-	if n, bad := p.noted(txn.ScaleUpFailed, txn.Superseded, txn.BystanderLost, txn.VictimSurvived); bad && err == nil {
-		err = fmt.Errorf("%s has %s, and not %d: %s", s.ID, count(after.Size, "replica"), target, n.Message)
-	} else if err == nil && after.Size < target {
-		err = fmt.Errorf("%s has %s, and not %d: another caller has removed some meanwhile", s.ID, count(after.Size, "replica"), target)
+	if err = cmp.Or(err, p.harm(s.ID)); err != nil {
+		return err
 	}
-	return err
+	n, undone := p.noted(s.ID, txn.ScaleUpFailed, txn.Superseded, txn.RolledBack)
+	switch {
+	case n.Reason == txn.RolledBack && after.Backoff.Attempts > 0:
+		n.Message = after.Backoff.Failure.Error()
+	case !undone && after.Size >= target:
+		return nil
+	case !undone:
+		n.Message = "another caller has removed some meanwhile"
+	}
+	return fmt.Errorf("%s has %s, and not %d: %s", s.ID, count(after.Size, "replica"), target, n.Message)
 }
 
 // dryRun returns the refusal, or else says what would be done.

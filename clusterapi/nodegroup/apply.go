@@ -96,6 +96,9 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 		if c.resize != nil {
 			c.resize.Sent = txn.Revision{ResourceVersion: live.Group.ResourceVersion, Generation: live.Group.Generation}
 		}
+		if !refusal(err) {
+			c.doubt = g.now().Add(txn.LateWrite)
+		}
 		g.fault(c, err)
 	}
 	g.refuseRemovals(calls, err)

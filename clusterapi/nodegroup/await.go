@@ -22,8 +22,8 @@ func (e *Engine) poll(ctx context.Context, holds func() bool) error {
 	return nil
 }
 
-// Await returns once the engine has no transaction left open in a group, and no mark left
-// to take off. [Config.Reported] tells how each ended. If one is stuck past its deadline, or
+// Await returns once the engine has no transaction left open in a group, no write that may yet open one, and
+// no mark left to take off. [Config.Reported] tells how each ended. If one is stuck past its deadline, or
 // the group is paused, the error is an [ErrOwed] that says why, and the transaction stays open.
 func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 	defer wrap(&err, "waiting for %s", id)
@@ -47,7 +47,7 @@ func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 			stuck = ErrNotFound
 		case !open:
 			// The notes of the last write come after the cache has it.
-			return !g.working
+			return !g.working && !g.inDoubt()
 		case !e.Leads():
 			stuck = ErrNotLeader
 		case why != "", g.now().After(due.Add(rollbackTimeout)):
@@ -56,6 +56,16 @@ func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 		return stuck != nil
 	})
 	return cmp.Or(err, stuck)
+}
+
+// inDoubt reports whether an increment whose caller has left may yet land. It needs the mutex.
+func (g *group) inDoubt() bool {
+	for _, c := range g.calls {
+		if c.abort != nil && g.now().Before(c.doubt) {
+			return true
+		}
+	}
+	return false
 }
 
 // unfinished reports whether a process has work left in a group, and the last deadline for that.

@@ -52,6 +52,9 @@ type Config struct {
 	// OnDemand is for a program that makes one change and leaves. The engine then acts only on the groups
 	// that it is called for, recovers nothing, and reports only what it does. Start waits for every cache.
 	OnDemand bool
+	// Target, if it is set, narrows each group's bounds to that size. A change that is
+	// meant to reach it then cannot overshoot, whatever another caller does meanwhile.
+	Target *int32
 
 	// Changed, if it is set, is told of each group that the engine has looked at afresh while it leads. It must not block.
 	Changed func(ID)

@@ -92,6 +92,9 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
 	v := txn.View{Ledger: f.Group.Ledger()}
 	v.Group, v.Machines = f.State()
+	if target := e.config.Target; target != nil {
+		v.Group.Min, v.Group.Max = max(v.Group.Min, *target), min(v.Group.Max, *target)
+	}
 	for i, m := range f.Machines {
 		infra, _ := e.infraMachines.get(m.Namespace, m.Infrastructure)
 		v.Machines[i].Fault = m.FaultWith(infra)

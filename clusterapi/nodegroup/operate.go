@@ -79,6 +79,19 @@ func (e *Engine) Clean(ctx context.Context, id ID, settings bool) (removed []Tra
 	}
 	g.heir.Store(true)
 	defer g.heir.Store(false)
+	// An abort spares a Machine that a claim holds.
+	state, _ := e.Group(id)
+	var launching []Victim
+	for _, m := range state.Machines {
+		if m.Claim != "" && m.Transaction != "" && !m.Joined {
+			launching = append(launching, Victim{Name: m.Name, UID: m.UID, Unjoined: true})
+		}
+	}
+	if len(launching) > 0 {
+		if err := e.Shrink(ctx, id, launching...); err != nil {
+			return nil, err
+		}
+	}
 	// All are given up at once, so that they share a decrement.
 	_, view, _ := e.glance(id)
 	for _, grow := range view.Ledger.Grows {

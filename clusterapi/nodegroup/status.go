@@ -52,14 +52,14 @@ const (
 	ScaleDown TransactionKind = "ScaleDown"
 )
 
-// Status returns that of one selected group. An engine that does not lead has not timed the
-// errors that Machines show, and takes each to have lasted long enough to be a failure.
+// Status returns that of one selected group. An engine that does not lead, or is OnDemand, has not
+// timed the errors that Machines show, and takes each to have lasted long enough to be a failure.
 func (e *Engine) Status(id ID) (Status, bool) {
 	f, view, found := e.glance(id)
 	if !found {
 		return Status{}, false
 	}
-	if !e.Leads() {
+	if !e.Leads() || e.config.OnDemand {
 		for i := range view.Machines {
 			view.Machines[i].FaultSeen, view.Machines[i].MarkSeen = time.Time{}, time.Time{}
 		}

@@ -46,6 +46,9 @@ const StallTime = 10 * time.Second
 // ForeignGrace is how long past its deadline another caller's transaction is left alone.
 const ForeignGrace = 5 * time.Minute
 
+// LateWrite is the API server's limit on a request.
+const LateWrite = time.Minute
+
 // MinWait is the least that a user may set.
 const MinWait = time.Second
 
@@ -85,8 +88,6 @@ const (
 	// refillWait is how long a claim waits for a Machine that the platform owes the group.
 	// Unbounded, it could wait on a drain that a disruption budget holds until the claim's pods run.
 	refillWait = time.Minute
-	// lateWrite is the API server's limit on a request.
-	lateWrite = time.Minute
 	// joinWindow is how long later victims may join a scale-down. Unbounded,
 	// a trickle of them could put off the decrement for good.
 	joinWindow = time.Second

@@ -153,7 +153,7 @@ func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
 // yet land on it. Landing beside a later decrement, that would draw it. Any write shuts the mark out.
 func (p *plan) fence(name string) bool {
 	m := p.byName[name]
-	if m == nil || m.Mark != "" || m.Deleting() || m.Paused || m.StandIn || p.reached(p.draft.Shrink.Deadline.Add(lateWrite)) {
+	if m == nil || m.Mark != "" || m.Deleting() || m.Paused || m.StandIn || p.reached(p.draft.Shrink.Deadline.Add(LateWrite)) {
 		return false
 	}
 	// Under the shrink's own ID, its echo would pass for that of a mark that followed it.

@@ -48,15 +48,16 @@ func TestChartIsAcceptedInEachModeOnEachPlatform(t *testing.T) {
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"mode=":                                        "/mode",
-		"mode=recover,platform=aws":                    "/platform",
-		"mode=recover,replicaCount=1":                  "replicaCount",
-		"mode=recover,image.repository=":               "image.repository is not set",
-		"mode=recover,cluster=management":              "set otherCluster.kubeconfigSecret",
-		"mode=recover,recovery=false":                  "has nothing to do",
-		"mode=karpenter,groups.labels.a=b":             "scalableResourceSelector",
-		"mode=karpenter,cluster=management":            "rightsOnly=true",
-		"mode=recover,otherCluster.kubeconfigSecret=a": "also set cluster",
+		"mode=":                                                  "/mode",
+		"mode=recover,platform=aws":                              "/platform",
+		"mode=recover,replicaCount=1":                            "replicaCount",
+		"mode=recover,image.repository=":                         "image.repository is not set",
+		"mode=recover,cluster=management":                        "set groups.clusterName",
+		"mode=recover,cluster=management,groups.clusterName=a":   "set otherCluster.kubeconfigSecret",
+		"mode=recover,recovery=false":                            "has nothing to do",
+		"mode=karpenter,groups.labels.a=b":                       "scalableResourceSelector",
+		"mode=karpenter,cluster=management,groups.clusterName=a": "rightsOnly=true",
+		"mode=recover,otherCluster.kubeconfigSecret=a":           "also set cluster",
 	} {
 		out, err := helm(t, "template", chart, "--set=image.repository=a", "--set="+values).CombinedOutput()
 		failsWith(t, err, nil)
@@ -113,7 +114,7 @@ func TestChartScalesUnderKarpenter(t *testing.T) {
 	g := karpenterGroup(t, quotaOfOne)
 	c := g.Cluster
 	other := install(t, c, c.Management, "mode=karpenter", "cluster=management", "rightsOnly=true")
-	p := install(t, c, c.Workload, "mode=karpenter", "cluster=workload", "otherCluster.kubeconfigSecret=a").run(other.kubeconfig, nil)
+	p := install(t, c, c.Workload, "mode=karpenter", "cluster=workload", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name).run(other.kubeconfig, nil)
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)
 	p.countsOneOfEach()
@@ -122,9 +123,9 @@ func TestChartScalesUnderKarpenter(t *testing.T) {
 func TestStockScalesUnderTheChart(t *testing.T) {
 	c := stockCluster(t)
 	g := newGroup(t, c, quotaOfOne)
-	other := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "rightsOnly=true")
-	r := install(t, c, c.Workload, "mode=cluster-autoscaler", "cluster=workload", "otherCluster.kubeconfigSecret=a")
-	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, append(rig.QuickScaleDown(), "--kubeconfig="+r.kubeconfig, "--address=:8085", "--scan-interval=2s")...)
+	other := install(t, c, c.Workload, "mode=cluster-autoscaler", "cluster=workload", "rightsOnly=true")
+	r := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name)
+	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, append(rig.QuickScaleDown(), "--cloud-config="+r.kubeconfig, "--address=:8085", "--scan-interval=2s")...)
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)
 	p.countsOneOfEach()

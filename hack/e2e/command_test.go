@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/creack/pty"
 	"k8s.io/utils/ptr"
 
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/hack/rig"
 )
 
@@ -85,6 +88,65 @@ func TestCommandsBesideTheProvider(t *testing.T) {
 	}
 	g.restsWith(g.first...)
 	g.went(1, 2, 4, 2, 1)
+}
+
+func TestTwoCommandsDoNotOvershoot(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Light: true})
+	proxy, release := newProxy(t, c.Management, ""), make(chan struct{})
+	held := proxy.Inject(rig.Fault{Match: g.write, Hold: release})
+	late := command(t, c, "scale", g.ID.Name, "--replicas=1")
+	late.Args = append(late.Args, "--kubeconfig="+proxy.Kubeconfig)
+	var out strings.Builder
+	late.Stderr = &out
+	check(t, late.Start())
+	hit(t, held)
+	check(t, g.Patch(t.Context(), `{"spec":{"replicas":1}}`))
+	close(release)
+	failsWith(t, late.Wait(), nil, "exit status 1")
+	check(t, says(out.String(), "the group has changed meanwhile"))
+	g.went(0, 1)
+}
+
+func TestInterruptedCommandRollsBackAWriteThatLandsLate(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+	g.settled()
+	proxy, release := newProxy(t, c.Management, ""), make(chan struct{})
+	held := proxy.Inject(rig.Fault{Match: g.writeOf(1), Hold: release})
+	scale, err := rig.Run("scale", nil, rig.Binary("scaletx"), "scale", g.ID.String(), "--replicas=1", "--kubeconfig="+proxy.Kubeconfig)
+	check(t, err)
+	logOnFailure(t, scale)
+	hit(t, held)
+	reads := func() int {
+		return len(proxy.Requests(func(r rig.Request) bool { return r.Verb == "get" && r.Name == g.ID.Name && r.Applied() }))
+	}
+	before := reads()
+	scale.Signal(os.Interrupt)
+	until(t, "the command to find no increment", func() bool { return reads() >= before+2 })
+	g.settled()
+	close(release)
+	until(t, "the command to end", func() bool { _, exited := scale.Status(); return exited })
+	g.went(0, 1, 0)
+	g.restsWith()
+}
+
+func TestCleanRollsBackALaunchAndKeepsANodeThatServesAClaim(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Karpenter: true})
+	claim := func(id string) nodegroup.Claim { return nodegroup.Claim{ID: id, Deadline: time.Now().Add(time.Hour)} }
+	served, err := e.Provision(t.Context(), g.ID, claim("served"))
+	check(t, err)
+	g.SetCloud(rig.Cloud{NoHosts: true})
+	go func() { _, _ = e.Provision(t.Context(), g.ID, claim("launching")) }()
+	g.until("both claims", func(s rig.State) bool { return len(claimed(s)) == 2 })
+	e.stop()
+
+	succeeds(t, command(t, g.Cluster, "clean"))
+	left := g.rests(1).Machines[0]
+	equal(t, "the Machine, its claim and its claimant", left.Name+left.Labels[machineapi.ClaimLabel]+left.Annotations[machineapi.ClaimantAnnotation], served.Name)
+	g.went(0, 1, 2, 1)
 }
 
 func TestStockBesideAScaleThatFails(t *testing.T) {

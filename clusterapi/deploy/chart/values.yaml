@@ -12,6 +12,7 @@ image:
 imagePullSecrets: []
 
 # Which groups to take. With a namespace, the rights on Machines are a Role there.
+# With two clusters on Cluster API, clusterName is required.
 groups:
   namespace: ""
   clusterName: ""
@@ -26,6 +27,8 @@ otherCluster:
   key: value
 # Install only the ServiceAccount and its rights, as the other cluster needs.
 rightsOnly: false
+# Where the Lease goes, and cluster-autoscaler's ConfigMaps. By default the release's namespace, or kube-system in another cluster than the pod's.
+leaseNamespace: ""
 
 # On Cluster API, the kinds of InfraMachine that may be read, with their templates and pools.
 infrastructureKinds:

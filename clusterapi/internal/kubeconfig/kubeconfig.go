@@ -39,5 +39,5 @@ func load(path string) (*rest.Config, error) {
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("it has no current context")
 	}
-	return config, err
+	return config, Safe(err)
 }

@@ -3,7 +3,9 @@ package kubeconfig
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -14,23 +16,38 @@ import (
 func CheckPath(source, path string) error {
 	// No file name is that long.
 	const longestName = 255
-	if strings.ContainsAny(path, "\n{") || len(path) > 4*longestName || len(path) > longestName && !strings.Contains(path, ".") && !strings.HasPrefix(path, "/") {
-		return fmt.Errorf("%s looks like the text of a kubeconfig; put that in a file, and give its path", source)
+	for _, file := range filepath.SplitList(path) {
+		if strings.ContainsAny(file, "\n{") || len(file) > longestName && !strings.Contains(file, ".") && !filepath.IsAbs(file) {
+			return fmt.Errorf("%s looks like the text of a kubeconfig; put that in a file, and give its path", source)
+		}
 	}
 	return nil
 }
 
-var lineNumber = regexp.MustCompile(`yaml: (line \d+)`)
+var (
+	lineNumber = regexp.MustCompile(`yaml: (line \d+)`)
+	fileField  = regexp.MustCompile(`unable to read (client-key|client-cert|certificate-authority)`)
+)
 
-// Safe replaces an error from parsing a kubeconfig, which can quote any part of it. It returns any other as it is.
+// Safe replaces an error from loading a kubeconfig that can quote a part of it. It returns any other as it is.
 func Safe(err error) error {
-	if !strings.Contains(err.Error(), "error loading config file") {
-		return err
+	if err == nil {
+		return nil
 	}
-	if found := lineNumber.FindStringSubmatch(err.Error()); found != nil {
-		return fmt.Errorf("it is not valid YAML, at %s", found[1])
+	pathErr, _ := errors.AsType[*fs.PathError](err)
+	switch text := err.Error(); {
+	case lineNumber.MatchString(text):
+		return fmt.Errorf("it is not valid YAML, at %s", lineNumber.FindStringSubmatch(text)[1])
+	case strings.Contains(text, "error loading config file"):
+		return errors.New(`it is not a valid kubeconfig; "kubectl config view" says why`)
+	case fileField.MatchString(text):
+		return fmt.Errorf("its %s is not the path of a file that can be read; the content itself goes in the field that ends in -data", fileField.FindStringSubmatch(text)[1])
+	case strings.Contains(text, "proxy-url"):
+		return errors.New("its proxy-url is not an http, https or socks5 URL")
+	case pathErr != nil && pathErr.Op == "open":
+		return fmt.Errorf("its tokenFile cannot be read: %w", pathErr.Err)
 	}
-	return errors.New(`it is not a valid kubeconfig; "kubectl config view" says why`)
+	return err
 }
 
 // Public returns a server's address without any user name and password.

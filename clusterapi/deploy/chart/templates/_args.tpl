@@ -9,7 +9,7 @@
 {{- $terms := list (printf "namespace=%s" $groups.namespace) (printf "clusterName=%s" $groups.clusterName) (include "scaletx.labelTerms" .) }}
 - --cloud-provider=clusterapi
 - {{ print "--node-group-auto-discovery=clusterapi:" (without $terms "namespace=" "clusterName=" "" | join ",") | quote }}
-- --namespace={{ .Release.Namespace }}
+- --namespace={{ include "scaletx.leaseNamespace" . }}
 - --leader-elect=true
 {{- if eq .Values.cluster "workload" }}
 - --cloud-config=/etc/scaletx/other/kubeconfig
@@ -22,7 +22,7 @@
 {{- define "scaletx.args.karpenter" }}
 {{- if .Values.groups.labels }}{{ fail "groups.labels does not apply under Karpenter; use the scalableResourceSelector of a ClusterAPINodeClass" }}{{ end }}
 {{- if eq .Values.cluster "management" }}{{ fail "Karpenter runs beside the Nodes; install it there with cluster=workload, and here with rightsOnly=true" }}{{ end }}
-- --leader-election-namespace={{ .Release.Namespace }}
+- --leader-election-namespace={{ include "scaletx.leaseNamespace" . }}
 - --metrics-port=8087
 - --health-probe-port=8081
 {{- with .Values.groups.namespace }}
@@ -39,8 +39,8 @@
 {{- define "scaletx.args.recover" }}
 {{- if eq (include "scaletx.recovery" .) "off" }}{{ fail "with recovery off, the mode recover has nothing to do; set recovery to dry-run" }}{{ end }}
 - recover
-- --leader-election-namespace={{ .Release.Namespace }}
-- --leader-election-name={{ include "scaletx.name" . }}
+- --leader-election-namespace={{ include "scaletx.leaseNamespace" . }}
+- --leader-election-name={{ include "scaletx.lease" . }}
 {{- with .Values.groups.namespace }}
 - --namespace={{ . }}
 {{- end }}

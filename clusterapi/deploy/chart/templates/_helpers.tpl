@@ -24,6 +24,22 @@ labels:
 {{- get (dict "cluster-api" "cluster.x-k8s.io" "kubermatic" "cluster.k8s.io" "openshift" "machine.openshift.io") .Values.platform -}}
 {{- end }}
 
+{{/* The autoscalers keep their Lease beside the Nodes, and recovery beside the Machines. This is empty if that is the other cluster. */}}
+{{- define "scaletx.leaseIsHere" -}}
+{{- if ne .Values.cluster (ternary "workload" "management" (eq .Values.mode "recover")) }}true{{ end -}}
+{{- end }}
+
+{{/* Another cluster than the pod's may lack the release's namespace. */}}
+{{- define "scaletx.leaseNamespace" -}}
+{{- $local := and (include "scaletx.leaseIsHere" .) (not .Values.rightsOnly) }}
+{{- .Values.leaseNamespace | default (ternary "kube-system" .Release.Namespace (empty $local)) -}}
+{{- end }}
+
+{{- define "scaletx.lease" -}}
+{{- $own := list (include "scaletx.name" .) .Values.groups.namespace .Values.groups.clusterName | compact | join "." }}
+{{- get (dict "cluster-autoscaler" "cluster-autoscaler" "karpenter" "karpenter-leader-election" "recover" $own) .Values.mode -}}
+{{- end }}
+
 {{/* YAML reads a bare on or off as a boolean. */}}
 {{- define "scaletx.recovery" -}}
 {{- if kindIs "bool" .Values.recovery }}{{ ternary "on" "off" .Values.recovery }}{{ else }}{{ .Values.recovery }}{{ end -}}

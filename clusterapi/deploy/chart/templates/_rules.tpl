@@ -54,9 +54,8 @@
 
 {{/* A create cannot be limited to a name. */}}
 {{- define "scaletx.rules.lease" }}
-{{- $lease := get (dict "cluster-autoscaler" "cluster-autoscaler" "karpenter" "karpenter-leader-election" "recover" (include "scaletx.name" .)) .Values.mode }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $lease }}], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "scaletx.lease" . }}], verbs: [get, update]}
 {{- if eq .Values.mode "cluster-autoscaler" }}
 - {apiGroups: [""], resources: [configmaps], verbs: [create, list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get, update, delete]}

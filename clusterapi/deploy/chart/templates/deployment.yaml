@@ -2,6 +2,7 @@
 {{- $mode := .Values.mode }}
 {{- $other := ne .Values.cluster "both" }}
 {{- if and (not $other) .Values.otherCluster.kubeconfigSecret }}{{ fail "otherCluster.kubeconfigSecret is set; also set cluster to management or workload, to say which this one is" }}{{ end }}
+{{- if and $other (eq .Values.platform "cluster-api") (not .Values.groups.clusterName) }}{{ fail "a management cluster can have the groups of many clusters; set groups.clusterName" }}{{ end }}
 {{- $health := ternary 8081 8087 (eq $mode "karpenter") }}
 apiVersion: apps/v1
 kind: Deployment

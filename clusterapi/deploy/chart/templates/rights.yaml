@@ -8,7 +8,6 @@ metadata:
 {{- if ne .Values.cluster "management" }}
 {{- include "scaletx.role" (dict "root" . "suffix" "nodes" "rules" (print "scaletx.rules." .Values.mode) "namespace" "") }}
 {{- end }}
-{{- /* The autoscalers keep their Lease beside the Nodes, and recovery beside the Machines. */}}
-{{- if ne .Values.cluster (ternary "workload" "management" (eq .Values.mode "recover")) }}
-{{- include "scaletx.role" (dict "root" . "suffix" "lease" "rules" "scaletx.rules.lease" "namespace" .Release.Namespace) }}
+{{- if include "scaletx.leaseIsHere" . }}
+{{- include "scaletx.role" (dict "root" . "suffix" "lease" "rules" "scaletx.rules.lease" "namespace" (include "scaletx.leaseNamespace" .)) }}
 {{- end }}
