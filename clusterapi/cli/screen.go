@@ -23,7 +23,7 @@ type screen struct {
 func newScreen(out io.Writer) *screen {
 	s := &screen{Writer: out}
 	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil { //nolint:gosec // A descriptor fits.
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
 			s.width, s.coloured = width, os.Getenv("NO_COLOR") == ""
 		}
 	}

@@ -127,7 +127,7 @@ func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o off
 	if p.cached.Get(ctx, client.ObjectKey{Name: claim.Labels[karpv1.NodePoolLabelKey]}, &pool) == nil {
 		allowed = poolRequirements(&pool)
 	}
-	for key, value := range m.Node.Labels {
+	for key, value := range m.Node.Labels() {
 		// The core reads an old spelling of a key as the new one, and two values would then rule each other out.
 		if _, alias := karpv1.NormalizedLabels[key]; !alias && allowed.Get(key).Has(value) {
 			labels[key] = value

@@ -117,10 +117,10 @@ func FuzzLearned(f *testing.F) {
 
 func learnFromOneNode(g *Scalable) string {
 	return Family{Group: g, Machines: []*Machine{{State: txn.Machine{Created: storedTime.AddDate(0, 0, 1)}}}}.Learn(func(*Machine) (Lesson, bool) {
-		return Lesson{
-			Allocatable: corev1.ResourceList{"cpu": resource.MustParse("3900m"), "memory": resource.MustParse("15Gi")},
-			Labels:      map[string]string{corev1.LabelArchStable: "arm64", corev1.LabelTopologyZone: "a"},
-		}, true
+		n := &corev1.Node{}
+		n.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("3900m"), "memory": resource.MustParse("15Gi")}
+		n.Labels = map[string]string{corev1.LabelArchStable: "arm64", corev1.LabelTopologyZone: "a"}
+		return LessonOf(n), true
 	})
 }
 

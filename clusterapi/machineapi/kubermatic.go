@@ -76,6 +76,11 @@ func (f Family) untidy(set *Scalable) bool {
 	return set.longHistory || set.keptLedger && f.Group.ledgerText == "" && f.Group.observed >= f.Group.Generation
 }
 
+// KeepsOldLedger reports whether a MachineSet has a copy of a ledger that the group no longer has.
+func (f Family) KeepsOldLedger() bool {
+	return f.Group.ledgerText == "" && slices.ContainsFunc(f.Sets, func(set *Scalable) bool { return set.keptLedger })
+}
+
 // Untidy reports whether [Live.Tidy] has work to do.
 func (f Family) Untidy() bool { return slices.ContainsFunc(f.Sets, f.untidy) }
 

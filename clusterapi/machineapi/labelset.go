@@ -18,13 +18,21 @@ func newLabelSet(labels map[string]string) labelSet {
 	return labelSet{unique.Make(text.String())}
 }
 
-// Lookup, Has and Get let a selector match the set.
-func (s labelSet) Lookup(key string) (string, bool) {
+func (s labelSet) all(yield func(key, value string) bool) {
 	if s == (labelSet{}) {
-		return "", false
+		return
 	}
 	for pair := range strings.SplitSeq(s.text.Value(), ",") {
-		if name, value, found := strings.Cut(pair, "="); found && name == key {
+		if key, value, found := strings.Cut(pair, "="); found && !yield(key, value) {
+			return
+		}
+	}
+}
+
+// Lookup, Has and Get let a selector match the set.
+func (s labelSet) Lookup(key string) (string, bool) {
+	for name, value := range s.all {
+		if name == key {
 			return value, true
 		}
 	}

@@ -16,9 +16,6 @@ import (
 
 const learnedVersion = 1
 
-// ShapePrefix starts the name of an instance type that scaletx has made up.
-const ShapePrefix = "shape-"
-
 // learned is what a group's real Nodes have shown, kept for when it has none.
 type learned struct {
 	Version int `json:"version"`
@@ -30,30 +27,6 @@ type learned struct {
 	Labels      map[string]string   `json:"labels,omitempty"`
 	// Mixed lists the labels on which the Nodes have differed.
 	Mixed []string `json:"mixed,omitempty"`
-}
-
-// Lesson is what one Ready Node says of the next.
-type Lesson struct {
-	Allocatable corev1.ResourceList
-	Labels      map[string]string
-}
-
-// LessonOf keeps a Node's allocatable, and the labels that come from its shape and place.
-func LessonOf(n *corev1.Node) Lesson {
-	l := Lesson{Allocatable: n.Status.Allocatable, Labels: map[string]string{}}
-	for key, value := range n.Labels {
-		domain, name, _ := strings.Cut(key, "/")
-		// A CSI driver's topology keys are its own, and some name the host.
-		placed := name == "zone" || name == "region" || name == "zone-id" || strings.HasPrefix(domain, "topology.") && !strings.Contains(name, "node") && !strings.Contains(name, "host")
-		// Under Karpenter, a Node that has no zone or instance type is given one of ours.
-		if value == "" || strings.HasPrefix(value, ShapePrefix) {
-			continue
-		}
-		if placed || slices.Contains([]string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType}, key) {
-			l.Labels[key] = value
-		}
-	}
-	return l
 }
 
 // fingerprint changes with whatever may change the next Node, a user's own description of it included.
@@ -112,9 +85,10 @@ func (f Family) Learn(lesson func(*Machine) (Lesson, bool)) string {
 		}
 	}
 	news := l.Template != g.learned.Template
+	var last Lesson
 	for _, m := range f.Machines {
-		if seen, ok := lesson(m); ok && (l.After.IsZero() || m.State.Created.After(l.After)) {
-			news = l.add(seen) || news
+		if seen, ok := lesson(m); ok && seen != last && (l.After.IsZero() || m.State.Created.After(l.After)) {
+			news, last = l.add(seen) || news, seen
 		}
 	}
 	if !news {
@@ -135,7 +109,7 @@ func (l *learned) add(seen Lesson) (news bool) {
 			news, l.Allocatable, l.Labels = true, maps.Collect(maps.All(l.Allocatable)), maps.Collect(maps.All(l.Labels))
 		}
 	}
-	for name, quantity := range seen.Allocatable {
+	for name, quantity := range seen.amounts {
 		// Fewer devices than before means that one is broken, not that the next Node has fewer.
 		known, ok := l.Allocatable[name]
 		if device := strings.Contains(string(name), "/"); !quantity.IsZero() && (!ok || device && quantity.Cmp(known) > 0 || !device && quantity.Cmp(known) < 0) {
@@ -143,7 +117,7 @@ func (l *learned) add(seen Lesson) (news bool) {
 			l.Allocatable[name] = quantity
 		}
 	}
-	for key, value := range seen.Labels {
+	for key, value := range seen.Labels() {
 		if known, ok := l.Labels[key]; ok && known != value {
 			change()
 			delete(l.Labels, key)

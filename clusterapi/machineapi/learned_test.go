@@ -48,7 +48,7 @@ func TestLearningSettlesAndKeepsToItsTemplate(t *testing.T) {
 func TestBrokenDeviceDoesNotShrinkTheTemplate(t *testing.T) {
 	var l learned
 	for _, n := range []string{"0", "8", "7"} {
-		l.add(Lesson{Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse(n)}})
+		l.add(LessonOf(&corev1.Node{Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse(n), "a,nvidia.com/gpu": resource.MustParse("9")}}}))
 	}
 	if got := l.Allocatable["nvidia.com/gpu"]; got.Value() != 8 {
 		t.Errorf("got %s", &got)

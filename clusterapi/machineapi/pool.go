@@ -20,11 +20,16 @@ const (
 	removeMarked removal = iota
 	removeNone
 	removeAny
+	// removeOff is removeNone, by the user's choice.
+	removeOff
 )
 
+// ScaleDownOff reports whether the user has chosen that a MachinePool only grows.
+func (s Settings) ScaleDownOff() bool { return s.removal == removeOff }
+
 func parseRemoval(r *annotationReader, wire wireTemplate) removal {
-	choice := read(r, scaleDownAnnotation, `write "marked" or "any"`, func(text string) (removal, bool) {
-		choice, ok := map[string]removal{"marked": removeMarked, "any": removeAny}[strings.ToLower(text)]
+	choice := read(r, scaleDownAnnotation, `write "marked", "any" or "off"`, func(text string) (removal, bool) {
+		choice, ok := map[string]removal{"marked": removeMarked, "any": removeAny, "off": removeOff}[strings.ToLower(text)]
 		return choice, ok
 	})
 	switch {
@@ -84,8 +89,11 @@ func (f Family) noShrink() string {
 	if !f.untargeted() || f.Group.Settings.removal == removeAny {
 		return ""
 	}
+	if f.Group.Settings.ScaleDownOff() {
+		return "the annotation " + scaleDownAnnotation + ` is "off"`
+	}
 	return "the MachinePool's provider could remove another node than the one that was drained; set the annotation " + scaleDownAnnotation +
-		` to "marked" if the pool has Machines and its provider honours their delete mark, or to "any" to accept that`
+		` to "marked" if the pool has Machines and its provider honours their delete mark, to "any" to accept that, or to "off"`
 }
 
 // ProviderIDs returns the instances of a MachinePool.

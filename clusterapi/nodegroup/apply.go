@@ -91,13 +91,13 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if !refusal(err) {
+		g.doubted, g.doubtEnds = live.Group, g.now().Add(txn.LateWrite)
+	}
 	for _, id := range w.Requests {
 		c := calls[id]
 		if c.resize != nil {
 			c.resize.Sent = txn.Revision{ResourceVersion: live.Group.ResourceVersion, Generation: live.Group.Generation}
-		}
-		if !refusal(err) {
-			c.doubt = g.now().Add(txn.LateWrite)
 		}
 		g.fault(c, err)
 	}

@@ -7,11 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// pollTime is how often a wait looks at the caches.
-const pollTime = 50 * time.Millisecond
+const (
+	// pollTime is how often a wait looks at the caches.
+	pollTime = 50 * time.Millisecond
+	tidyTime = 10 * time.Second
+)
 
 func (e *Engine) poll(ctx context.Context, holds func() bool) error {
 	for !holds() {
@@ -35,7 +39,7 @@ func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 	var stuck error
 	var due time.Time
 	err = e.poll(ctx, func() bool {
-		_, view, found := e.glance(id)
+		f, view, found := e.glance(id)
 		deadline, open := unfinished(view)
 		if now := g.now(); !open || deadline.After(due) || due.IsZero() {
 			due = slices.MaxFunc([]time.Time{deadline, now}, time.Time.Compare)
@@ -47,7 +51,7 @@ func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 			stuck = ErrNotFound
 		case !open:
 			// The notes of the last write come after the cache has it.
-			return !g.working && !g.inDoubt()
+			return !g.working && !g.inDoubt(f.Group)
 		case !e.Leads():
 			stuck = ErrNotLeader
 		case why != "", g.now().After(due.Add(rollbackTimeout)):
@@ -55,17 +59,25 @@ func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 		}
 		return stuck != nil
 	})
-	return cmp.Or(err, stuck)
+	if err = cmp.Or(err, stuck); err == nil {
+		e.awaitTidying(ctx, id)
+	}
+	return err
 }
 
-// inDoubt reports whether an increment whose caller has left may yet land. It needs the mutex.
-func (g *group) inDoubt() bool {
-	for _, c := range g.calls {
-		if c.abort != nil && g.now().Before(c.doubt) {
-			return true
-		}
-	}
-	return false
+// awaitTidying gives housekeeping a moment to take off the platform's copies of a closed ledger. They do no harm if they stay.
+func (e *Engine) awaitTidying(ctx context.Context, id ID) {
+	ctx, cancel := e.host.WithTimeout(ctx, tidyTime)
+	defer cancel()
+	_ = e.poll(ctx, func() bool {
+		f, view, found := e.glance(id)
+		return !found || view.Group.Paused != "" || !f.KeepsOldLedger()
+	})
+}
+
+// inDoubt reports whether a write may yet land on the group as it is cached. It needs the mutex.
+func (g *group) inDoubt(cached *machineapi.Scalable) bool {
+	return g.now().Before(g.doubtEnds) && !older(g.doubted, cached)
 }
 
 // unfinished reports whether a process has work left in a group, and the last deadline for that.

@@ -40,8 +40,6 @@ type call struct {
 	// attempted is set once a write was sent for the call, and faults counts those that failed.
 	attempted bool
 	faults    int
-	// doubt is until when a write that got no clear answer could still land.
-	doubt time.Time
 	// stalled is set for a claim that must take no further step.
 	stalled bool
 }

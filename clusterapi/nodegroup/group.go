@@ -41,6 +41,9 @@ type group struct {
 	pulse     time.Time
 	// obstacle is the latest reason that a call has had to wait.
 	obstacle string
+	// doubted is the version on which a write that got no clear answer can land, until doubtEnds.
+	doubted   *machineapi.Scalable
+	doubtEnds time.Time
 
 	sightings map[string]sighting
 	// sizes are those of the last cached and the last fresh view.

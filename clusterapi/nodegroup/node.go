@@ -44,16 +44,22 @@ func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 	return machineapi.Source[*node]{
 		Resource: "nodes",
 		List: func(ctx context.Context, o metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error) {
+			// A call with no limit is a pager's last, and its reply is taken for the whole list.
+			whole := o.Limit == 0
 			// Given a version, the API server may send every Node at once.
 			o.Limit, o.ResourceVersion, o.ResourceVersionMatch = min(cmp.Or(o.Limit, nodePage), nodePage), "", ""
-			list, err := nodes.List(ctx, o)
-			if err != nil {
-				return metav1.ListMeta{}, err
+			for {
+				list, err := nodes.List(ctx, o)
+				if err != nil {
+					return metav1.ListMeta{}, err
+				}
+				for i := range list.Items {
+					yield(&list.Items[i])
+				}
+				if o.Continue = list.Continue; !whole || o.Continue == "" {
+					return list.ListMeta, nil
+				}
 			}
-			for i := range list.Items {
-				yield(&list.Items[i])
-			}
-			return list.ListMeta, nil
 		},
 		Watch:   nodes.Watch,
 		Example: &corev1.Node{},

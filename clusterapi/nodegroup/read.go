@@ -93,7 +93,7 @@ type Machine struct {
 	Free bool
 	// Outdated is set if it is of an old MachineSet. Rolls is set if the platform then replaces it by itself.
 	Outdated, Rolls bool
-	// Node is what its Node says of itself, if that can be seen. Its maps must not be changed.
+	// Node is what its Node says of itself, if that can be seen.
 	Node *Node
 	Pending
 }

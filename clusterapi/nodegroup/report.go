@@ -121,7 +121,9 @@ func (e *Engine) problems(s *machineapi.Scalable, state txn.Group) []string {
 	switch {
 	case e.config.Scales == nil:
 	case e.config.scales(s):
-		problems = append(problems, state.Misconfigured, state.NoShrink)
+		if problems = append(problems, state.Misconfigured); !settings.ScaleDownOff() {
+			problems = append(problems, state.NoShrink)
+		}
 		if t, settled := e.template(s); settled && t.Capacity == nil && s.Replicas == 0 {
 			problems = append(problems, "it cannot scale from zero: "+machineapi.NoCapacity)
 		}

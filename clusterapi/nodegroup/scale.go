@@ -36,14 +36,14 @@ func (e *Engine) Grow(ctx context.Context, id ID, delta int32) (transaction stri
 	}
 
 	g.mu.Lock()
-	attempted, sent, doubt := c.attempted, c.resize.Sent, c.doubt
+	attempted, sent := c.attempted, c.resize.Sent
 	g.mu.Unlock()
 	switch {
 	case written:
 		err = errors.Join(err, g.rollBack(ctx, c.id))
 	case attempted:
 		// The write may yet land. This stays with the group until it cannot.
-		g.submit(&call{id: c.id, doubt: doubt, abort: &txn.Abort{ID: c.id, Sent: sent}})
+		g.submit(&call{id: c.id, abort: &txn.Abort{ID: c.id, Sent: sent}})
 	}
 	return "", err
 }

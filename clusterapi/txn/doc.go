@@ -6,7 +6,8 @@
 //
 //  1. Act only on a Step that came from a live read. A Step from a cache says
 //     only whether such a read is worth making, unless all that it does is give
-//     claims their Machines: then a live read of those and of the group will do.
+//     claims their Machines: then a live read of the group and of the Machines
+//     to be written will do, and none if there is only a Node to tell a claim of.
 //  2. Work out and carry out one Step at a time for a group.
 //  3. Send Step.Write first, checked against the View's resourceVersion. Go on
 //     to Step.Edits only if it succeeds. That write is what stops an earlier,

@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"regexp"
+	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
@@ -42,6 +44,23 @@ func TestChartIsAcceptedInEachModeOnEachPlatform(t *testing.T) {
 			equal(t, "Deployments", kinds["Deployment"], 1)
 			equal(t, "a ServiceMonitor and a PrometheusRule", kinds["ServiceMonitor"]+kinds["PrometheusRule"] == 2, values == everything)
 		}
+	}
+}
+
+func TestChartGrantsTheDeletionOfMachinesOnlyWhereItIsNeeded(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]bool{
+		"mode=recover": true, "mode=recover,recovery=dry-run": false, "mode=cluster-autoscaler,recovery=off": false, "mode=karpenter,recovery=off": true,
+	} {
+		granted := false
+		for _, o := range render(t, "a", values) {
+			var role rbacv1.ClusterRole
+			check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &role))
+			granted = granted || slices.ContainsFunc(role.Rules, func(r rbacv1.PolicyRule) bool {
+				return slices.Contains(r.Resources, "machines") && slices.Contains(r.Verbs, "delete")
+			})
+		}
+		equal(t, "the right with "+values, granted, want)
 	}
 }
 

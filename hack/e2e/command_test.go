@@ -109,28 +109,44 @@ func TestTwoCommandsDoNotOvershoot(t *testing.T) {
 	g.went(0, 1)
 }
 
-func TestInterruptedCommandRollsBackAWriteThatLandsLate(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, rig.Shared)
-	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+// interruptAtItsWrite presses Ctrl-C while a command's first write to the group hangs, and lets that go on once the command has looked for it.
+func interruptAtItsWrite(t *testing.T, g *group, args ...string) {
+	t.Helper()
 	g.settled()
-	proxy, release := newProxy(t, c.Management, ""), make(chan struct{})
-	held := proxy.Inject(rig.Fault{Match: g.writeOf(1), Hold: release})
-	scale, err := rig.Run("scale", nil, rig.Binary("scaletx"), "scale", g.ID.String(), "--replicas=1", "--kubeconfig="+proxy.Kubeconfig)
+	proxy, release := newProxy(t, g.Cluster.Management, ""), make(chan struct{})
+	held := proxy.Inject(rig.Fault{Match: g.write, Hold: release, Times: 1})
+	p, err := rig.Run(args[0], nil, rig.Binary("scaletx"), append(args, "--kubeconfig="+proxy.Kubeconfig, "-n", g.Cluster.Name)...)
 	check(t, err)
-	logOnFailure(t, scale)
+	logOnFailure(t, p)
 	hit(t, held)
 	reads := func() int {
 		return len(proxy.Requests(func(r rig.Request) bool { return r.Verb == "get" && r.Name == g.ID.Name && r.Applied() }))
 	}
 	before := reads()
-	scale.Signal(os.Interrupt)
-	until(t, "the command to find no increment", func() bool { return reads() >= before+2 })
+	p.Signal(os.Interrupt)
+	until(t, "the command to find that nothing was written", func() bool { return reads() >= before+2 })
 	g.settled()
 	close(release)
-	until(t, "the command to end", func() bool { _, exited := scale.Status(); return exited })
-	g.went(0, 1, 0)
-	g.restsWith()
+	until(t, "the command to end", func() bool { _, exited := p.Status(); return exited })
+	until(t, "the write to land", func() bool { return len(proxy.Requests(applied(g.write))) > 0 })
+}
+
+func TestInterruptedCommandRollsBackAWriteThatLandsLate(t *testing.T) {
+	t.Parallel()
+	t.Run("scale", func(t *testing.T) {
+		t.Parallel()
+		g := newGroup(t, newCluster(t, rig.Shared), rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+		interruptAtItsWrite(t, g, "scale", g.ID.Name, "--replicas=1")
+		g.went(0, 1, 0)
+		g.restsWith()
+	})
+	t.Run("remove", func(t *testing.T) {
+		t.Parallel()
+		g := newGroup(t, newCluster(t, rig.Shared), rig.GroupSpec{Replicas: 1, Light: true})
+		interruptAtItsWrite(t, g, "remove", g.first[0])
+		g.restsWith(g.first...)
+		g.went(1)
+	})
 }
 
 func TestCleanRollsBackALaunchAndKeepsANodeThatServesAClaim(t *testing.T) {

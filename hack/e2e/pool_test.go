@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -64,6 +65,16 @@ func TestPoolWithoutMachines(t *testing.T) {
 	equal(t, "the minimum, so that nothing is drained", ca.groupOf(node).GetMinSize(), 2)
 	failsWith(t, ca.delete(t.Context(), g, node), nil, "scaletx.dev/scale-down")
 	g.reports("BadConfiguration", "scaletx.dev/scale-down")
+
+	// Once that is the user's choice, it is no problem.
+	problem := func() bool {
+		out, _ := command(t, g.Cluster, "check").CombinedOutput()
+		return strings.Contains(string(out), "problem: "+g.ID.String())
+	}
+	equal(t, "a problem with no annotation", problem(), true)
+	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/scale-down":"off"}}}`))
+	equal(t, "a problem with scale-down off", problem(), false)
+	failsWith(t, ca.delete(t.Context(), g, node), nil, `scaletx.dev/scale-down is "off"`)
 
 	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/scale-down":"any"}}}`))
 	until(t, "the core to be let scale down", func() bool { ca.loop(); return ca.groupOf(node).GetMinSize() == 0 })

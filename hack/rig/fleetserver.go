@@ -57,7 +57,7 @@ func writePage(w io.Writer, r *http.Request, kind schema.GroupVersionKind, items
 	if items = items[from:]; query.Get("resourceVersion") != "0" && cmp.Or(limit, len(items)) < len(items) {
 		items, next = items[:limit], strconv.Itoa(from+limit)
 	}
-	_, _ = fmt.Fprintf(w, `{"apiVersion":%q,"kind":"%sList","metadata":{"resourceVersion":"1","continue":%q},"items":[`, kind.GroupVersion(), kind.Kind, next) //nolint:gosec // It is JSON for our own client.
+	_, _ = fmt.Fprintf(w, `{"apiVersion":%q,"kind":"%sList","metadata":{"resourceVersion":"1","continue":%q},"items":[`, kind.GroupVersion(), kind.Kind, next)
 	for batch := range slices.Chunk(items, 100) {
 		_, _ = io.WriteString(w, strings.Join(batch, ","))
 		if items = items[len(batch):]; len(items) > 0 {

@@ -43,8 +43,8 @@ infrastructureKinds:
   - OpenStackMachine
   - VSphereMachine
 
-# Whether failed Machines are replaced: "on", "dry-run" or "off". Only "on" needs the right to delete Machines,
-# but without that right a Machine that survives its decrement also stays.
+# Whether failed Machines are replaced: "on", "dry-run" or "off". Only "on", or Karpenter, gets the right to delete Machines.
+# Without that right, a Machine that survives its decrement also stays.
 recovery: "on"
 # Your own rules for failure classes, such as {class: Quota, any: [out of credit]}.
 failureClasses: []

@@ -3,7 +3,8 @@
 - apiGroups: [{{ $group }}]
   resources: {{ get (dict "cluster-api" "[machinedeployments, machinesets, machinepools, machines]" "kubermatic" "[machinedeployments, machinesets, machines]" "openshift" "[machinesets, machines]") .Values.platform }}
   verbs: [get, list, watch, update]
-{{- if eq (include "scaletx.recovery" .) "on" }}
+{{- /* Karpenter deletes a claim at a group's minimum by replacing its Machine. */}}
+{{- if or (eq .Values.mode "karpenter") (eq (include "scaletx.recovery" .) "on") }}
 - {apiGroups: [{{ $group }}], resources: [machines], verbs: [delete]}
 {{- end }}
 {{- if ne .Values.platform "kubermatic" }}
