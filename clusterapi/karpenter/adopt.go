@@ -61,7 +61,7 @@ func claimFor(u user, machine string) *karpv1.NodeClaim {
 // takeOn makes ours a claim that karpenter-provider-cluster-api has launched.
 func (p *provider) takeOn(ctx context.Context, o offer, h held) error {
 	if h.Claim == "" {
-		if err := p.engine.Adopt(ctx, o.ID, string(h.claim.UID), h.Name); err != nil {
+		if err := p.engine.Adopt(ctx, o.ID, string(h.claim.UID), h.Machine); err != nil {
 			return err
 		}
 	}

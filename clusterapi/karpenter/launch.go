@@ -69,7 +69,7 @@ func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 			}
 		}
 		var m nodegroup.Machine
-		if m, err = l.try(ctx, *o, machine); err == nil {
+		if m, err = l.try(ctx, *o, machine, resumed != nil); err == nil {
 			return *o, m, nil
 		}
 		if !l.movesOn(ctx, *o, err) {
@@ -127,12 +127,12 @@ func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
 		return offer{}, nodegroup.Machine{}, fmt.Errorf("the claim's Machine, %s/%s, is in no group of ours: %w", namespace, name, cmp.Or(err, nodegroup.ErrNotFound))
 	}
 	o := l.offerTo(ctx, l.claim, g)
-	m, err := l.try(ctx, o, name)
+	m, err := l.try(ctx, o, name, false)
 	return o, m, err
 }
 
 // try gets the claim a Node from one group.
-func (l *launch) try(core context.Context, o offer, adopt string) (nodegroup.Machine, error) {
+func (l *launch) try(core context.Context, o offer, adopt string, resumed bool) (nodegroup.Machine, error) {
 	id := o.ID.String()
 	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
 	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
@@ -165,7 +165,7 @@ func (l *launch) try(core context.Context, o offer, adopt string) (nodegroup.Mac
 	if err := l.releaseOrphans(ctx, o.Group, false); err != nil {
 		return nodegroup.Machine{}, err
 	}
-	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt}
+	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt, Resumed: resumed && adopt == ""}
 	if adopt == "" {
 		claim.Bound = func(ctx context.Context, machine string) error {
 			return l.write(ctx, map[string]string{machineAnnotation: o.ID.Namespace + "/" + machine})

@@ -18,8 +18,12 @@ type Claim struct {
 	Deadline time.Time
 	// Adopt, if it is set, names the Machine to take. Replicas are then not raised.
 	Adopt string
+	// Resumed says that a Machine of the group has been seen to carry the claim. If that is gone, the claim fails.
+	Resumed bool
 	// Bound is called once a Machine carries the claim. An error, but for [ErrNotLeader], rolls the claim back.
 	Bound func(ctx context.Context, machine string) error
+
+	adoptUID string
 }
 
 // Provision raises replicas by one, labels a new Machine with the claim, and
@@ -78,8 +82,8 @@ func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (_ Machine, 
 	return Machine{}, err
 }
 
-// Adopt labels a Machine that no claim holds with this one.
-func (e *Engine) Adopt(ctx context.Context, id ID, claim, machine string) (err error) {
+// Adopt labels a Machine that no claim holds with this one. It refuses a later Machine of that name.
+func (e *Engine) Adopt(ctx context.Context, id ID, claim string, m Machine) (err error) {
 	defer wrap(&err, "%s", id)
 	g, err := e.writable(ctx, id)
 	if err != nil {
@@ -89,7 +93,7 @@ func (e *Engine) Adopt(ctx context.Context, id ID, claim, machine string) (err e
 		return fmt.Errorf("claim %s is already being provisioned", claim)
 	}
 	defer g.forget(claim)
-	_, err = g.stage(ctx, Claim{ID: claim, Adopt: machine, Deadline: g.deadline(ctx)}, txn.Binding)
+	_, err = g.stage(ctx, Claim{ID: claim, Adopt: m.Name, adoptUID: m.UID, Deadline: g.deadline(ctx)}, txn.Binding)
 	return err
 }
 
@@ -168,7 +172,9 @@ func (g *group) begun(id string) bool {
 }
 
 func (g *group) stage(ctx context.Context, claim Claim, stage txn.Stage) (txn.Machine, error) {
-	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{ID: claim.ID, Stage: stage, Asked: g.now(), Deadline: claim.Deadline, Adopt: claim.Adopt}})
+	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{
+		ID: claim.ID, Stage: stage, Asked: g.now(), Deadline: claim.Deadline, Adopt: claim.Adopt, AdoptUID: claim.adoptUID, Resumed: claim.Resumed,
+	}})
 	if err != nil {
 		return txn.Machine{}, err
 	}

@@ -14,7 +14,7 @@ func (p *plan) acknowledgeClaims() {
 	slots := p.slotsByMachine()
 	for _, c := range p.Requests.Claims {
 		m := p.byClaim[c.ID]
-		if m == nil || slots[m.Name].Failed(p.now) {
+		if m == nil || slots[m.Name].Failed(p.now) || p.needsFence(c, m) {
 			continue
 		}
 		// A Machine that has joined after all is kept.
@@ -26,6 +26,13 @@ func (p *plan) acknowledgeClaims() {
 	}
 }
 
+// needsFence reports whether an earlier try of the claim may have sent a Release that can still land on m.
+// The Machine would then be rolled back after the claim has been told of it.
+func (p *plan) needsFence(c Claim, m *Machine) bool {
+	return c.Stage == Binding && c.Machine == "" && m.Mark == "" && !m.Paused && p.Group.Paused == "" &&
+		len(p.Ledger.Grows) > 0 && p.Ledger.Pool.Includes(m)
+}
+
 func (p *plan) serveClaims() {
 	slots := p.slotsByMachine()
 	var waiting, adopting, leaving []Claim
@@ -35,8 +42,10 @@ func (p *plan) serveClaims() {
 		case c.Stage == GivingUp && !p.done[c.ID]:
 			leaving = append(leaving, c)
 		case m != nil:
-			p.watch(c, m, slots[m.Name])
-		case c.Stage == Launching:
+			if p.watch(c, m, slots[m.Name]); !p.done[c.ID] && p.needsFence(c, m) {
+				p.edit(Fence, m, "resumed")
+			}
+		case c.Stage == Launching, c.Stage == Binding && c.Resumed:
 			p.answer(c.ID, p.loss("the Machine was removed before it was a Node"))
 		case c.Stage == Binding && c.Adopt != "":
 			adopting = append(adopting, c)

@@ -20,6 +20,23 @@ var claimScenarios = map[string]func(*world){
 		w.join("c", "d")
 		w.wait(20 * second)
 	},
+	"claim-fences-the-machine-that-it-resumes": func(w *world) {
+		w.provision("x")
+		w.create("c")
+		w.restart()
+		w.provision("x")
+		w.join("c")
+	},
+	"claim-that-resumes-gets-no-other-machine": func(w *world) {
+		w.do("x, whose Machine has just gone, asks again", func() {
+			w.Requests.Claims = []txn.Claim{{ID: "x", Resumed: true, Stage: txn.Binding, Deadline: w.now.Add(minute)}}
+		})
+	},
+	"claim-does-not-adopt-a-later-machine-of-the-name": func(w *world) {
+		w.do("x asks for an earlier b", func() {
+			w.Requests.Claims = []txn.Claim{{ID: "x", Adopt: "b", AdoptUID: "earlier", Stage: txn.Binding, Deadline: w.now.Add(minute)}}
+		})
+	},
 	"claim-never-gets-a-second-replica": func(w *world) {
 		w.provision("x")
 		w.setReplicas("flux", 2)

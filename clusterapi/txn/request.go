@@ -70,6 +70,10 @@ type Claim struct {
 	Asked, Deadline time.Time
 	// Adopt names a Machine to take as it is. Such a claim never raises replicas.
 	Adopt string
+	// AdoptUID, if it is set, tells that Machine from a later one of its name.
+	AdoptUID string
+	// Resumed is set if the claim is known to have had a Machine in the group. If that is gone, it gets no other.
+	Resumed bool
 	// Counted is set once a replica was set aside for the claim. It never gets a second.
 	Counted bool
 	// Machine is the one that the claim was last sent to. While that write may

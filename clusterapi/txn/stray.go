@@ -52,7 +52,7 @@ func (v *View) untakable(l Ledger, m *Machine) string {
 // adopt binds a claim to the one Machine that it asks for.
 func (p *plan) adopt(c Claim) {
 	m, why := p.byName[c.Adopt], "is gone"
-	if m != nil {
+	if m != nil && (c.AdoptUID == "" || c.AdoptUID == m.UID) {
 		why = p.untakable(p.draft, m)
 	}
 	switch {

@@ -141,7 +141,9 @@ func (w *world) edit(e txn.Edit) {
 	m := w.machine(e.Machine)
 	switch e.Op {
 	case txn.Bind:
-		m.Claim = e.Value
+		if m.Claim = e.Value; w.claim(e.Value) != nil {
+			w.claim(e.Value).Machine = m.Name
+		}
 	case txn.Unbind:
 		m.Claim = ""
 	case txn.Disown:

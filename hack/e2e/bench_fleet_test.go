@@ -212,10 +212,11 @@ func feed(b *testing.B, c *rig.Cluster, fleet rig.Fleet) fed {
 		equal(b, "instances", instances, fleet.Groups*fleet.MachinesEach)
 		loops = append(loops, took)
 	}
-	const events = 5000
+	// Enough of them to span several garbage collections at either size.
+	const events = 20_000
 	before := s.usage().CPU
 	for i := range events {
-		group, machine := i%fleet.Groups, i/fleet.Groups
+		group, machine := i%fleet.Groups, i/fleet.Groups%fleet.MachinesEach
 		change(group, machine, "kubemark://"+fleet.MachineName(group, machine))
 	}
 	change(0, 0, "kubemark://last")

@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/awslabs/operatorpkg/status"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/scaletx/scaletx/hack/rig"
 )
@@ -32,23 +36,58 @@ func untilRunning(b testing.TB, c *rig.Cluster, pods int, start func()) time.Dur
 	})
 }
 
+// burstOf times the app's pods. They have no host port, with which the peer's core would make one claim in each loop.
+func burstOf(b *testing.B, app rig.App, then func()) time.Duration {
+	app.Portless = true
+	return untilRunning(b, app.Cluster, burst, func() {
+		check(b, app.SetPods(b.Context(), burst))
+		then()
+	})
+}
+
+func raiseByHand(g *group) func() {
+	return func() { check(g.t, g.Patch(g.t.Context(), fmt.Sprintf(`{"spec":{"replicas":%d}}`, burst))) }
+}
+
+// bareBurst is the least that any provider could take: the replicas are set in one write, as soon as the core asks for the first.
+func bareBurst(b *testing.B) time.Duration {
+	program := filepath.Join(b.TempDir(), "barekarpenter")
+	succeeds(b, exec.CommandContext(b.Context(), "go", "build", "-o", program, "../barekarpenter"))
+	g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
+	app, api := g.pool(nil), g.Cluster.Workload
+	class, _ := g.NodePool()
+	check(b, api.Client.Get(b.Context(), client.ObjectKeyFromObject(class), class))
+	class.StatusConditions().SetTrue(status.ConditionReady)
+	check(b, api.Client.Status().Update(b.Context(), class))
+	k, err := g.Cluster.RunKarpenter(b.Context(), program, rig.Access{Management: api.Kubeconfig, Workload: api.Kubeconfig})
+	check(b, err)
+	logOnFailure(b, k.Process)
+	eventually(b, g.Cluster.NodePoolsReady)
+	claims, err := api.Client.Watch(b.Context(), &karpv1.NodeClaimList{})
+	check(b, err)
+	defer profile(b, g.Cluster, nil)()
+	return burstOf(b, app, func() {
+		<-claims.ResultChan()
+		claims.Stop()
+		raiseByHand(g)()
+	})
+}
+
 func BenchmarkHundredPods(b *testing.B) {
-	var byHand, ours, peer time.Duration
+	var byHand, bare, ours, peer time.Duration
 	b.Run("hand", func(b *testing.B) {
 		g := newGroup(b, newCluster(b, rig.Separate), rig.GroupSpec{Max: 2 * burst})
 		defer profile(b, g.Cluster, nil)()
-		byHand = untilRunning(b, g.Cluster, burst, func() {
-			check(b, g.Cluster.SetPods(b.Context(), burst))
-			check(b, g.Patch(b.Context(), fmt.Sprintf(`{"spec":{"replicas":%d}}`, burst)))
-		})
+		byHand = burstOf(b, rig.App{Cluster: g.Cluster, Name: "app"}, raiseByHand(g))
 	})
+	b.Run("bare", func(b *testing.B) { bare = bareBurst(b) })
 	b.Run("scaletx", func(b *testing.B) {
 		g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
 		app := g.pool(nil)
 		k := startKarpenter(b, g.Cluster, g.Cluster.Direct(), profiling()...)
 		g.enrolled()
 		stop := profile(b, g.Cluster, k)
-		ours = untilRunning(b, g.Cluster, burst, func() { check(b, app.SetPods(b.Context(), burst)) })
+		ours = burstOf(b, app, func() {})
 		stop()
 		g.agrees(burst)
 		equal(b, "Machines made", len(g.history.Made()), burst)
@@ -58,13 +97,14 @@ func BenchmarkHundredPods(b *testing.B) {
 		g := member(b, karpenterCluster(b), peerGroup(rig.GroupSpec{Max: 2 * burst}))
 		app := g.pool(require(rig.GroupLabel, g.ID.Name))
 		startPeer(b, g.Cluster)
-		peer = untilRunning(b, g.Cluster, burst, func() { check(b, app.SetPods(b.Context(), burst)) })
+		peer = burstOf(b, app, func() {})
 	})
-	beside := fmt.Sprintf("Replicas set by hand: %s (%.2f times)", seconds(byHand), ratio(ours, byHand))
+	beside := fmt.Sprintf("Replicas set by hand: %s (%.2f times); the core on a provider that costs nothing: %s (%.2f times)",
+		seconds(byHand), ratio(ours, byHand), seconds(bare), ratio(ours, bare))
 	if peer > 0 {
 		beside += "; karpenter-provider-cluster-api: " + seconds(peer)
 	}
-	report(row{9, "100 pods under Karpenter", seconds(ours), beside, "1.25 times, and faster than that provider", ratio(ours, byHand) <= 1.25 && (peer == 0 || ours < peer)})
+	report(row{9, "100 pods under Karpenter", seconds(ours), beside, "1.25 times by hand, and faster than that provider", ratio(ours, byHand) <= 1.25 && (peer == 0 || ours < peer)})
 }
 
 func BenchmarkThousandClaims(b *testing.B) {

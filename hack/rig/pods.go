@@ -19,6 +19,8 @@ type App struct {
 	// Selector is its pods' node selector. They tolerate the taints whose keys are in Tolerates.
 	Selector  map[string]string
 	Tolerates []string
+	// Portless leaves out the host port that keeps its pods apart on nodes of any size.
+	Portless bool
 }
 
 func (a App) meta() metav1.ObjectMeta {
@@ -38,6 +40,9 @@ func (a App) PodSpec() corev1.PodSpec {
 			Name: "app", Image: "app.invalid/app", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}},
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("3")}},
 		}},
+	}
+	if a.Portless {
+		pod.Containers[0].Ports = nil
 	}
 	for _, key := range a.Tolerates {
 		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})

@@ -4,10 +4,15 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 
 	"github.com/scaletx/scaletx/clusterapi/cli"
 )
 
 func main() {
+	// Most of the heap is caches that last, and the process is mostly idle, so memory is worth more than processor time.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	os.Exit(cli.Run(context.Background(), os.Args, os.Stdout, os.Stderr))
 }
