@@ -30,6 +30,7 @@ type simCore struct {
 	lives []*simLife
 	// increases holds each claim's leave to raise each group that it has named.
 	increases map[simAttempt]*sim.Increase
+	gone      []simAttempt
 	// ended holds the provider IDs of the claims that were deleted after their launch.
 	ended map[string]bool
 }
@@ -42,6 +43,7 @@ type simAttempt struct {
 // simLife is the core in one process.
 type simLife struct {
 	simCache
+	core     *simCore
 	provider *provider
 	behind   bool
 	working  map[types.UID]bool
@@ -60,7 +62,7 @@ func (*simCore) Labels() map[string]string { return map[string]string{machineapi
 func (*simCore) Changed() {}
 
 func (c *simCore) Start(p *sim.Process) {
-	l := &simLife{simCache: simCache{simWorkload: &c.simWorkload, process: p, seen: c.claims}, working: map[types.UID]bool{}}
+	l := &simLife{core: c, simCache: simCache{simWorkload: &c.simWorkload, process: p, seen: c.claims}, working: map[types.UID]bool{}}
 	l.provider = newProvider("karpenter", p, &flags{launchTimeout: 90 * time.Second})
 	l.provider.cached, l.provider.live, l.provider.writer = &l.simCache, simLive{&l.simCache}, &l.simCache
 	config, err := l.provider.engineConfig(nodegroup.Config{}, "", "")
@@ -97,10 +99,13 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 			c.increases[attempt] = &sim.Increase{Left: 1, Renewable: true}
 			g.Allow(c.increases[attempt])
 		}
-		if i := c.increases[attempt]; i != nil && (claim.Name == "" || claim.Status.ProviderID != "") {
+		if i := c.increases[attempt]; i != nil && claim.Status.ProviderID != "" {
 			g.Close(i)
+		} else if i != nil && claim.Name == "" {
+			c.gone = append(c.gone, attempt)
 		}
 	}
+	c.closeGone()
 	for _, l := range c.lives {
 		if !l.behind {
 			lag := c.Between(time.Millisecond, 50*time.Millisecond)
@@ -112,9 +117,23 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 	}
 }
 
+// closeGone ends the leave of each claim that is gone, once the leader's watch has shown that it is deleted. An old leader may have finalized it first.
+func (c *simCore) closeGone() {
+	c.gone = slices.DeleteFunc(c.gone, func(a simAttempt) bool {
+		unseen := slices.ContainsFunc(c.lives, func(l *simLife) bool {
+			return l.process.Leads() && slices.ContainsFunc(l.seen, func(claim *karpv1.NodeClaim) bool { return claim.UID == a.claim && claim.DeletionTimestamp == nil })
+		})
+		if !unseen {
+			a.group.Close(c.increases[a])
+		}
+		return !unseen
+	})
+}
+
 func (l *simLife) catchUp() {
 	before := l.seen
 	l.seen, l.behind = l.claims, false
+	l.core.closeGone()
 	for _, old := range before {
 		if now := l.seen.get(old.Name); now == nil || now.UID != old.UID {
 			l.provider.claimChanged(old, true)

@@ -20,10 +20,14 @@ const (
 
 // apply carries out a step's writes, by the rules in package txn.
 func (g *group) apply(ctx context.Context, live *machineapi.Live, step txn.Step, calls map[string]*call) error {
+	decided := g.now()
 	if step.Write != nil {
 		if err := g.write(ctx, live, step, calls); err != nil {
 			return err
 		}
+	}
+	if g.now().Sub(decided) >= txn.StallTime {
+		step.Edits = nil // Another process may lead by now. The next step decides afresh.
 	}
 	g.mu.Lock()
 	for _, id := range step.Counted {

@@ -115,6 +115,8 @@ func (g *group) requests() txn.Requests {
 			r.Resizes = append(r.Resizes, *c.resize)
 		case c.removal != nil:
 			r.Removals = append(r.Removals, *c.removal)
+		case c.stalled:
+			// What it knows is out of date: its Machine, which it would keep in a grow, may have been counted out of that.
 		case c.claim != nil:
 			r.Claims = append(r.Claims, *c.claim)
 		case c.abort != nil:

@@ -29,8 +29,7 @@ func (p *plan) acknowledgeClaims() {
 // needsFence reports whether an earlier try of the claim may have sent a Release that can still land on m.
 // The Machine would then be rolled back after the claim has been told of it.
 func (p *plan) needsFence(c Claim, m *Machine) bool {
-	return c.Stage == Binding && c.Machine == "" && m.Mark == "" && !m.Paused && p.Group.Paused == "" &&
-		len(p.Ledger.Grows) > 0 && p.Ledger.Pool.Includes(m)
+	return c.Stage != Idle && c.Machine == "" && m.Mark == "" && len(p.Ledger.Grows) > 0 && p.Ledger.Pool.Includes(m)
 }
 
 func (p *plan) serveClaims() {
@@ -41,10 +40,10 @@ func (p *plan) serveClaims() {
 		switch {
 		case c.Stage == GivingUp && !p.done[c.ID]:
 			leaving = append(leaving, c)
+		case m != nil && p.needsFence(c, m) && !m.Paused && !slots[m.Name].Failed(p.now):
+			p.edit(Fence, m, "resumed")
 		case m != nil:
-			if p.watch(c, m, slots[m.Name]); !p.done[c.ID] && p.needsFence(c, m) {
-				p.edit(Fence, m, "resumed")
-			}
+			p.watch(c, m, slots[m.Name])
 		case c.Stage == Launching, c.Stage == Binding && c.Resumed:
 			p.answer(c.ID, p.loss("the Machine was removed before it was a Node"))
 		case c.Stage == Binding && c.Adopt != "":

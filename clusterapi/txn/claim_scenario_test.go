@@ -24,8 +24,9 @@ var claimScenarios = map[string]func(*world){
 		w.provision("x")
 		w.create("c")
 		w.restart()
+		w.do("the group is paused", func() { w.Group.Paused = "paused" })
 		w.provision("x")
-		w.join("c")
+		w.do("the pause ends", func() { w.Group.Paused = "" })
 	},
 	"claim-that-resumes-gets-no-other-machine": func(w *world) {
 		w.do("x, whose Machine has just gone, asks again", func() {
@@ -36,6 +37,20 @@ var claimScenarios = map[string]func(*world){
 		w.do("x asks for an earlier b", func() {
 			w.Requests.Claims = []txn.Claim{{ID: "x", Adopt: "b", AdoptUID: "earlier", Stage: txn.Binding, Deadline: w.now.Add(minute)}}
 		})
+	},
+	"claim-takes-back-a-machine-that-was-released-late": func(w *world) {
+		w.enroll()
+		w.delete("b")
+		w.create("c")
+		w.do("a late release lands on c, and x asks again", func() {
+			w.machine("c").Mark, w.machine("c").Marked = "earlier", true
+			w.Requests.Claims = []txn.Claim{{ID: "x", Stage: txn.Binding, Asked: w.now, Deadline: w.now.Add(minute)}}
+		})
+	},
+	"unmark-shuts-out-another-processes-decrement": func(w *world) {
+		w.provision("x")
+		w.create("c")
+		w.do("another process marks b", func() { w.machine("b").Mark, w.machine("b").Marked = "tx1", true })
 	},
 	"claim-never-gets-a-second-replica": func(w *world) {
 		w.provision("x")

@@ -142,17 +142,28 @@ func (p *plan) refuseAll(err error) {
 // sweep takes off marks of ours that no transaction accounts for, such as those
 // of a dropped scale-down or one whose write landed late.
 func (p *plan) sweep() {
-	slots, edits := p.slotsByMachine(), len(p.step.Edits)
-	for _, m := range p.census.Live {
-		if m.Mark != "" && !slots[m.Name].marked() && !p.draft.Shrink.names(m.Name) {
-			p.edit(Unmark, m, "")
-		}
+	edits := len(p.step.Edits)
+	spared := false
+	for _, m := range p.littered() {
+		p.edit(Unmark, m, "")
+		spared = spared || m.Claim == ""
 	}
-	// The decrement for what is owed may be in flight, and name a Machine that has
-	// joined since. Only a write that changes the group shuts it out.
-	if i := slices.IndexFunc(p.draft.Grows, func(g Grow) bool { return g.Owed }); i >= 0 && len(p.step.Edits) > edits && !p.dirty {
+	// A decrement may be in flight, and name a Machine that has joined since, or that another process
+	// counts differently. Only a write that changes the group shuts it out.
+	if i := slices.IndexFunc(p.draft.Grows, func(g Grow) bool { return g.Owed || spared }); i >= 0 && len(p.step.Edits) > edits && !p.dirty {
 		p.draft.Grows[i].Deadline, p.dirty = p.draft.Grows[i].Deadline.Add(time.Millisecond), true
 	}
+}
+
+// littered returns the Machines whose marks sweep takes off.
+func (p *plan) littered() (list []*Machine) {
+	slots := p.slotsByMachine()
+	for _, m := range p.census.Live {
+		if m.Mark != "" && !slots[m.Name].marked() && !p.draft.Shrink.names(m.Name) {
+			list = append(list, m)
+		}
+	}
+	return list
 }
 
 func (p *plan) finish() Step {

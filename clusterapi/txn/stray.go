@@ -73,7 +73,8 @@ func (p *plan) reuse(fresh []Claim) (rest []Claim) {
 	v := p.View
 	v.Ledger = p.draft
 	usable := slices.DeleteFunc(v.usable(p.census, p.now), func(m *Machine) bool { return p.edited[m.Name] })
-	coming := p.unowned()
+	// A Release that lands late leaves a claim's own Machine as a stray, but for its mark.
+	coming := p.unowned() + length(slices.DeleteFunc(p.littered(), func(m *Machine) bool { return m.Claim != "" || m.Paused }))
 	for _, c := range fresh {
 		switch i := max(0, slices.IndexFunc(usable, func(m *Machine) bool { return m.Name == c.Machine })); {
 		case len(usable) > 0:

@@ -177,7 +177,7 @@ func (w *world) answer(a txn.Answer) {
 	switch {
 	case c == nil:
 	case c.Stage == txn.Binding && a.Err == nil:
-		c.Stage = txn.Launching
+		c.Stage, c.Machine = txn.Launching, a.Machine.Name
 	case c.Stage != txn.GivingUp && a.Err != nil && (c.Counted || c.Stage == txn.Launching):
 		c.Stage, c.Asked = txn.GivingUp, w.now
 		c.Failure, _ = errors.AsType[txn.Failure](a.Err)

@@ -27,8 +27,8 @@ type chapter struct {
 // play shows the cluster as it changes, and returns once each chapter was seen, in order.
 func (d *demo) play(ctx context.Context) error {
 	fmt.Print(`
-Two MachineDeployments of 4-CPU nodes start empty. "preferred" has no quota left.
-Two pods ask for 3 CPUs each.
+Two MachineDeployments of 4-CPU nodes start empty.
+"preferred" has no quota left. Two pods ask for 3 CPUs each.
 
 `)
 	t := newTable(os.Stdout)
@@ -65,7 +65,7 @@ Two pods ask for 3 CPUs each.
 
 // playRecovery shows a failure that no rollback can mend, since the group's minimum keeps the replica.
 func (d *demo) playRecovery(ctx context.Context, t *table) error {
-	t.caption(`Now "preferred" gets a minimum of 1, and short waits for the demo's sake.`)
+	t.caption(`Now "preferred" gets a minimum of 1, and short waits for the demo.`)
 	err := d.preferred.Patch(ctx, `{"spec":{"replicas":1},"metadata":{"annotations":{
 		"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size":"1",
 		"scaletx.dev/retry-wait":"5s","scaletx.dev/resume-grace":"1s","scaletx.dev/backoff-max":"10s"}}}`)
