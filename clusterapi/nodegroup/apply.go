@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -132,7 +133,11 @@ func (g *group) edit(ctx context.Context, live *machineapi.Live, edit txn.Edit, 
 		g.fault(calls[edit.Value], err)
 	case txn.Mark, txn.Release:
 		g.refuseRemovals(calls, err)
-	case txn.Unmark, txn.Unbind, txn.Disown, txn.Fence:
+	case txn.Unmark:
+		if i := slices.IndexFunc(live.Machines, func(m *machineapi.Machine) bool { return m.Name == edit.Machine }); i >= 0 && !refusal(err) {
+			g.unmarking = append(g.unmarking, lateWrite{live.Machines[i].Meta, g.now().Add(txn.LateWrite)})
+		}
+	case txn.Unbind, txn.Disown, txn.Fence:
 	}
 	return err
 }

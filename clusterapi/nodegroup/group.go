@@ -44,6 +44,8 @@ type group struct {
 	// doubted is the version on which a write that got no clear answer can land, until doubtEnds.
 	doubted   *machineapi.Scalable
 	doubtEnds time.Time
+	// unmarking holds such writes that take a mark off a Machine.
+	unmarking []lateWrite
 
 	sightings map[string]sighting
 	// sizes are those of the last cached and the last fresh view.
@@ -141,7 +143,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 		Caller: e.config.Caller, Heir: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Unwatched: e.config.OnDemand || !e.config.scales(f.Group) || e.foreign(f.Group),
-		Resized:   g.resized, Demoted: g.demoted, Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
+		Resized:   g.resized, Demoted: g.lastDemotion(f, now), Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	return v, calls
 }

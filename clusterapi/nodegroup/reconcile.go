@@ -116,6 +116,9 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 			g.refuseCalls(ErrNotFound)
 			return txn.Step{}, nil
 		}
+		if rest, resting := g.rest(); resting {
+			return rest, nil
+		}
 		view, calls := g.view(family, g.engine.nodes, cached)
 		step, _ := g.decide(view)
 		g.confirm(family.Group)
@@ -146,6 +149,17 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 	return txn.Step{}, ctx.Err()
 }
 
+// rest holds back a process that has stood still, until leader election would have ended it. The ledger
+// does not name claims, so two processes that served the same ones would each undo what the other has done.
+func (g *group) rest() (_ txn.Step, resting bool) {
+	if e := g.engine; e.config.Claims {
+		if left := txn.ResignTime - e.host.Awake(); left > 0 {
+			return txn.Step{Wake: g.now().Add(left), Blocked: "scaletx has stood still, and may no longer lead"}, true
+		}
+	}
+	return txn.Step{}, false
+}
+
 // step reads the group from the API server, decides, and carries that out.
 func (g *group) step(ctx context.Context) (txn.Step, error) {
 	live, err := g.engine.api.Read(ctx, g.id, known{g.engine.caches})
@@ -160,6 +174,9 @@ func (g *group) step(ctx context.Context) (txn.Step, error) {
 	step, calls, err := g.decideLive(ctx, live)
 	if err != nil {
 		return step, err
+	}
+	if rest, resting := g.rest(); resting {
+		return rest, nil
 	}
 	err = g.apply(ctx, live, step, calls)
 	g.answer(step, calls)

@@ -1,8 +1,10 @@
 package nodegroup
 
 import (
+	"slices"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -24,6 +26,24 @@ type sighting struct {
 	first     bool
 	class     txn.Class
 	faultSeen time.Time
+}
+
+// lateWrite can land on this version of an object, until then.
+type lateWrite struct {
+	machineapi.Meta
+	until time.Time
+}
+
+// lastDemotion returns the last time at which a mark came off a Machine, or can yet. It needs the mutex.
+func (g *group) lastDemotion(f machineapi.Family, now time.Time) time.Time {
+	last := g.demoted
+	g.unmarking = slices.DeleteFunc(g.unmarking, func(w lateWrite) bool { return now.After(w.until) })
+	for _, w := range g.unmarking {
+		if w.until.After(last) && slices.ContainsFunc(f.Machines, func(m *machineapi.Machine) bool { return m.Meta == w.Meta }) {
+			last = w.until
+		}
+	}
+	return last
 }
 
 type size struct{ replicas, live int32 }

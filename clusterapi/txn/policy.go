@@ -43,6 +43,9 @@ func DefaultPolicy() Policy {
 // StallTime is less than a lease lasts. A process that has stood still for longer may have lost the lead.
 const StallTime = 10 * time.Second
 
+// ResignTime is more than leader election takes to end a process that wakes without its lease.
+const ResignTime = 15 * time.Second
+
 // ForeignGrace is how long past its deadline another caller's transaction is left alone.
 const ForeignGrace = 5 * time.Minute
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -119,6 +120,39 @@ func (g *group) generation() int64 {
 	return o.GetGeneration()
 }
 
+func karpenterReplica(t *testing.T, c *rig.Cluster) (*rig.Autoscaler, *rig.Proxy) {
+	proxy := newProxy(t, c.Management, "")
+	return startKarpenter(t, c, rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig},
+		"--disable-leader-election=false", "--leader-election-namespace="+metav1.NamespaceSystem), proxy
+}
+
+func TestOutageOfALeaderThatWakes(t *testing.T) {
+	soakOnly(t)
+	t.Parallel()
+	c := karpenterCluster(t)
+	g := member(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+	app := g.pool(neverConsolidate)
+	old, proxy := karpenterReplica(t, c)
+	g.enrolled()
+	karpenterReplica(t, c)
+	check(t, app.SetPods(t.Context(), 1))
+	g.until("the first label", func(s rig.State) bool { return len(claimed(s)) == 1 })
+	g.settled()
+
+	old.Signal(syscall.SIGSTOP)
+	before := len(proxy.Requests(g.anyWrite))
+	check(t, app.SetPods(t.Context(), 2))
+	g.until("the successor's label", func(s rig.State) bool { return len(claimed(s)) == 2 })
+	old.Signal(syscall.SIGCONT)
+	until(t, "the old leader to end itself", func() bool { _, exited := old.Status(); return exited })
+	equal(t, "its writes after waking", len(proxy.Requests(g.anyWrite))-before, 0)
+
+	g.SetCloud(rig.Cloud{})
+	appRuns(t, app, 2)
+	g.agrees(2)
+	g.went(0, 1, 2)
+}
+
 func TestOutageOfTheLeaderInABurst(t *testing.T) {
 	soakOnly(t)
 	t.Parallel()
@@ -127,14 +161,9 @@ func TestOutageOfTheLeaderInABurst(t *testing.T) {
 	// The maximum leaves room for every claim to be counted twice, and no Machine joins under the first leader.
 	g := member(t, c, rig.GroupSpec{Max: 2 * pods, Cloud: rig.Cloud{NoHosts: true}})
 	app := g.pool(neverConsolidate)
-	replica := func() (*rig.Autoscaler, *rig.Proxy) {
-		proxy := newProxy(t, c.Management, "")
-		return startKarpenter(t, c, rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig},
-			"--disable-leader-election=false", "--leader-election-namespace="+metav1.NamespaceSystem), proxy
-	}
-	leader, leaderProxy := replica()
+	leader, leaderProxy := karpenterReplica(t, c)
 	g.enrolled() // Only a leader does that.
-	_, standby := replica()
+	_, standby := karpenterReplica(t, c)
 
 	// At the third label, some claims have a Machine and the others at most a replica.
 	var labels, standbyWrites atomic.Int64

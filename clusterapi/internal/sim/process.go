@@ -61,6 +61,14 @@ func (p *Process) Lead(config nodegroup.Config) *nodegroup.Engine {
 // Leads reports whether the process is the one that gets new requests.
 func (p *Process) Leads() bool { return !p.dead && p == p.world.leader }
 
+// Awake implements [host.Scheduler].
+func (p *Process) Awake() time.Duration {
+	if p.thaw == 0 {
+		return host.Always
+	}
+	return max(0, p.world.now-p.thaw)
+}
+
 // Now implements [host.Scheduler].
 func (p *Process) Now() time.Time { return p.world.Now() }
 
@@ -201,12 +209,16 @@ func (p *Process) kill() {
 }
 
 // freeze stops the leader for longer than its lease. It wakes beside its successor, and goes on until it finds that out.
+// Now and then it wakes just in time to keep the lease.
 func (p *Process) freeze() {
 	w := p.world
 	const lease, renewDeadline = 15 * time.Second, 10 * time.Second
-	frozen := w.Between(lease, 4*lease)
+	frozen := w.Between(renewDeadline, 4*lease)
 	w.Say("%s freezes for %s", p.name, frozen.Round(time.Second))
-	p.thaw, w.leader = w.now+frozen, nil
+	if p.thaw = w.now + frozen; frozen < lease {
+		return
+	}
+	w.leader = nil
 	w.After(lease, w.startLeader)
 	w.After(frozen, func() { w.Say("%s wakes", p.name) })
 	w.After(frozen+w.Between(0, renewDeadline), func() {
