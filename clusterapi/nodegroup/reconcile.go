@@ -13,16 +13,18 @@ import (
 )
 
 // onConflict calls attempt for long enough to outlast the burst of status writes that follows a change of replicas.
-func (e *Engine) onConflict(ctx context.Context, attempt func() error) error {
+func (e *Engine) onConflict(ctx context.Context, attempt func() error) (err error) {
 	var delay time.Duration
-	// The waiting is done here, where ctx can end it.
-	return retry.RetryOnConflict(wait.Backoff{Steps: 8}, func() error {
+	// The waiting is done here, where ctx can end it. The result is not used: for a context's error, as of a request that timed out, it is nil.
+	_ = retry.RetryOnConflict(wait.Backoff{Steps: 8}, func() error {
 		if delay > 0 {
 			e.pause(ctx, delay)
 		}
 		delay = max(10*time.Millisecond, delay*19/10)
-		return attempt()
+		err = attempt()
+		return err
 	})
+	return err
 }
 
 const (
