@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
+
+// gatherTime is the least time between two increments for claims.
+const gatherTime = 500 * time.Millisecond
 
 // The ledger does not name claims, so that it stays small in a burst. It holds
 // as many replicas as there are claims, and a claim finds its Machine by label.
@@ -147,6 +151,12 @@ func (p *plan) admitClaims(fresh []Claim) {
 	}
 	err := p.admission(true)
 	if errors.Is(err, errWait) {
+		return
+	}
+	// The rest of a burst gathers behind its first claim: each grow costs two reads of all the group's Machines.
+	if err == nil && slices.ContainsFunc(p.Ledger.Grows, func(g Grow) bool {
+		return !g.Owed && g.Caller == p.Process.Caller && !g.Started.After(p.now) && !p.reached(g.Started.Add(gatherTime))
+	}) {
 		return
 	}
 	if err == nil {

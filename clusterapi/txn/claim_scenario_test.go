@@ -52,6 +52,12 @@ var claimScenarios = map[string]func(*world){
 		w.create("c")
 		w.do("another process marks b", func() { w.machine("b").Mark, w.machine("b").Marked = "tx1", true })
 	},
+	"claims-gather-behind-the-first": func(w *world) {
+		w.provision("x")
+		w.provision("y")
+		w.provision("z")
+		w.wait(second)
+	},
 	"claim-never-gets-a-second-replica": func(w *world) {
 		w.provision("x")
 		w.setReplicas("flux", 2)

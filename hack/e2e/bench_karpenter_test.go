@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -73,15 +75,33 @@ func bareBurst(b *testing.B) time.Duration {
 	})
 }
 
+// machinesRest waits until Cluster API has done with the Machines of the last burst, which would slow the next.
+func machinesRest(b *testing.B) {
+	var versions string
+	var since time.Time
+	until(b, "the Machines to rest", func() bool {
+		var machines clusterv1.MachineList
+		check(b, shared.Management.Client.List(b.Context(), &machines))
+		if now := fmt.Sprint(lo.Map(machines.Items, func(m clusterv1.Machine, _ int) string { return m.ResourceVersion })); now != versions {
+			versions, since = now, time.Now()
+		}
+		return time.Since(since) > 3*time.Second
+	})
+}
+
 func BenchmarkHundredPods(b *testing.B) {
 	var byHand, bare, ours, peer time.Duration
-	b.Run("hand", func(b *testing.B) {
+	run := func(name string, f func(*testing.B)) {
+		machinesRest(b)
+		b.Run(name, f)
+	}
+	run("hand", func(b *testing.B) {
 		g := newGroup(b, newCluster(b, rig.Separate), rig.GroupSpec{Max: 2 * burst})
 		defer profile(b, g.Cluster, nil)()
 		byHand = burstOf(b, rig.App{Cluster: g.Cluster, Name: "app"}, raiseByHand(g))
 	})
-	b.Run("bare", func(b *testing.B) { bare = bareBurst(b) })
-	b.Run("scaletx", func(b *testing.B) {
+	run("bare", func(b *testing.B) { bare = bareBurst(b) })
+	run("scaletx", func(b *testing.B) {
 		g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
 		app := g.pool(nil)
 		k := startKarpenter(b, g.Cluster, g.Cluster.Direct(), profiling()...)
@@ -92,7 +112,7 @@ func BenchmarkHundredPods(b *testing.B) {
 		g.agrees(burst)
 		equal(b, "Machines made", len(g.history.Made()), burst)
 	})
-	b.Run("peer", func(b *testing.B) {
+	run("peer", func(b *testing.B) {
 		peerBinary(b)
 		g := member(b, karpenterCluster(b), peerGroup(rig.GroupSpec{Max: 2 * burst}))
 		app := g.pool(require(rig.GroupLabel, g.ID.Name))

@@ -75,14 +75,12 @@ func TestGrowTakesTwoWritesAndAHundredDeletesAtMostTen(t *testing.T) {
 	growAndShrink(t)
 }
 
-var noMachines = map[string]string{"cluster.x-k8s.io/disable-machine-create": "true"}
-
 // thousandClaims returns the replicas that 1,000 NodeClaims lead to, and the largest ledger on the way.
 func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 	const claims = 1000
 	c := karpenterCluster(t)
 	// No Machine comes, so every claim stays open.
-	g := member(t, c, rig.GroupSpec{Max: 2 * claims, Annotations: noMachines})
+	g := member(t, c, rig.GroupSpec{Max: 2 * claims, NoMachines: true})
 	check(t, g.AddNodePool(t.Context(), 1))
 	proxy := newProxy(t, c.Management, "")
 	k := startKarpenter(t, c, rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig})
@@ -105,6 +103,7 @@ func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 	equal(t, "claims that name the group", len(g.claims()), claims)
 	equal(t, "the replicas only rose", slices.IsSorted(g.history.Values()), true)
 	equal(t, "replicas", g.state().Replicas, claims)
+	equal(t, "Machines made", g.history.Made(), nil)
 	equal(t, fmt.Sprintf("a ledger of %d bytes is inside its limit", ledgerBytes), 0 < ledgerBytes && ledgerBytes < 24<<10, true)
 	return claims, ledgerBytes
 }
@@ -185,7 +184,7 @@ func TestBusyStatusWriterStarvesNoWrite(t *testing.T) {
 func TestRateLimitThatIsSetIsKept(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
-	g := newGroup(t, c, rig.GroupSpec{Max: 100, Annotations: noMachines})
+	g := newGroup(t, c, rig.GroupSpec{Max: 100, NoMachines: true})
 	// A limit that lets a start through, and then nothing for days.
 	const burst = 40
 	limited := launch(t, c, "--kube-client-qps=0.00001", fmt.Sprint("--kube-client-burst=", burst))
