@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
-	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -75,33 +73,27 @@ func bareBurst(b *testing.B) time.Duration {
 	})
 }
 
-// machinesRest waits until Cluster API has done with the Machines of the last burst, which would slow the next.
-func machinesRest(b *testing.B) {
-	var versions string
-	var since time.Time
-	until(b, "the Machines to rest", func() bool {
-		var machines clusterv1.MachineList
-		check(b, shared.Management.Client.List(b.Context(), &machines))
-		if now := fmt.Sprint(lo.Map(machines.Items, func(m clusterv1.Machine, _ int) string { return m.ResourceVersion })); now != versions {
-			versions, since = now, time.Now()
-		}
-		return time.Since(since) > 3*time.Second
+// afresh gives a burst a management cluster of its own. What earlier ones have left in a shared one slows it by up to a half.
+func afresh(b *testing.B, name string, f func(*testing.B)) {
+	b.Run(name, func(b *testing.B) {
+		own, err := rig.Start(b.Context())
+		check(b, err)
+		usual := shared
+		b.Cleanup(func() { shared = usual; own.Management.Stop() })
+		shared = own
+		f(b)
 	})
 }
 
 func BenchmarkHundredPods(b *testing.B) {
 	var byHand, bare, ours, peer time.Duration
-	run := func(name string, f func(*testing.B)) {
-		machinesRest(b)
-		b.Run(name, f)
-	}
-	run("hand", func(b *testing.B) {
+	afresh(b, "hand", func(b *testing.B) {
 		g := newGroup(b, newCluster(b, rig.Separate), rig.GroupSpec{Max: 2 * burst})
 		defer profile(b, g.Cluster, nil)()
 		byHand = burstOf(b, rig.App{Cluster: g.Cluster, Name: "app"}, raiseByHand(g))
 	})
-	run("bare", func(b *testing.B) { bare = bareBurst(b) })
-	run("scaletx", func(b *testing.B) {
+	afresh(b, "bare", func(b *testing.B) { bare = bareBurst(b) })
+	afresh(b, "scaletx", func(b *testing.B) {
 		g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
 		app := g.pool(nil)
 		k := startKarpenter(b, g.Cluster, g.Cluster.Direct(), profiling()...)
@@ -112,7 +104,7 @@ func BenchmarkHundredPods(b *testing.B) {
 		g.agrees(burst)
 		equal(b, "Machines made", len(g.history.Made()), burst)
 	})
-	run("peer", func(b *testing.B) {
+	afresh(b, "peer", func(b *testing.B) {
 		peerBinary(b)
 		g := member(b, karpenterCluster(b), peerGroup(rig.GroupSpec{Max: 2 * burst}))
 		app := g.pool(require(rig.GroupLabel, g.ID.Name))

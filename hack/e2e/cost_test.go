@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -95,7 +96,13 @@ func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 	}
 	check(t, creates.Wait())
 	g.until("a replica for each claim", func(s rig.State) bool { return s.Replicas >= claims })
-	g.settled()
+	// Each failed try of the platform changes the group's status, and so has scaletx look at the claims again.
+	versions := sets.New[string]()
+	until(t, "a few more tries of the platform", func() bool {
+		o := g.Object()
+		check(t, c.Management.Client.Get(t.Context(), client.ObjectKeyFromObject(o), o))
+		return versions.Insert(o.GetResourceVersion()).Len() > 4
+	})
 	k.Kill()
 	for _, r := range proxy.Requests(g.write) {
 		ledgerBytes = max(ledgerBytes, len(body(r).Metadata.Annotations[machineapi.LedgerAnnotation]))

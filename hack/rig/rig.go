@@ -27,7 +27,7 @@ import (
 //go:embed crds.yaml
 var providerCRDs []byte
 
-// Rig is a management cluster with Cluster API and a cloud. It lasts until the program ends.
+// Rig is a management cluster with Cluster API and a cloud. It lasts until the program ends, or Management is stopped.
 type Rig struct {
 	Management *Plane
 
@@ -48,7 +48,7 @@ func Start(ctx context.Context) (*Rig, error) {
 
 	r := &Rig{etcd: "http://127.0.0.1:" + Port()}
 	peer := "http://127.0.0.1:" + Port()
-	_, err := Run("etcd", nil, Binary("etcd"), "--data-dir="+filepath.Join(os.TempDir(), "etcd"), "--unsafe-no-fsync", "--log-level=warn",
+	etcd, err := Run("etcd", nil, Binary("etcd"), "--data-dir="+filepath.Join(os.TempDir(), "etcd-"+Port()), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls="+r.etcd, "--advertise-client-urls="+r.etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	if err != nil {
@@ -57,6 +57,7 @@ func Start(ctx context.Context) (*Rig, error) {
 	if r.Management, err = startPlane(ctx, "management", r.etcd); err != nil {
 		return nil, err
 	}
+	r.Management.processes = append(r.Management.processes, etcd)
 	if err := r.startClusterAPI(ctx); err != nil {
 		return nil, fmt.Errorf("starting Cluster API: %w", err)
 	}

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -31,16 +33,16 @@ func (p *pulse) beat(now time.Time) time.Duration {
 	return now.Sub(p.woke)
 }
 
-// processPulse beats from its first use to the end of the process.
+// processPulse beats from its first use to the end of the process, on the real clock: a step of a fake one is no stall.
 var processPulse = sync.OnceValue(func() *pulse {
 	p := &pulse{}
 	var beat func()
 	beat = func() {
-		p.beat(time.Now())
+		p.beat(clock.RealClock{}.Now())
 		time.AfterFunc(txn.StallTime/5, beat)
 	}
 	beat()
 	return p
 })
 
-func (runtime) Awake() time.Duration { return processPulse().beat(time.Now()) }
+func (runtime) Awake() time.Duration { return processPulse().beat(clock.RealClock{}.Now()) }
