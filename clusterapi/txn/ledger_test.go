@@ -58,6 +58,7 @@ func TestLedgerStaysSmall(t *testing.T) {
 	}
 	for batch := range slices.Chunk(names, 10) {
 		w.provision(batch...)
+		w.wait(time.Second / 2)
 	}
 	if w.Group.Replicas != 1000 {
 		t.Fatalf("1000 claims gave %d replicas", w.Group.Replicas)
