@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8c.io/machine-controller/sdk/apis/cluster/common"
@@ -16,7 +17,14 @@ import (
 	"github.com/scaletx/scaletx/hack/platforms/internal/hollow"
 )
 
-const finalizer = "machine-delete-finalizer"
+const (
+	finalizer = "machine-delete-finalizer"
+	poll      = 300 * time.Millisecond
+)
+
+func isReady(c corev1.NodeCondition) bool {
+	return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+}
 
 // machines behaves like the real Machine controller on OpenStack, whose cloud
 // providers cannot be replaced from outside. It writes whole objects, sets no
@@ -47,9 +55,14 @@ func (r machines) Reconcile(ctx context.Context, request reconcile.Request) (res
 		m.Status.ErrorMessage = new("instance entered ERROR state: " + instance.Message)
 	case r.client.Get(ctx, client.ObjectKeyFromObject(node), node) == nil:
 		m.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: node.Name, UID: node.UID}
-		m.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		// The MachineSet controller counts Ready Nodes and does not watch them. This write is what wakes it.
+		if slices.ContainsFunc(node.Status.Conditions, isReady) {
+			m.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		} else if len(m.Status.Conditions) == 0 {
+			result.RequeueAfter = poll
+		}
 	case instance.ProviderID != "":
-		result.RequeueAfter = 300 * time.Millisecond
+		result.RequeueAfter = poll
 	}
 	if err == nil && !equality.Semantic.DeepEqual(stored, m) {
 		err = client.IgnoreNotFound(r.client.Update(ctx, m))
