@@ -91,7 +91,7 @@ func (e *Engine) Start(ctx context.Context) error {
 		}
 		return nil
 	}
-	add(watch(ctx, e, e.nodes, nodeSource(e.workload), ""))
+	add(watch(ctx, e, e.nodes, e.nodeFeed(), ""))
 	if e.config.OnDemand && e.config.ReadOnly && apierrors.IsForbidden(failed) {
 		pending, failed = nil, nil // For a look, the platform's word on the Nodes will do.
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -45,6 +46,8 @@ type Engine struct {
 	reporter       *reporter
 	chores         chores
 	running        sync.WaitGroup
+	// nodesUnwatched is set while the workload cluster turns down the watch of its Nodes.
+	nodesUnwatched atomic.Bool
 
 	// leading closes once lead is set.
 	leading chan struct{}

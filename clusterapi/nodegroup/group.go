@@ -107,7 +107,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 		v.Machines[i].Ready = v.Machines[i].Ready || mayHaveReadyNode(nodes, m)
 	}
 	if v.Group.Blind == "" && !f.Cluster.Connected() && elsewhere(v.Machines) {
-		v.Group.Blind = "none of the group's Nodes is in the workload cluster that scaletx watches"
+		v.Group.Blind = e.whyNoNodes()
 	}
 	if !slices.IsSortedFunc(f.Machines, byName) {
 		slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
@@ -128,7 +128,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 		g.blind, g.sighted = false, now
 	}
 	if now.Before(g.sighted) {
-		v.Group.Blind = "scaletx cannot reach the workload cluster"
+		v.Group.Blind = unreachable
 	}
 	var calls map[string]*call
 	newID := "unwritten"

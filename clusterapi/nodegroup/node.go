@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -71,6 +72,27 @@ func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 			return parseNode(n), nil
 		},
 	}
+}
+
+// nodeFeed is the source of the Node cache.
+func (e *Engine) nodeFeed() machineapi.Source[*node] {
+	source := nodeSource(e.workload)
+	source.Watch = func(ctx context.Context, o metav1.ListOptions) (apiwatch.Interface, error) {
+		w, err := e.workload.Watch(ctx, o)
+		e.nodesUnwatched.Store(err != nil)
+		return w, err
+	}
+	return source
+}
+
+const unreachable = "scaletx cannot reach the workload cluster"
+
+// whyNoNodes explains a group none of whose Nodes is in the cache.
+func (e *Engine) whyNoNodes() string {
+	if e.nodesUnwatched.Load() {
+		return unreachable
+	}
+	return "none of the group's Nodes is in the workload cluster that scaletx watches"
 }
 
 func parseNode(n *corev1.Node) *node {

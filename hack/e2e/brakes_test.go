@@ -90,16 +90,24 @@ func TestMachineThatHadANode(t *testing.T) {
 
 func TestNothingIsReplacedWhileTheWorkloadClusterCannotBeSeen(t *testing.T) {
 	t.Parallel()
-	c := clusterOn(t, rig.Kubermatic)
-	e := lead(t, c, nodegroup.Config{})
-	outage := e.workload.Inject(rig.Fault{Match: func(rig.Request) bool { return true }, Refuse: http.StatusServiceUnavailable})
-	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
-	g.reports(recovery.NotReplaced, "cannot reach the workload cluster")
-	g.SetCloud(rig.Cloud{})
-	until(t, "a second look at the Nodes", func() bool { return outage.Hits() > 1 })
-	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
-	outage.Stop()
-	g.whole(2)
+	for name, watching := range map[string]bool{"the watch goes on": true, "the watch has ended": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := clusterOn(t, rig.Kubermatic)
+			e := lead(t, c, nodegroup.Config{})
+			outage := e.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return !watching || r.Verb != "watch" }, Refuse: http.StatusServiceUnavailable})
+			if !watching {
+				e.workload.Cut()
+			}
+			g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
+			g.reports(recovery.NotReplaced, "cannot reach the workload cluster")
+			g.SetCloud(rig.Cloud{})
+			until(t, "a second look at the Nodes", func() bool { return outage.Hits() > 1 })
+			equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
+			outage.Stop()
+			g.whole(2)
+		})
+	}
 }
 
 func TestNothingIsReplacedJustAfterAPause(t *testing.T) {
