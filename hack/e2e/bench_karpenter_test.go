@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,7 +17,10 @@ import (
 	"github.com/scaletx/scaletx/hack/rig"
 )
 
-const burst = 100
+const (
+	burst  = 100
+	rounds = 3
+)
 
 // untilRunning times start, and the wait until that many pods run. It watches, since lists would load what is being measured.
 func untilRunning(b testing.TB, c *rig.Cluster, pods int, start func()) time.Duration {
@@ -36,11 +40,14 @@ func untilRunning(b testing.TB, c *rig.Cluster, pods int, start func()) time.Dur
 	})
 }
 
-// burstOf times the app's pods. They have no host port, with which the peer's core would make one claim in each loop.
-func burstOf(b *testing.B, app rig.App, then func()) time.Duration {
+// burstOf times the app's pods, from when the group is at rest. They have no host port, with which
+// the peer's core would make one claim in each loop. k is the process to profile, or nil.
+func burstOf(g *group, app rig.App, k *rig.Autoscaler, then func()) time.Duration {
 	app.Portless = true
-	return untilRunning(b, app.Cluster, burst, func() {
-		check(b, app.SetPods(b.Context(), burst))
+	g.settled()
+	defer profile(g.t, g.Cluster, k)()
+	return untilRunning(g.t, app.Cluster, burst, func() {
+		check(g.t, app.SetPods(g.t.Context(), burst))
 		then()
 	})
 }
@@ -65,58 +72,83 @@ func bareBurst(b *testing.B) time.Duration {
 	eventually(b, g.Cluster.NodePoolsReady)
 	claims, err := api.Client.Watch(b.Context(), &karpv1.NodeClaimList{})
 	check(b, err)
-	defer profile(b, g.Cluster, nil)()
-	return burstOf(b, app, func() {
+	return burstOf(g, app, nil, func() {
 		<-claims.ResultChan()
 		claims.Stop()
 		raiseByHand(g)()
 	})
 }
 
-// afresh gives a burst a management cluster of its own. What earlier ones have left in a shared one slows it by up to a half.
-func afresh(b *testing.B, name string, f func(*testing.B)) {
-	b.Run(name, func(b *testing.B) {
+func handBurst(b *testing.B) time.Duration {
+	g := newGroup(b, newCluster(b, rig.Separate), rig.GroupSpec{Max: 2 * burst})
+	return burstOf(g, rig.App{Cluster: g.Cluster, Name: "app"}, nil, raiseByHand(g))
+}
+
+func ourBurst(b *testing.B) time.Duration {
+	g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
+	app := g.pool(nil)
+	k := startKarpenter(b, g.Cluster, g.Cluster.Direct(), profiling()...)
+	g.enrolled()
+	took := burstOf(g, app, k, func() {})
+	g.agrees(burst)
+	equal(b, "Machines made", len(g.history.Made()), burst)
+	return took
+}
+
+func peerBurst(b *testing.B) time.Duration {
+	peerBinary(b)
+	g := member(b, karpenterCluster(b), peerGroup(rig.GroupSpec{Max: 2 * burst}))
+	app := g.pool(require(rig.GroupLabel, g.ID.Name))
+	startPeer(b, g.Cluster)
+	return burstOf(g, app, nil, func() {})
+}
+
+// trials holds the times of one contender.
+type trials []time.Duration
+
+// run gives a burst a management cluster of its own. What earlier ones have left in a shared one slows it by up to a half.
+func (t *trials) run(b *testing.B, name string, contender func(*testing.B) time.Duration) {
+	b.Run(fmt.Sprint(name, len(*t)+1), func(b *testing.B) {
 		own, err := rig.Start(b.Context())
 		check(b, err)
 		usual := shared
 		b.Cleanup(func() { shared = usual; own.Management.Stop() })
 		shared = own
-		f(b)
+		*t = append(*t, contender(b))
+		slices.Sort(*t)
 	})
 }
 
-func BenchmarkHundredPods(b *testing.B) {
-	var byHand, bare, ours, peer time.Duration
-	afresh(b, "hand", func(b *testing.B) {
-		g := newGroup(b, newCluster(b, rig.Separate), rig.GroupSpec{Max: 2 * burst})
-		defer profile(b, g.Cluster, nil)()
-		byHand = burstOf(b, rig.App{Cluster: g.Cluster, Name: "app"}, raiseByHand(g))
-	})
-	afresh(b, "bare", func(b *testing.B) { bare = bareBurst(b) })
-	afresh(b, "scaletx", func(b *testing.B) {
-		g := member(b, karpenterCluster(b), rig.GroupSpec{Max: 2 * burst})
-		app := g.pool(nil)
-		k := startKarpenter(b, g.Cluster, g.Cluster.Direct(), profiling()...)
-		g.enrolled()
-		stop := profile(b, g.Cluster, k)
-		ours = burstOf(b, app, func() {})
-		stop()
-		g.agrees(burst)
-		equal(b, "Machines made", len(g.history.Made()), burst)
-	})
-	afresh(b, "peer", func(b *testing.B) {
-		peerBinary(b)
-		g := member(b, karpenterCluster(b), peerGroup(rig.GroupSpec{Max: 2 * burst}))
-		app := g.pool(require(rig.GroupLabel, g.ID.Name))
-		startPeer(b, g.Cluster)
-		peer = burstOf(b, app, func() {})
-	})
-	beside := fmt.Sprintf("Replicas set by hand: %s (%.2f times); the core on a provider that costs nothing: %s (%.2f times)",
-		seconds(byHand), ratio(ours, byHand), seconds(bare), ratio(ours, bare))
-	if peer > 0 {
-		beside += "; karpenter-provider-cluster-api: " + seconds(peer)
+func (t trials) median() time.Duration {
+	if len(t) == 0 {
+		return 0
 	}
-	report(row{9, "100 pods under Karpenter", seconds(ours), beside, "1.25 times by hand, and faster than that provider", ratio(ours, byHand) <= 1.25 && (peer == 0 || ours < peer)})
+	return t[len(t)/2]
+}
+
+func (t trials) String() string {
+	if len(t) < 2 {
+		return seconds(t.median())
+	}
+	return fmt.Sprintf("%s (%.1f to %.1f)", seconds(t.median()), t[0].Seconds(), t[len(t)-1].Seconds())
+}
+
+func BenchmarkHundredPods(b *testing.B) {
+	var byHand, bare, ours, peer trials
+	// One run can differ from the next by more than the contenders do, so they take turns.
+	for range rounds {
+		byHand.run(b, "hand", handBurst)
+		bare.run(b, "bare", bareBurst)
+		ours.run(b, "scaletx", ourBurst)
+	}
+	peer.run(b, "peer", peerBurst)
+	times := ratio(ours.median(), byHand.median())
+	beside := fmt.Sprintf("Replicas set by hand: %s, %.2f times. The core on a provider that costs nothing: %s, %.2f times",
+		byHand, times, bare, ratio(ours.median(), bare.median()))
+	if len(peer) > 0 {
+		beside += ". karpenter-provider-cluster-api: " + peer.String()
+	}
+	report(row{9, "100 pods under Karpenter", ours.String(), beside, "1.25 times by hand, and faster than that provider", times <= 1.25 && (len(peer) == 0 || ours.median() < peer.median())})
 }
 
 func BenchmarkThousandClaims(b *testing.B) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,8 +11,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/scaletx/scaletx/hack/rig"
 )
@@ -29,7 +35,7 @@ var (
 )
 
 // work returns an API server's processor time, and its requests by resource and verb.
-func work(b *testing.B, plane *rig.Plane) map[string]float64 {
+func work(b testing.TB, plane *rig.Plane) map[string]float64 {
 	text, err := kubernetes.NewForConfigOrDie(plane.Config).RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
 	check(b, err)
 	totals := map[string]float64{}
@@ -41,13 +47,14 @@ func work(b *testing.B, plane *rig.Plane) map[string]float64 {
 }
 
 // profile logs what both API servers do until stop is called. It also profiles k, unless that is nil, for the first 30 s.
-func profile(b *testing.B, c *rig.Cluster, k *rig.Autoscaler) (stop func()) {
+func profile(b testing.TB, c *rig.Cluster, k *rig.Autoscaler) (stop func()) {
 	path, done := os.Getenv(profileVariable), make(chan error, 1)
 	if path == "" {
 		return func() {}
 	}
 	planes := []*rig.Plane{c.Management, c.Workload}
 	before := []map[string]float64{work(b, c.Management), work(b, c.Workload)}
+	began, cpu := time.Now(), rig.CPUByProgram()
 	go func() {
 		defer close(done)
 		if k != nil {
@@ -56,6 +63,7 @@ func profile(b *testing.B, c *rig.Cluster, k *rig.Autoscaler) (stop func()) {
 		}
 	}()
 	return func() {
+		logCPU(b, cpu)
 		for i, plane := range planes {
 			totals, line := work(b, plane), []string{"management", "workload"}[i]
 			for _, key := range slices.Sorted(maps.Keys(totals)) {
@@ -65,6 +73,60 @@ func profile(b *testing.B, c *rig.Cluster, k *rig.Autoscaler) (stop func()) {
 			}
 			b.Log(line)
 		}
+		logMilestones(b, c, began)
 		check(b, <-done)
 	}
+}
+
+// logCPU logs each program's processor time since before.
+func logCPU(b testing.TB, before map[string]time.Duration) {
+	after, line := rig.CPUByProgram(), "processor time"
+	var total time.Duration
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		spent := after[name] - before[name]
+		if total += spent; spent > 200*time.Millisecond {
+			line += ", " + name + " " + seconds(spent)
+		}
+	}
+	b.Log(line + ", in all " + seconds(total))
+}
+
+// logMilestones logs when the first, the middle and the last object reached each stage, by their own timestamps.
+func logMilestones(b testing.TB, c *rig.Cluster, began time.Time) {
+	var pods corev1.PodList
+	var nodes corev1.NodeList
+	var claims karpv1.NodeClaimList
+	machines := metav1.PartialObjectMetadataList{}
+	machines.SetGroupVersionKind(c.Object("Machine", "").GetObjectKind().GroupVersionKind())
+	check(b, errors.Join(c.Workload.Client.List(b.Context(), &pods), c.Workload.Client.List(b.Context(), &nodes), c.Management.Client.List(b.Context(), &machines)))
+	if err := c.Workload.Client.List(b.Context(), &claims); !meta.IsNoMatchError(err) {
+		check(b, err)
+	}
+	stages := map[string][]float64{}
+	reached := func(stage string, at metav1.Time) { stages[stage] = append(stages[stage], at.Sub(began).Seconds()+0.5) }
+	for _, pod := range pods.Items {
+		reached("pod made", pod.CreationTimestamp)
+		reached("pod started", *pod.Status.StartTime)
+	}
+	for _, claim := range claims.Items {
+		reached("claim made", claim.CreationTimestamp)
+		for _, stage := range []string{karpv1.ConditionTypeLaunched, karpv1.ConditionTypeRegistered} {
+			if condition := claim.StatusConditions().Get(stage); condition.IsTrue() {
+				reached("claim "+strings.ToLower(stage), condition.LastTransitionTime)
+			}
+		}
+	}
+	for _, m := range machines.Items {
+		reached("Machine made", m.CreationTimestamp)
+	}
+	for _, n := range nodes.Items {
+		reached("Node made", n.CreationTimestamp)
+	}
+	line := "seconds to the first, middle and last"
+	for _, stage := range []string{"pod made", "claim made", "Machine made", "Node made", "claim launched", "claim registered", "pod started"} {
+		if times := slices.Sorted(slices.Values(stages[stage])); len(times) > 0 {
+			line += fmt.Sprintf(", %s %.0f/%.0f/%.0f", stage, times[0], times[len(times)/2], times[len(times)-1])
+		}
+	}
+	b.Log(line)
 }
