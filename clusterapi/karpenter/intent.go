@@ -9,8 +9,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
+
+// prepare gives a claim that the core is about to create what would otherwise take a write each: the
+// core's finalizer, and the group to try first. If no group will do, its launch finds that out and says why.
+func (p *provider) prepare(ctx context.Context, claim *karpv1.NodeClaim) {
+	controllerutil.AddFinalizer(claim, karpv1.TerminationFinalizer)
+	if o, err := (&launch{provider: p, claim: claim}).next(ctx); err == nil {
+		claim.Annotations = withAnnotations(claim, map[string]string{groupAnnotation: o.ID.String(), revisionAnnotation: o.Revision}).Annotations
+	}
+}
 
 // write annotates the claim, unless another process has taken it further.
 func (l *launch) write(ctx context.Context, values map[string]string) (err error) {

@@ -136,7 +136,7 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool) 
 	id := o.ID.String()
 	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
 	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
-	if l.claim.Annotations[groupAnnotation] == id && adopt == "" {
+	if l.claim.Annotations[groupAnnotation] == id && adopt == "" && l.since(l.claim.CreationTimestamp.Time) > launchMargin {
 		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
 	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.

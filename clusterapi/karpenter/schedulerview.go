@@ -17,7 +17,7 @@ import (
 // from which it schedules and disrupts. It writes nothing.
 const stateController = "state.nodeclaim"
 
-// schedulerView is the core's client. It amends what stateController reads, and nothing else.
+// schedulerView is the core's client. It amends what stateController reads and the claims that the core creates, and nothing else.
 //
 // The core stops all provisioning while a claim in its state lacks a provider ID, so
 // a claim that is in flight appears there with a placeholder. Stored on the claim, that
@@ -31,6 +31,20 @@ type schedulerView struct {
 func (v schedulerView) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	err := v.Client.Get(ctx, key, obj, opts...)
 	if claim, ok := obj.(*karpv1.NodeClaim); ok && err == nil && injection.GetControllerName(ctx) == stateController {
+		v.provider.present(ctx, claim)
+	}
+	return err
+}
+
+func (v schedulerView) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	claim, ok := obj.(*karpv1.NodeClaim)
+	if !ok || !ours(claim.Spec.NodeClassRef) {
+		return v.Client.Create(ctx, obj, opts...)
+	}
+	v.provider.prepare(ctx, claim)
+	err := v.Client.Create(ctx, claim, opts...)
+	if err == nil {
+		// The core only puts this copy in its state, perhaps after stateController has put its own there.
 		v.provider.present(ctx, claim)
 	}
 	return err

@@ -85,6 +85,10 @@ func (c *simCore) Ask(*sim.Group) {
 	for range 1 + c.IntN(2) {
 		claim := &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: "c" + strconv.Itoa(c.version+1)}}
 		claim.Spec.NodeClassRef = c.pool.Spec.Template.Spec.NodeClassRef
+		// The core's own claims come with a group, unless none could grow. A person's come without.
+		if c.Chance(50) {
+			claim.Annotations = map[string]string{groupAnnotation: c.Groups[c.IntN(len(c.Groups))].ID.String()}
+		}
 		c.add(claim)
 	}
 }

@@ -113,8 +113,8 @@ func (c *Client) Confirm(ctx context.Context, f Family, edits []txn.Edit) (*Live
 		if err != nil {
 			return nil, err
 		}
-		if !m.Is(u) && !sameStanding(m, c.parseMachine(u)) {
-			return nil, c.conflict(machineKind, m.Name, "it has changed")
+		if err := c.checkStanding(m, u); err != nil {
+			return nil, err
 		}
 		live.machines[m.Name] = liveMachine{m, u}
 	}
@@ -123,6 +123,27 @@ func (c *Client) Confirm(ctx context.Context, f Family, edits []txn.Edit) (*Live
 		err = c.conflict(g.Kind, g.Name, "it has changed")
 	}
 	return live, err
+}
+
+// ChangedError is the conflict over a Machine that no longer stands as it did for a decision.
+type ChangedError struct {
+	// Now is the Machine as the API server has just shown it.
+	Now      *Machine
+	conflict error
+}
+
+func (e *ChangedError) Error() string { return e.conflict.Error() }
+
+func (e *ChangedError) Unwrap() error { return e.conflict }
+
+func (c *Client) checkStanding(decided *Machine, u *unstructured.Unstructured) error {
+	if decided.Is(u) {
+		return nil
+	}
+	if now := c.parseMachine(u); !sameStanding(decided, now) {
+		return &ChangedError{now, c.conflict(machineKind, decided.Name, "it changed since it was read")}
+	}
+	return nil
 }
 
 func (c *Client) get(ctx context.Context, kind Kind, namespace, name string) (*unstructured.Unstructured, error) {

@@ -108,10 +108,9 @@ func (l *Live) Edit(ctx context.Context, e txn.Edit, caller string) (*Machine, e
 		m, err := c.edit(ctx, editable(u), e, caller)
 		if apierrors.IsConflict(err) && attempt < editAttempts {
 			if u, err = c.get(ctx, machineKind, read.Namespace, read.Name); err == nil {
-				if sameStanding(read, c.parseMachine(u)) {
+				if err = c.checkStanding(read, u); err == nil {
 					continue
 				}
-				err = c.conflict(machineKind, read.Name, "it changed since it was read")
 			}
 		}
 		if apierrors.IsNotFound(err) {

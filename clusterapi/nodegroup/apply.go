@@ -97,7 +97,7 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !refusal(err) {
-		g.doubted, g.doubtEnds = live.Group, g.now().Add(txn.LateWrite)
+		g.doubted = lateWrite{live.Group.Meta, g.now().Add(txn.LateWrite)}
 	}
 	for _, id := range w.Requests {
 		c := calls[id]

@@ -77,7 +77,7 @@ func (e *Engine) awaitTidying(ctx context.Context, id ID) {
 
 // inDoubt reports whether a write may yet land on the group as it is cached. It needs the mutex.
 func (g *group) inDoubt(cached *machineapi.Scalable) bool {
-	return g.now().Before(g.doubtEnds) && !older(g.doubted, cached)
+	return g.now().Before(g.doubted.until) && !older(g.doubted.Meta, cached.Meta)
 }
 
 // unfinished reports whether a process has work left in a group, and the last deadline for that.

@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -18,28 +19,46 @@ func onlyBinds(step txn.Step, claims []txn.Claim) bool {
 			return a.Machine.Name == "" || slices.ContainsFunc(claims, func(c txn.Claim) bool { return c.ID == a.Request && c.Stage == txn.GivingUp })
 		}) &&
 		!slices.ContainsFunc(step.Edits, func(e txn.Edit) bool {
-			// An earlier write for the claim may yet land on a Machine that the cache lacks.
-			return e.Op != txn.Bind || !slices.ContainsFunc(claims, func(c txn.Claim) bool { return c.ID == e.Value && c.Counted && c.Machine == "" })
+			// An earlier write for the claim may yet land on another Machine, which the cache lacks.
+			return e.Op != txn.Bind || !slices.ContainsFunc(claims, func(c txn.Claim) bool {
+				return c.ID == e.Value && c.Counted && (c.Machine == "" || c.Machine == e.Machine)
+			})
 		})
 }
 
-// bind carries out such a step from the cache, if the group and the Machines
-// that it writes are as the cache has them. It reports whether all went well.
+// bind carries out such a step from the cache, if the group and the Machines that it writes are
+// as the cache has them. It reports whether the next step may be decided from the cache too.
 func (g *group) bind(ctx context.Context, f machineapi.Family, step txn.Step, calls map[string]*call) bool {
 	if len(step.Edits) > 0 {
 		live, err := g.engine.api.Confirm(ctx, f, step.Edits)
-		if err != nil || g.stalledSince(calls, step) || g.apply(ctx, live, step, calls) != nil {
+		if err == nil && g.stalledSince(calls, step) {
 			return false
+		}
+		if err == nil {
+			err = g.apply(ctx, live, step, calls)
+		}
+		if err != nil {
+			return g.catchUp(err, f)
 		}
 	}
 	g.answer(step, calls)
 	return true
 }
 
+// catchUp reports whether err is over a Machine that has changed since f, as one does by joining, and the cache has that now.
+func (g *group) catchUp(err error, f machineapi.Family) bool {
+	changed, ok := errors.AsType[*machineapi.ChangedError](err)
+	if !ok {
+		return false
+	}
+	g.engine.machines.refresh(changed.Now)
+	return !slices.Contains(f.Machines, g.engine.machines.get(changed.Now.Namespace, changed.Now.Name))
+}
+
 // stalledSince reports whether a claim that the step binds has been ended meanwhile.
 func (g *group) stalledSince(calls map[string]*call, step txn.Step) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.checkPulse()
+	g.endStalled()
 	return slices.ContainsFunc(step.Edits, func(e txn.Edit) bool { return calls[e.Value].stalled || g.calls[e.Value] != calls[e.Value] })
 }

@@ -40,7 +40,8 @@ type call struct {
 	// attempted is set once a write was sent for the call, and faults counts those that failed.
 	attempted bool
 	faults    int
-	// stalled is set for a claim that must take no further step.
+	// entered is when a claim's first stage began, and stalled is set if it must take no further step.
+	entered time.Time
 	stalled bool
 }
 
@@ -58,12 +59,12 @@ func (c *call) expire() {
 func (g *group) submit(c *call) {
 	c.answered = make(chan struct{})
 	g.mu.Lock()
-	g.checkPulse()
+	g.endStalled()
 	g.sequence++
 	c.sequence = g.sequence
 	if old := g.calls[c.id]; old != nil && old.claim != nil && c.claim != nil {
 		c.sequence, c.attempted, c.claim.Counted, c.claim.Machine = old.sequence, old.attempted, old.claim.Counted, old.claim.Machine
-		c.stalled = old.stalled
+		c.entered, c.stalled = old.entered, old.stalled
 	}
 	g.calls[c.id] = c
 	if c.stalled {
@@ -108,7 +109,7 @@ func (g *group) requests() txn.Requests {
 	if len(g.calls) == 0 {
 		return r
 	}
-	g.checkPulse()
+	g.endStalled()
 	for _, c := range slices.SortedFunc(maps.Values(g.calls), func(a, b *call) int { return cmp.Compare(a.sequence, b.sequence) }) {
 		switch {
 		case c.resize != nil:

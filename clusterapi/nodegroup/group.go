@@ -38,13 +38,10 @@ type group struct {
 	wake      time.Time
 	stopTimer func() bool
 	interrupt context.CancelFunc
-	pulse     time.Time
 	// obstacle is the latest reason that a call has had to wait.
 	obstacle string
-	// doubted is the version on which a write that got no clear answer can land, until doubtEnds.
-	doubted   *machineapi.Scalable
-	doubtEnds time.Time
-	// unmarking holds such writes that take a mark off a Machine.
+	// doubted is the last write to the group that got no clear answer, and unmarking holds such writes that take a mark off a Machine.
+	doubted   lateWrite
 	unmarking []lateWrite
 
 	sightings map[string]sighting

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -120,47 +121,26 @@ func (g *group) enter(id string) bool {
 	if g.calls[id] != nil {
 		return false
 	}
-	if g.pulse.IsZero() {
-		g.beat()
-	}
 	g.sequence++
-	g.calls[id] = &call{id: id, sequence: g.sequence, claim: &txn.Claim{ID: id}}
+	g.calls[id] = &call{id: id, sequence: g.sequence, entered: g.now(), claim: &txn.Claim{ID: id}}
 	return true
 }
 
-// beat shows, while there are claims, that the process is running. It needs the mutex.
-func (g *group) beat() {
-	g.pulse = g.now()
-	g.engine.host.AfterFunc(txn.StallTime/3, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.checkPulse()
-		g.pulse = time.Time{}
-		for _, c := range g.calls {
-			if c.claim != nil {
-				g.beat()
-				return
-			}
-		}
-	})
-}
-
-// checkPulse ends every claim's call if the process has stood still. Its lease may have
-// run out meanwhile, and another process have taken the claim further. It needs the mutex.
-func (g *group) checkPulse() {
-	// The monotonic clock stops while a host is suspended.
+// endStalled ends the call of each claim that began before the process last stood still. Its lease
+// may have run out meanwhile, and another process have taken the claim further. It needs the mutex.
+func (g *group) endStalled() {
 	now := g.now()
-	if g.pulse.IsZero() || max(now.Sub(g.pulse), now.Round(0).Sub(g.pulse.Round(0))) < txn.StallTime {
+	awake := g.engine.host.Awake()
+	if awake == host.Always {
 		return
 	}
 	for _, c := range g.calls {
-		if c.claim != nil {
-			c.stalled = true
+		if c.claim != nil && !c.stalled && now.Sub(c.entered) > awake {
+			// Its replica is kept for it to ask again, as after a restart.
+			c.stalled, g.inherited = true, now
 			g.deliver(c, txn.Answer{Err: ErrStalled})
 		}
 	}
-	// Their replicas are kept for them to ask again, as after a restart.
-	g.pulse, g.inherited = now, now
 }
 
 // begun reports whether a claim may have changed anything.

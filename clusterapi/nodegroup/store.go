@@ -111,7 +111,7 @@ func byName[T object](a, b T) int {
 // put stores an object from the watch, unless a newer version is there.
 func (s *store[T]) put(item T) {
 	s.update(keyOf(item.Metadata()), func(old T, found bool) (T, bool) {
-		return item, !found || item != old && !older(item, old)
+		return item, !found || item != old && !older(item.Metadata(), old.Metadata())
 	})
 }
 
@@ -119,7 +119,7 @@ func (s *store[T]) put(item T) {
 // may already have delivered its deletion.
 func (s *store[T]) refresh(item T) {
 	s.update(keyOf(item.Metadata()), func(old T, found bool) (T, bool) {
-		return item, found && item != old && old.Metadata().UID == item.Metadata().UID && older(old, item)
+		return item, found && item != old && old.Metadata().UID == item.Metadata().UID && older(old.Metadata(), item.Metadata())
 	})
 }
 
@@ -200,7 +200,7 @@ func (s *store[T]) unlink(ik indexKey, item T) {
 	}
 }
 
-func older[T object](a, b T) bool {
-	order, err := resourceversion.CompareResourceVersion(a.Metadata().ResourceVersion, b.Metadata().ResourceVersion)
+func older(a, b machineapi.Meta) bool {
+	order, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
 	return err == nil && order < 0
 }

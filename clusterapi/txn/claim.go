@@ -4,11 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 )
-
-// gatherTime is the least time between two increments for claims.
-const gatherTime = 500 * time.Millisecond
 
 // The ledger does not name claims, so that it stays small in a burst. It holds
 // as many replicas as there are claims, and a claim finds its Machine by label.

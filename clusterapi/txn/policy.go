@@ -52,6 +52,9 @@ const ForeignGrace = 5 * time.Minute
 // LateWrite is the API server's limit on a request.
 const LateWrite = time.Minute
 
+// gatherTime is the least time between two increments for claims.
+const gatherTime = 500 * time.Millisecond
+
 // MinWait is the least that a user may set.
 const MinWait = time.Second
 
