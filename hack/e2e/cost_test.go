@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -118,6 +119,30 @@ func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 func TestThousandNodeClaimsGetAThousandReplicas(t *testing.T) {
 	t.Parallel()
 	thousandClaims(t)
+}
+
+func TestMachineThatChangesAsItIsBoundCostsNoList(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+	release := make(chan struct{})
+	held := e.proxy.Inject(rig.Fault{Match: g.machineWrite, Times: 1, Hold: release})
+	var provision errgroup.Group
+	provision.Go(func() error {
+		_, err := e.Provision(t.Context(), g.ID, nodegroup.Claim{ID: "claim", Deadline: time.Now().Add(patience)})
+		return err
+	})
+	hit(t, held)
+	m := g.machine(g.state().Machines[0].Name)
+	check(t, g.Cluster.Management.Patch(t.Context(), m, `{"metadata":{"annotations":{"cluster.x-k8s.io/skip-remediation":""}}}`))
+	close(release)
+	until(t, "the label", func() bool { return len(e.proxy.Requests(applied(g.machineWrite))) > 0 })
+
+	requests := e.proxy.Requests(func(r rig.Request) bool { return r.Resource == "machines" })
+	binding := requests[slices.IndexFunc(requests, g.machineWrite):slices.IndexFunc(requests, applied(g.machineWrite))]
+	equal(t, "the answer to the first write", binding[0].Status, http.StatusConflict)
+	equal(t, "Machines were listed", slices.ContainsFunc(binding, func(r rig.Request) bool { return r.Verb == "list" }), false)
+	g.SetCloud(rig.Cloud{})
+	check(t, provision.Wait())
+	g.went(0, 1)
 }
 
 func TestIdleKarpenterWritesOnlyItsLease(t *testing.T) {

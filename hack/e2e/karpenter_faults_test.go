@@ -38,6 +38,15 @@ func (f faulty) undone(t *testing.T, claim *karpv1.NodeClaim) {
 	f.restsWith(f.first...)
 }
 
+// wasMadeWithItsGroup checks that a claim of the core's own took no write for its finalizer, and none for its group.
+func (f faulty) wasMadeWithItsGroup(t *testing.T, claim string) {
+	t.Helper()
+	for _, r := range f.workload.Requests(func(r rig.Request) bool { return r.IsWrite() && r.Resource == "nodeclaims" && r.Name == claim }) {
+		meta := body(r).Metadata
+		equal(t, "the group and the finalizers in a later write", append(meta.Finalizers, meta.Annotations["scaletx.dev/group"]), []string{""})
+	}
+}
+
 func TestKarpenterFaultAtEachStep(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Separate)
@@ -52,6 +61,10 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 	}{
 		"no-machine": {rig.GroupSpec{NoMachines: true, Annotations: waits("join-timeout", "3s")}, func(t *testing.T, f faulty) {
 			f.undone(t, newClaim(t, f.group))
+		}},
+		"none": {rig.GroupSpec{}, func(t *testing.T, f faulty) {
+			run(t, rig.App{Cluster: f.Cluster, Name: f.ID.Name, Selector: map[string]string{karpv1.NodePoolLabelKey: f.ID.Name}}, 1)
+			f.wasMadeWithItsGroup(t, f.agrees(1)[0].Name)
 		}},
 		"labelling-fails": {waiting, func(t *testing.T, f faulty) {
 			fault := f.management.Inject(rig.Fault{Match: f.labelling, Refuse: http.StatusInternalServerError})
