@@ -46,7 +46,7 @@ type Engine struct {
 	reporter       *reporter
 	chores         chores
 	running        sync.WaitGroup
-	// nodesUnwatched is set while the workload cluster turns down the watch of its Nodes.
+	// nodesUnwatched is set while the workload cluster turns down the list or the watch of its Nodes.
 	nodesUnwatched atomic.Bool
 
 	// leading closes once lead is set.

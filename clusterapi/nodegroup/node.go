@@ -76,13 +76,28 @@ func nodeSource(nodes corev1client.NodeInterface) machineapi.Source[*node] {
 
 // nodeFeed is the source of the Node cache.
 func (e *Engine) nodeFeed() machineapi.Source[*node] {
-	source := nodeSource(e.workload)
+	plain := nodeSource(e.workload)
+	source := plain
+	source.List = func(ctx context.Context, o metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error) {
+		meta, err := plain.List(ctx, o, yield)
+		if err != nil {
+			e.setNodesUnwatched(true)
+		}
+		return meta, err
+	}
 	source.Watch = func(ctx context.Context, o metav1.ListOptions) (apiwatch.Interface, error) {
-		w, err := e.workload.Watch(ctx, o)
-		e.nodesUnwatched.Store(err != nil)
+		w, err := plain.Watch(ctx, o)
+		e.setNodesUnwatched(err != nil)
 		return w, err
 	}
 	return source
+}
+
+// setNodesUnwatched has every group looked at after a change, since one may have given the other explanation.
+func (e *Engine) setNodesUnwatched(unwatched bool) {
+	if e.nodesUnwatched.Swap(unwatched) != unwatched {
+		e.touchAll()
+	}
 }
 
 const unreachable = "scaletx cannot reach the workload cluster"

@@ -90,13 +90,26 @@ func TestMachineThatHadANode(t *testing.T) {
 
 func TestNothingIsReplacedWhileTheWorkloadClusterCannotBeSeen(t *testing.T) {
 	t.Parallel()
-	for name, watching := range map[string]bool{"the watch goes on": true, "the watch has ended": false} {
+	for name, tc := range map[string]struct {
+		refused    func(verb string) bool
+		cut, short bool
+	}{
+		"the watch goes on":    {refused: func(verb string) bool { return verb != "watch" }},
+		"the watch is refused": {refused: func(string) bool { return true }, cut: true},
+		// A watch that ends at once is followed by lists alone, until one succeeds.
+		"the list is refused": {refused: func(verb string) bool { return verb != "watch" }, cut: true, short: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, rig.Kubermatic)
 			e := lead(t, c, nodegroup.Config{})
-			outage := e.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return !watching || r.Verb != "watch" }, Refuse: http.StatusServiceUnavailable})
-			if !watching {
+			outage := e.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return tc.refused(r.Verb) }, Refuse: http.StatusServiceUnavailable})
+			if tc.short {
+				e.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return r.Verb == "watch" }, Times: 1, Answer: func(w http.ResponseWriter, _ *http.Request) {
+					w.Header().Set("Content-Type", "application/json")
+				}})
+			}
+			if tc.cut {
 				e.workload.Cut()
 			}
 			g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
