@@ -72,8 +72,8 @@ func growAndShrink(t testing.TB) (growWrites, marks, shrinkWrites int) {
 	return growWrites, marks, shrinkWrites
 }
 
+// It runs alone, as it keeps the cores and Cluster API busy by itself.
 func TestGrowTakesTwoWritesAndAHundredDeletesAtMostTen(t *testing.T) {
-	t.Parallel()
 	growAndShrink(t)
 }
 
@@ -116,8 +116,8 @@ func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 	return claims, ledgerBytes
 }
 
+// It runs alone, as it keeps the cores busy by itself.
 func TestThousandNodeClaimsGetAThousandReplicas(t *testing.T) {
-	t.Parallel()
 	thousandClaims(t)
 }
 
@@ -183,8 +183,11 @@ func TestSlowGroupDelaysNoOther(t *testing.T) {
 	slow.went(0, 1)
 }
 
+// It runs alone. Our update calls Cluster API's webhooks and the writer's does not, so a load on those would leave it no gap.
 func TestBusyStatusWriterStarvesNoWrite(t *testing.T) {
-	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1, Light: true})
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true})
+	e := lead(t, c, nodegroup.Config{})
 	ctx, stop := context.WithCancel(t.Context())
 	var writer sync.WaitGroup
 	defer writer.Wait()
@@ -197,7 +200,7 @@ func TestBusyStatusWriterStarvesNoWrite(t *testing.T) {
 			if err := g.Cluster.Management.Client.Status().Patch(ctx, g.Object(), client.RawPatch("application/merge-patch+json", []byte(patch))); err != nil && ctx.Err() == nil {
 				t.Error(err)
 			}
-			// It is in a write for half of the time, however loaded the machine is.
+			// It is in a write for half of the time.
 			<-time.After(time.Since(began))
 		}
 	})
