@@ -35,7 +35,7 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 	defer p.track(ctx, claim, cancel)()
 
 	late := p.since(claim.CreationTimestamp.Time) >= p.launchTimeout
-	l := &launch{provider: p, claim: claim.DeepCopy(), began: p.host.Now()}
+	l := &launch{provider: p, claim: claim.DeepCopy(), began: p.host.Now(), first: p.madeInThisTerm(claim)}
 	for {
 		o, m, err := l.run(ctx)
 		switch {
@@ -67,6 +67,12 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 			return nil, cloudprovider.NewInsufficientCapacityError(err)
 		}
 	}
+}
+
+func (p *provider) madeInThisTerm(claim *karpv1.NodeClaim) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.elected.IsZero() && !claim.CreationTimestamp.Time.Before(p.elected.Truncate(time.Second))
 }
 
 // launched returns Create's answer. It also amends claim, which the core is about to store and copy to the Node.

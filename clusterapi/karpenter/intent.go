@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -11,14 +12,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 )
 
 // prepare gives a claim that the core is about to create what would otherwise take a write each: the
-// core's finalizer, and the group to try first. If no group will do, its launch finds that out and says why.
+// core's finalizer, and the group to try first if that is beyond doubt. If no group will do, its launch says why.
 func (p *provider) prepare(ctx context.Context, claim *karpv1.NodeClaim) {
 	controllerutil.AddFinalizer(claim, karpv1.TerminationFinalizer)
-	if o, err := (&launch{provider: p, claim: claim}).next(ctx); err == nil {
+	candidates, err := (&launch{provider: p, claim: claim}).candidates(ctx)
+	if err != nil {
+		return
+	}
+	if o, ok := foregone(candidates); ok {
 		claim.Annotations = withAnnotations(claim, map[string]string{groupAnnotation: o.ID.String(), revisionAnnotation: o.Revision}).Annotations
+	}
+}
+
+// announce is the write that comes before a group is raised. It waits out an API server that is
+// only busy: to drop the claim, and have the core make another, would add to the load.
+func (l *launch) announce(ctx context.Context, values map[string]string) error {
+	for {
+		err := l.write(ctx, values)
+		busy := errors.Is(err, context.DeadlineExceeded) || apierrors.IsConflict(err) ||
+			apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err)
+		if !busy || ctx.Err() != nil {
+			return err
+		}
+		host.Sleep(l.host, time.Second, ctx.Done())
 	}
 }
 

@@ -9,13 +9,7 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
-	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -38,6 +32,8 @@ type launch struct {
 	// claim is as we last wrote it.
 	claim *karpv1.NodeClaim
 	began time.Time
+	// first is set if no earlier leader can have launched the claim.
+	first bool
 	// tried holds the groups that the claim has failed in, and passed those that refused it.
 	tried, passed []string
 }
@@ -61,15 +57,18 @@ func (l *launch) run(ctx context.Context) (offer, nodegroup.Machine, error) {
 
 	resumed, machine := l.resume(ctx, at)
 	for err = nil; len(l.tried) < maxGroups; resumed, machine = nil, "" {
-		o := resumed
+		o, arrived := resumed, func() {}
 		if o == nil {
-			var none error
-			if o, none = l.next(ctx); none != nil {
+			candidates, none := l.candidates(ctx)
+			if none != nil {
 				return offer{}, nodegroup.Machine{}, cmp.Or(err, none)
 			}
+			o = new(offer)
+			*o, arrived = l.choose(candidates, l.claim.Annotations[groupAnnotation])
 		}
 		var m nodegroup.Machine
-		if m, err = l.try(ctx, *o, machine, resumed != nil); err == nil {
+		m, err = l.try(ctx, *o, machine, resumed != nil, arrived)
+		if arrived(); err == nil {
 			return *o, m, nil
 		}
 		if !l.movesOn(ctx, *o, err) {
@@ -127,16 +126,18 @@ func (l *launch) adopt(ctx context.Context) (offer, nodegroup.Machine, error) {
 		return offer{}, nodegroup.Machine{}, fmt.Errorf("the claim's Machine, %s/%s, is in no group of ours: %w", namespace, name, cmp.Or(err, nodegroup.ErrNotFound))
 	}
 	o := l.offerTo(ctx, l.claim, g)
-	m, err := l.try(ctx, o, name, false)
+	m, err := l.try(ctx, o, name, false, nil)
 	return o, m, err
 }
 
-// try gets the claim a Node from one group.
-func (l *launch) try(core context.Context, o offer, adopt string, resumed bool) (nodegroup.Machine, error) {
+// try gets the claim a Node from one group. Unless it adopts, it calls bound once the claim has a Machine.
+func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, bound func()) (nodegroup.Machine, error) {
 	id := o.ID.String()
+	// A claim may be made with its group, and wait for long before it is launched.
+	untried := l.first && !resumed && adopt == ""
 	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
 	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
-	if l.claim.Annotations[groupAnnotation] == id && adopt == "" && l.since(l.claim.CreationTimestamp.Time) > launchMargin {
+	if l.claim.Annotations[groupAnnotation] == id && adopt == "" && !untried {
 		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
 	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
@@ -147,13 +148,13 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool) 
 	defer cancel()
 	// current is when our copy of the claim was last known to be so.
 	var current time.Time
-	if l.claim.Annotations[groupAnnotation] != id {
+	if a := l.claim.Annotations; a[groupAnnotation] != id || untried && a[revisionAnnotation] != o.Revision {
 		current = l.host.Now()
 		values := map[string]string{groupAnnotation: id, triedAnnotation: strings.Join(l.tried, ","), revisionAnnotation: o.Revision, machineAnnotation: ""}
 		if adopt != "" {
 			values[adoptAnnotation], values[legacyAnnotation] = o.ID.Namespace+"/"+adopt, ""
 		}
-		if err := l.write(ctx, values); err != nil {
+		if err := l.announce(ctx, values); err != nil {
 			return nodegroup.Machine{}, err
 		}
 	}
@@ -168,6 +169,7 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool) 
 	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt, Resumed: resumed && adopt == ""}
 	if adopt == "" {
 		claim.Bound = func(ctx context.Context, machine string) error {
+			bound()
 			return l.write(ctx, map[string]string{machineAnnotation: o.ID.Namespace + "/" + machine})
 		}
 	}
@@ -183,71 +185,6 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool) 
 		if cancel(); !errors.Is(err, nodegroup.ErrStalled) {
 			return m, err
 		}
-	}
-}
-
-// next returns the best group that is left.
-func (l *launch) next(ctx context.Context) (*offer, error) {
-	offers, err := l.offersOf(ctx, l.claim.Spec.NodeClassRef)
-	if err != nil {
-		return nil, err
-	}
-	fits := fitter(l.claim, l.spotless(ctx, offers))
-	offers = slices.DeleteFunc(offers, func(o offer) bool {
-		id := o.ID.String()
-		return slices.Contains(l.tried, id) || slices.Contains(l.passed, id) || !l.available(o) || !fits(o)
-	})
-	if len(offers) == 0 {
-		return nil, fmt.Errorf("no group of ClusterAPINodeClass %s fits the claim and can grow", l.claim.Spec.NodeClassRef.Name)
-	}
-	// The group that the claim names may have its replica, raised before a restart. Any spare one is already paid for.
-	rank := func(o offer) int {
-		return slices.Index([]bool{o.ID.String() == l.claim.Annotations[groupAnnotation], o.Spare > 0, true}, true)
-	}
-	return new(slices.MinFunc(offers, func(a, b offer) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice), cmp.Compare(a.Size, b.Size))
-	})), nil
-}
-
-// spotless returns the instance types that may serve a claim on demand although it asks for spot.
-//
-// If a pool allows both, consolidation asks for spot whether or not there is any. It has
-// priced a type that has none on demand. A pod that needs spot never has such a type named.
-func (l *launch) spotless(ctx context.Context, offers []offer) sets.Set[string] {
-	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(l.claim.Spec.Requirements...)
-	named := wanted.Get(corev1.LabelInstanceTypeStable)
-	var pool karpv1.NodePool
-	if named.Operator() != corev1.NodeSelectorOpIn || !slices.Equal(wanted.Get(karpv1.CapacityTypeLabelKey).Values(), []string{karpv1.CapacityTypeSpot}) ||
-		l.cached.Get(ctx, client.ObjectKey{Name: l.claim.Labels[karpv1.NodePoolLabelKey]}, &pool) != nil ||
-		!poolRequirements(&pool).Get(karpv1.CapacityTypeLabelKey).Has(karpv1.CapacityTypeOnDemand) {
-		return nil
-	}
-	types := sets.New(named.Values()...)
-	for _, o := range offers {
-		if at := placeOf(o.labels); at.capacityType != karpv1.CapacityTypeOnDemand {
-			types.Delete(at.instanceType)
-		}
-	}
-	return types
-}
-
-// fitter returns the scheduler's own test of whether a group can serve a claim.
-func fitter(claim *karpv1.NodeClaim, spotless sets.Set[string]) func(offer) bool {
-	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	for key, value := range claim.Labels {
-		if !wanted.Has(key) {
-			wanted.Add(scheduling.NewLabelRequirements(map[string]string{key: value}).Values()...)
-		}
-	}
-	// A NodeOverlay adds resources that no template has. The scheduler has then named the types that fit.
-	overlaid := claim.Annotations[karpv1alpha1.CapacityOverlayAppliedAnnotationKey] == "true"
-	return func(o offer) bool {
-		r := o.requirements()
-		if spotless.Has(o.labels[corev1.LabelInstanceTypeStable]) {
-			delete(r, karpv1.CapacityTypeLabelKey)
-		}
-		return (overlaid || resources.Fits(claim.Spec.Resources.Requests, o.Template.Allocatable)) &&
-			o.within(claim.Spec.Taints, claim.Spec.StartupTaints) && r.Intersects(wanted) == nil
 	}
 }
 

@@ -49,6 +49,10 @@ type provider struct {
 	launching map[types.UID]context.CancelFunc
 	// resting covers for the ledger's backoff when that could not be written.
 	resting map[nodegroup.ID]time.Time
+	// headed counts the claims that have chosen each group and have no Machine yet.
+	headed map[nodegroup.ID]int32
+	// elected is when this process began to lead, or zero.
+	elected time.Time
 }
 
 var _ cloudprovider.CloudProvider = (*provider)(nil)
@@ -60,7 +64,7 @@ func newProvider(caller string, scheduler host.Scheduler, f *flags) *provider {
 	}
 	return &provider{
 		writes: writes, caller: caller, host: scheduler, launchTimeout: f.launchTimeout, repairAfter: f.repairAfter, changed: make(chan struct{}, 1), reconsider: func() {},
-		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{},
+		launching: map[types.UID]context.CancelFunc{}, resting: map[nodegroup.ID]time.Time{}, headed: map[nodegroup.ID]int32{},
 	}
 }
 

@@ -157,7 +157,7 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 		values := map[string]string{keptAnnotation: string(kept[h.Name]), driftAnnotation: string(drift(claim, s.classes[claim.Spec.NodeClassRef.Name], o.Group, h.Machine))}
 		switch {
 		case claim.DeletionTimestamp != nil:
-		case h.Replaceable && (h.Joined || h.ProviderID == "") && !s.mayRun(ctx, claim), h.Leaving && !registered:
+		case h.Replaceable && !s.mayRun(ctx, claim), h.Leaving && !registered:
 			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine has failed", claim.Name)
 		case h.ProviderID != "" && machineapi.ProviderKey(h.ProviderID) != machineapi.ProviderKey(claim.Status.ProviderID) && !s.mayRun(ctx, claim):
 			// A late write of the core has put back the ID of a Machine that the claim had lost.

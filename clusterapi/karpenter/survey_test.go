@@ -26,6 +26,7 @@ func TestLaunchedClaimWithNoNodeIsDroppedOnceItsMachineCannotServe(t *testing.T)
 	}{
 		"its Node is only out of sight":          {nodegroup.Machine{ProviderID: "cloud://1", Joined: true}, false},
 		"its Machine has failed":                 {nodegroup.Machine{ProviderID: "cloud://1", Joined: true, Pending: failed}, true},
+		"its Machine has failed before joining":  {nodegroup.Machine{ProviderID: "cloud://1", Pending: failed}, true},
 		"a later Machine of the name is booting": {nodegroup.Machine{}, false},
 		"a later Machine of the name has failed": {nodegroup.Machine{Pending: failed}, true},
 		"a later Machine of the name has joined": {nodegroup.Machine{ProviderID: "cloud://2", Joined: true}, true},

@@ -32,9 +32,12 @@ func (p *provider) wake() {
 	}
 }
 
-// sweep keeps classes, claims and Machines in step until ctx ends. Each chore
+// sweep keeps classes, claims and Machines in step for as long as the process leads. Each chore
 // has a goroutine of its own, so that one that has to wait holds up no other.
 func (p *provider) sweep(ctx context.Context, idle time.Duration) {
+	p.mu.Lock()
+	p.elected = p.host.Now()
+	p.mu.Unlock()
 	logger := p.engine.Log()
 	var running sync.Map
 	for s := (&survey{provider: p}); ctx.Err() == nil; {

@@ -31,7 +31,7 @@ func onlyBinds(step txn.Step, claims []txn.Claim) bool {
 func (g *group) bind(ctx context.Context, f machineapi.Family, step txn.Step, calls map[string]*call) bool {
 	if len(step.Edits) > 0 {
 		live, err := g.engine.api.Confirm(ctx, f, step.Edits)
-		if err == nil && g.stalledSince(calls, step) {
+		if err == nil && g.troubled(calls, step) {
 			return false
 		}
 		if err == nil {
@@ -55,10 +55,14 @@ func (g *group) catchUp(err error, f machineapi.Family) bool {
 	return !slices.Contains(f.Machines, g.engine.machines.get(changed.Now.Namespace, changed.Now.Name))
 }
 
-// stalledSince reports whether a claim that the step binds has been ended meanwhile.
-func (g *group) stalledSince(calls map[string]*call, step txn.Step) bool {
+// troubled reports whether a claim that the step binds has been ended meanwhile, or has had a write fail.
+// A try from the cache beside each live one would use up its tries in half the time.
+func (g *group) troubled(calls map[string]*call, step txn.Step) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.endStalled()
-	return slices.ContainsFunc(step.Edits, func(e txn.Edit) bool { return calls[e.Value].stalled || g.calls[e.Value] != calls[e.Value] })
+	return slices.ContainsFunc(step.Edits, func(e txn.Edit) bool {
+		c := calls[e.Value]
+		return c.stalled || c.faults > 0 || g.calls[e.Value] != c
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +39,15 @@ func (f faulty) undone(t *testing.T, claim *karpv1.NodeClaim) {
 	f.restsWith(f.first...)
 }
 
+// claimWithItsGroup makes a claim that names the group, as the core's own do.
+func (f faulty) claimWithItsGroup(t *testing.T, revision string) *karpv1.NodeClaim {
+	t.Helper()
+	claim := claimOf(f.group)
+	claim.Annotations = map[string]string{"scaletx.dev/group": f.ID.String(), "scaletx.dev/revision": revision}
+	check(t, f.Cluster.Workload.Create(t.Context(), claim))
+	return claim
+}
+
 // wasMadeWithItsGroup checks that a claim of the core's own took no write for its finalizer, and none for its group.
 func (f faulty) wasMadeWithItsGroup(t *testing.T, claim string) {
 	t.Helper()
@@ -69,7 +79,34 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 		"labelling-fails": {waiting, func(t *testing.T, f faulty) {
 			fault := f.management.Inject(rig.Fault{Match: f.labelling, Refuse: http.StatusInternalServerError})
 			f.undone(t, newClaim(t, f.group))
-			hit(t, fault)
+			equal(t, "tries", fault.Hits(), 5)
+			// Only the first may be made from the cache. Each later one has a live read, and with it a pause.
+			requests := f.management.Requests(func(r rig.Request) bool { return f.labelling(r) || r.Verb == "list" && r.Resource == "machines" })
+			for i, r := range requests[1:] {
+				equal(t, "a try straight after another", f.labelling(r) && f.labelling(requests[i]), false)
+			}
+		}},
+		"launched-late": {rig.GroupSpec{NoMachines: true, Annotations: waits("join-timeout", "3s")}, func(t *testing.T, f faulty) {
+			// The core writes its finalizer before it launches a claim.
+			late := make(chan struct{})
+			f.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return r.IsWrite() && r.Name == f.ID.Name && r.Resource == "nodeclaims" }, Hold: late})
+			claim := f.claimWithItsGroup(t, "")
+			until(t, "the claim to be older than the timeout", func() bool { return time.Since(claim.CreationTimestamp.Time) > 4*time.Second })
+			close(late)
+			f.undone(t, claim)
+		}},
+		"naming-is-slow": {rig.GroupSpec{}, func(t *testing.T, f faulty) {
+			fault := f.workload.Inject(rig.Fault{Times: 3, Refuse: http.StatusGatewayTimeout, Match: func(r rig.Request) bool {
+				return r.IsWrite() && r.Name == f.ID.Name && body(r).Metadata.Annotations["scaletx.dev/group"] != ""
+			}})
+			f.registered(t, newClaim(t, f.group))
+			equal(t, "timeouts", fault.Hits(), 3)
+			f.went(0, 1)
+		}},
+		"template-changed": {rig.GroupSpec{Kind: machineapi.MachineSet}, func(t *testing.T, f faulty) {
+			claim := f.claimWithItsGroup(t, "earlier")
+			f.registered(t, claim)
+			equal(t, "the claim has the revision from before its launch", f.claims()[0].Annotations["scaletx.dev/revision"] == "earlier", false)
 		}},
 		"annotating-fails": {waiting, func(t *testing.T, f faulty) {
 			f.workload.Inject(rig.Fault{Match: f.annotation, Refuse: http.StatusInternalServerError})

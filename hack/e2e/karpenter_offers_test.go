@@ -43,6 +43,18 @@ func TestKarpenterOffers(t *testing.T) {
 			soldOut.went(0, 1, 0)
 			dear.went(0)
 		},
+		"spare": func(t *testing.T, c *rig.Cluster) {
+			// One spare replica does not draw a whole burst to a dear group.
+			dear := member(t, c, rig.GroupSpec{Name: "-a", Cloud: rig.Cloud{NoHosts: true}, Annotations: price("0.3")})
+			cheap := member(t, c, rig.GroupSpec{Name: "-b", Annotations: price("0.1")})
+			app := dear.pool(nil, cheap)
+			dear.enrolled()
+			check(t, dear.Patch(t.Context(), `{"spec":{"replicas":1}}`))
+			dear.until("the spare Machine", func(s rig.State) bool { return len(s.Machines) == 1 })
+			check(t, app.SetPods(t.Context(), 3))
+			until(t, "each claim to have a Machine", func() bool { return len(claimed(dear.state()))+len(claimed(cheap.state())) == 3 })
+			dear.went(0, 1)
+		},
 		"nodelabels": func(t *testing.T, c *rig.Cluster) {
 			// The claim says nothing of the group's own label, and the group nothing of what a cloud controller adds.
 			g := member(t, c, rig.GroupSpec{Labels: []string{"rack=7"}, Secret: []string{corev1.LabelInstanceTypeStable + "=m9.large", corev1.LabelTopologyZone + "=z"}})
