@@ -137,7 +137,8 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 	untried := l.first && !resumed && adopt == ""
 	// The group's transaction has the deadline that counts. This one is for a claim that is in none.
 	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
-	if l.claim.Annotations[groupAnnotation] == id && adopt == "" && !untried {
+	inherited := l.claim.Annotations[groupAnnotation] == id && adopt == "" && !untried
+	if inherited {
 		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
 	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
@@ -166,14 +167,14 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 	if err := l.releaseOrphans(ctx, o.Group, false); err != nil {
 		return nodegroup.Machine{}, err
 	}
-	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt, Resumed: resumed && adopt == ""}
+	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt, Resumed: resumed && adopt == "", Inherited: inherited}
 	if adopt == "" {
 		claim.Bound = func(ctx context.Context, machine string) error {
 			bound()
 			return l.write(ctx, map[string]string{machineAnnotation: o.ID.Namespace + "/" + machine})
 		}
 	}
-	for ; ; current = (time.Time{}) {
+	for ; ; current, claim.Inherited = (time.Time{}), true {
 		for l.since(current) >= txn.StallTime {
 			current = l.host.Now()
 			if err := l.confirm(core); err != nil {

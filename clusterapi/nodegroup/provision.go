@@ -21,6 +21,9 @@ type Claim struct {
 	Adopt string
 	// Resumed says that a Machine of the group has been seen to carry the claim. If that is gone, the claim fails.
 	Resumed bool
+	// Inherited says that another process may have raised the group for the claim. Replicas are then not
+	// raised while the group has one that nothing accounts for: the claim takes that, or fails.
+	Inherited bool
 	// Bound is called once a Machine carries the claim. An error, but for [ErrNotLeader], rolls the claim back.
 	Bound func(ctx context.Context, machine string) error
 
@@ -153,7 +156,7 @@ func (g *group) begun(id string) bool {
 
 func (g *group) stage(ctx context.Context, claim Claim, stage txn.Stage) (txn.Machine, error) {
 	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{
-		ID: claim.ID, Stage: stage, Asked: g.now(), Deadline: claim.Deadline, Adopt: claim.Adopt, AdoptUID: claim.adoptUID, Resumed: claim.Resumed,
+		ID: claim.ID, Stage: stage, Asked: g.now(), Deadline: claim.Deadline, Adopt: claim.Adopt, AdoptUID: claim.adoptUID, Resumed: claim.Resumed, Inherited: claim.Inherited,
 	}})
 	if err != nil {
 		return txn.Machine{}, err

@@ -136,7 +136,7 @@ func (p *plan) match(waiting []Claim) (spare []Slot) {
 			p.edit(Bind, m, c.ID)
 		}
 	}
-	p.admitClaims(p.reuse(fresh))
+	p.admitClaims(p.refuseSeconds(p.reuse(fresh)))
 	return append(spare, free...)
 }
 

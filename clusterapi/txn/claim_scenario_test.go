@@ -131,6 +131,22 @@ var claimScenarios = map[string]func(*world){
 		w.wait(minute)
 		w.provision("y")
 	},
+	"inherited-claim-gets-no-second-replica": func(w *world) {
+		askAgain := func(id string) {
+			w.do(id+" asks again", func() {
+				w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: id, Inherited: true, Stage: txn.Binding, Asked: w.now, Deadline: w.now.Add(minute)})
+			})
+		}
+		w.enroll()
+		askAgain("w")
+		w.create("c")
+		w.join("c")
+		w.restart()
+		w.delete("c")
+		w.create("d")
+		w.fail(txn.Quota, "d")
+		askAgain("w")
+	},
 	"claim-adopts-only-a-free-machine": func(w *world) {
 		w.machine("a").Claim, w.machine("b").NodeCreated = "other", w.now
 		w.do("x, y and z ask for a, b and b", func() {

@@ -74,6 +74,8 @@ type Claim struct {
 	AdoptUID string
 	// Resumed is set if the claim is known to have had a Machine in the group. If that is gone, it gets no other.
 	Resumed bool
+	// Inherited is set if another process may have raised the group for the claim.
+	Inherited bool
 	// Counted is set once a replica was set aside for the claim. It never gets a second.
 	Counted bool
 	// Machine is the one that the claim was last sent to. While that write may

@@ -90,6 +90,27 @@ func (p *plan) reuse(fresh []Claim) (rest []Claim) {
 	return rest
 }
 
+// refuseSeconds ends the inherited claims that may have had a replica, and returns the rest. One whose Machine was deleted
+// before the claim could name it leaves no trace but the platform's replacement, which it may be unable to take.
+func (p *plan) refuseSeconds(fresh []Claim) []Claim {
+	inherited := func(c Claim) bool { return c.Inherited }
+	if !p.Group.Enrolled || !slices.ContainsFunc(fresh, inherited) {
+		return fresh
+	}
+	slots := p.slotsByMachine()
+	if p.unowned() <= 0 && !slices.ContainsFunc(p.census.Live, func(m *Machine) bool {
+		return m.Claim == "" && p.Group.Since.Includes(m) && slots[m.Name].Machine == nil && !p.edited[m.Name] && !p.draft.Shrink.names(m.Name)
+	}) {
+		return fresh
+	}
+	for _, c := range fresh {
+		if c.Inherited {
+			p.answer(c.ID, p.loss("the group has a replica that may have been this claim's"))
+		}
+	}
+	return slices.DeleteFunc(fresh, inherited)
+}
+
 // usable returns the strays that are as good as a new Machine.
 func (v *View) usable(c Census, now time.Time) []*Machine {
 	strays := c.Strays(*v)
