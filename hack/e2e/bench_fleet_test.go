@@ -224,10 +224,24 @@ func feed(b *testing.B, c *rig.Cluster, fleet rig.Fleet) fed {
 	return fed{s.ready, median(loops), (s.usage().CPU - before) / events, s.usage().PeakMiB}
 }
 
+// typical returns the median of each cost.
+func typical(rounds []fed) fed {
+	var ready, loop, event []time.Duration
+	var peak []float64
+	for _, r := range rounds {
+		ready, loop, event, peak = append(ready, r.ready), append(loop, r.loop), append(event, r.event), append(peak, r.peak)
+	}
+	return fed{median(ready), median(loop), median(event), median(peak)}
+}
+
 func BenchmarkTenThousandGroups(b *testing.B) {
 	fleet := newFleet(b)
 	c := bareCluster(b, fleet)
-	small, large := feed(b, c, fleet.Of(1000, 5)), feed(b, c, fleet.Of(10_000, 5))
+	var smalls, larges []fed
+	for range 3 {
+		smalls, larges = append(smalls, feed(b, c, fleet.Of(1000, 5))), append(larges, feed(b, c, fleet.Of(10_000, 5)))
+	}
+	small, large := typical(smalls), typical(larges)
 	line := func(what, ours, beside string, r, most float64) {
 		report(row{6, "Ten times that size, from memory: " + what, ours, fmt.Sprintf("At 1,000 groups: %s (%.1f times)", beside, r), fmt.Sprintf("%g times", most), r <= most})
 	}
