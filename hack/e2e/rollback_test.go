@@ -50,8 +50,11 @@ func TestMachinesThatJoinedSurviveTheRollback(t *testing.T) {
 	g.until("the ledger to be removed", func(s rig.State) bool { return s.Ledger.Version == 0 })
 }
 
+// It runs alone. Thirteen reads and writes must fit in the rollback's deadline, and beside other cases each can take seconds.
 func TestRollbackOutlivesItsContextAndConflicts(t *testing.T) {
-	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}})
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}})
+	e := lead(t, c, nodegroup.Config{})
 	id := e.grow(g, 1)
 	conflicts := e.proxy.Inject(rig.Fault{Match: g.writeOf(1), Times: 12, Refuse: 409})
 	ctx, cancel := context.WithCancel(t.Context())
