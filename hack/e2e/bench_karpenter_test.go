@@ -123,7 +123,7 @@ func (t trials) median() time.Duration {
 	if len(t) == 0 {
 		return 0
 	}
-	return t[len(t)/2]
+	return median(t)
 }
 
 func (t trials) String() string {
