@@ -253,6 +253,11 @@ func (g *group) machineWrite(r rig.Request) bool {
 	return r.IsWrite() && r.Resource == "machines" && r.Namespace == g.ID.Namespace && strings.HasPrefix(r.Name, g.ID.Name+"-")
 }
 
+// machineList matches the list in a live read of this group.
+func (g *group) machineList(r rig.Request) bool {
+	return r.Verb == "list" && r.Resource == "machines" && r.Namespace == g.ID.Namespace && strings.Contains(r.Selector+",", "="+g.ID.Name+",")
+}
+
 func (g *group) anyWrite(r rig.Request) bool { return g.write(r) || g.machineWrite(r) }
 
 func applied(match func(rig.Request) bool) func(rig.Request) bool {

@@ -81,7 +81,7 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 			f.undone(t, newClaim(t, f.group))
 			equal(t, "tries", fault.Hits(), 5)
 			// Only the first may be made from the cache. Each later one has a live read, and with it a pause.
-			requests := f.management.Requests(func(r rig.Request) bool { return f.labelling(r) || r.Verb == "list" && r.Resource == "machines" })
+			requests := f.management.Requests(func(r rig.Request) bool { return f.labelling(r) || f.machineList(r) })
 			for i, r := range requests[1:] {
 				equal(t, "a try straight after another", f.labelling(r) && f.labelling(requests[i]), false)
 			}

@@ -68,6 +68,22 @@ func TestShrinkWaitsForTheMarkToReachTheNode(t *testing.T) {
 	g.restsWith(g.first[0])
 }
 
+// One step names the victim in the ledger and then marks it. After a stall in between, another process may lead.
+func TestMarkThatWasDecidedBeforeAStallIsDecidedAgain(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 2, Light: true})
+	clock := &skippingClock{}
+	e := lead(t, c, nodegroup.Config{Clock: clock})
+	e.proxy.Inject(rig.Fault{Match: g.write, Times: 1, BeforeReply: func() { clock.skipped.Add(int64(txn.StallTime)) }})
+	check(t, e.shrink(t.Context(), g, g.first[1]))
+	g.restsWith(g.first[0])
+
+	requests := e.proxy.Requests(func(r rig.Request) bool { return g.anyWrite(r) || g.machineList(r) })
+	next := requests[slices.IndexFunc(requests, applied(g.write))+1]
+	equal(t, "the request after the stall", next.Verb, "list")
+}
+
 func TestLateDecrementOfAnAbandonedShrinkCannotLand(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
 	release := make(chan struct{})

@@ -42,6 +42,8 @@ type Request struct {
 	Verb, APIGroup, Resource, Subresource, Namespace, Name string
 	Body                                                   []byte
 	DryRun                                                 bool
+	// Selector is the label selector of a list or a watch.
+	Selector string
 	// Status is what the API server answered. It is zero if it has not, or was never asked.
 	Status int
 }
@@ -164,6 +166,7 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 	}
 	in.Body = io.NopCloser(bytes.NewReader(body))
 	r := &Request{Verb: info.Verb, APIGroup: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name, Body: body}
+	r.Selector = in.URL.Query().Get("labelSelector")
 	r.DryRun = in.URL.Query().Has("dryRun") || r.Verb == "delete" && bytes.Contains(body, []byte(`"dryRun"`))
 	fault := p.admit(r)
 
