@@ -29,6 +29,10 @@ func describe(g *nodegroup.Group) *pb.NodeGroup {
 	if g.Rollout != "" || len(g.Machines) > 0 && g.Machines[0].StandIn {
 		out.MinSize = max(out.GetMinSize(), min(g.Size, out.GetMaxSize()))
 	}
+	if g.Backoff.Attempts > 0 {
+		// A refused scale-up would add the core's own backoff, of 5 minutes or more, to ours.
+		out.MaxSize = min(out.GetMaxSize(), max(g.Size, out.GetMinSize()))
+	}
 	if why := cmp.Or(g.Paused, g.Unusable); why != "" {
 		out.MinSize, out.MaxSize, out.Debug = g.Size, g.Size, out.GetDebug()+": "+why
 	}

@@ -97,7 +97,7 @@ func (l *launch) resume(ctx context.Context, at nodegroup.Location) (*offer, str
 
 // movesOn notes a failure, and reports whether another group may be tried.
 func (l *launch) movesOn(ctx context.Context, o offer, err error) bool {
-	if ctx.Err() != nil || errors.Is(err, nodegroup.ErrNotLeader) {
+	if ctx.Err() != nil || errors.Is(err, nodegroup.ErrNotLeader) || errors.Is(err, txn.ErrUntraceable) {
 		return false
 	}
 	owed := errors.Is(err, nodegroup.ErrOwed)
@@ -167,7 +167,7 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 	if err := l.releaseOrphans(ctx, o.Group, false); err != nil {
 		return nodegroup.Machine{}, err
 	}
-	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt, Resumed: resumed && adopt == "", Inherited: inherited}
+	claim := nodegroup.Claim{ID: string(l.claim.UID), Deadline: deadline, Adopt: adopt, Resumed: resumed && adopt == "", Inherited: inherited, Created: l.claim.CreationTimestamp.Time}
 	if adopt == "" {
 		claim.Bound = func(ctx context.Context, machine string) error {
 			bound()

@@ -112,6 +112,7 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workload *
 	if p.engine, err = nodegroup.New(ctx, settings); err != nil {
 		return nil, err
 	}
+	p.host = host.Real(engineClock{engine: p.engine})
 	// The core serves this registry, and its own health endpoints, once the engine has started.
 	measures.Watch(p.engine)
 	if err := ctrlmetrics.Registry.Register(measures); err != nil {
@@ -120,6 +121,14 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workload *
 	p.rival.watch(ctx, clientset, settings.Log)
 	return p, p.engine.Start(ctx)
 }
+
+// engineClock keeps the provider on the engine's time, since the two pass deadlines to each other.
+type engineClock struct {
+	clock.RealClock
+	engine *nodegroup.Engine
+}
+
+func (c engineClock) Now() time.Time { return c.engine.Now() }
 
 func run(ctx context.Context, p *provider, workload *rest.Config) error {
 	v1alpha1.AddToScheme(scheme.Scheme)

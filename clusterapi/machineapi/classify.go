@@ -9,8 +9,10 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -113,6 +115,15 @@ func ends(text string) string {
 type verdict struct {
 	txn.Failure
 	rank int
+	// since is a time from which the failure has shown without a break, or zero if that is unknown.
+	since time.Time
+}
+
+// date sets since from the object that shows the failure, so that a restart does not start its wait again.
+func (v *verdict) date(u *unstructured.Unstructured) {
+	if v.Class != "" {
+		v.since = statusWritten(u)
+	}
 }
 
 // classify picks the most telling error. One that no rule knows gets a class
@@ -139,7 +150,7 @@ func (c Classes) classify(errs []cloudError) verdict {
 			class = ""
 		}
 		if rank < best.rank && text != "" {
-			best = verdict{txn.Failure{Class: class, Message: txn.Clean(e.String())}, rank}
+			best = verdict{Failure: txn.Failure{Class: class, Message: txn.Clean(e.String())}, rank: rank}
 		}
 	}
 	return best

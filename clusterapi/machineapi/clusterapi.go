@@ -15,6 +15,10 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 	}
 	// Some releases that serve only v1beta1 do not copy annotations.
 	m.Echoes = !strings.HasSuffix(u.GetAPIVersion(), "/v1beta1")
+	m.State.Unobserved = provesGeneration(u) && max(wire.Status.ObservedGeneration, status.observed()) < u.GetGeneration()
+	m.infraMissing = slices.ContainsFunc(status.conditions("InfrastructureReady", metav1.ConditionFalse), func(c condition) bool {
+		return c.Reason == "DoesNotExist" || c.Reason == "Deleted"
+	})
 	m.Infrastructure = wire.Infrastructure.ref()
 	m.State.Ready = is("NodeReady", metav1.ConditionTrue)
 	m.disconnected = slices.ContainsFunc(status.conditions("NodeReady", metav1.ConditionUnknown), func(c condition) bool {
@@ -37,6 +41,29 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 		m.State.Exempt = beingRemediated
 	}
 	return errorsOf(status, "InfrastructureReady")
+}
+
+// provesGeneration reports whether a Machine's status tells which generation is in the cache from which its MachineSet picks victims.
+func provesGeneration(u *unstructured.Unstructured) bool {
+	return strings.HasSuffix(u.GetAPIVersion(), "/v1beta2") && ownerOf(u, MachineSet) != Owner{}
+}
+
+// bumpGeneration changes a Machine's spec in a way that changes nothing. Cluster API then reports the new
+// generation as observed, which proves that its cache has the same write's annotations. That proof needs no Node.
+//
+// spec.minReadySeconds means the same whether it is 0 or unset. Any other value is the MachineSet's, which puts it back.
+func bumpGeneration(u *unstructured.Unstructured) {
+	spec := fieldsOf(u, new(error)).object("spec")
+	const field = "minReadySeconds"
+	switch _, set := spec.values[field]; {
+	case spec.values == nil:
+	case !set:
+		spec.values[field] = int64(0)
+	case spec.number(field) == 0:
+		delete(spec.values, field)
+	default:
+		spec.values[field] = spec.number(field) + 1
+	}
 }
 
 // errorsOf collects a status's failure fields, and its false conditions of one type or, for "", of all.

@@ -24,6 +24,7 @@ type description struct {
 	enrolment                enrolment
 	selector, badSpec        string
 	templateCluster          string
+	templateLabels           labelSet
 	// next keeps the last result of Template.
 	next *atomic.Pointer[knownTemplate]
 }
@@ -38,7 +39,7 @@ func (c *Client) describe(kind Kind, u *unstructured.Unstructured) description {
 		Settings: parseSettings(c.group, annotations, spec.Template), InfraTemplate: spec.Template.Spec.InfrastructureRef.ref(), Revision: revisionOf(u),
 		multiZone: len(spec.FailureDomains) > 1, fingerprint: fingerprint(u), learnedText: annotations[LearnedAnnotation],
 		learned: parseLearned(annotations[LearnedAnnotation]), enrolment: parseEnrolment(annotations[EnrolledAnnotation]),
-		templateCluster: spec.Template.Metadata.Labels[c.clusterLabel], next: new(atomic.Pointer[knownTemplate]),
+		templateCluster: spec.Template.Metadata.Labels[c.clusterLabel], templateLabels: newLabelSet(spec.Template.Metadata.Labels), next: new(atomic.Pointer[knownTemplate]),
 	}
 	if malformed != nil {
 		d.badSpec = fmt.Sprintf("its spec or status is malformed: %v", malformed)

@@ -1,6 +1,9 @@
 package machineapi
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestEnrolmentIsTheGroupsOwn(t *testing.T) {
 	for record, want := range map[string]bool{
@@ -11,7 +14,7 @@ func TestEnrolmentIsTheGroupsOwn(t *testing.T) {
 	} {
 		u := object(t, "metadata: {uid: a}")
 		u.SetAnnotations(map[string]string{EnrolledAnnotation: record})
-		if state, _ := (Family{Group: testClient(t).parseScalable(MachineSet, u)}).State(); state.Enrolled != want || want && len(state.Since.Except) != 1 {
+		if state, _ := (Family{Group: testClient(t).parseScalable(MachineSet, u)}).State(time.Time{}); state.Enrolled != want || want && len(state.Since.Except) != 1 {
 			t.Errorf("%s: got %+v", record, state)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -16,8 +17,9 @@ type Family struct {
 	Sets     []*Scalable
 	Machines []*Machine
 
-	// Cluster is nil if it is unknown.
-	Cluster *Cluster
+	// Cluster is nil if it is unknown, as it is when ClustersHidden says that Clusters cannot be read.
+	Cluster        *Cluster
+	ClustersHidden bool
 	// HealthChecks are those of the group's namespace, unless HealthChecksHidden says that they cannot be read.
 	HealthChecks       []*HealthCheck
 	HealthChecksHidden bool
@@ -27,14 +29,23 @@ type Family struct {
 }
 
 // State sums up the family for a decision. The Machines are in the order of f.Machines.
-func (f Family) State() (txn.Group, []txn.Machine) {
+func (f Family) State(now time.Time) (txn.Group, []txn.Machine) {
 	g := f.Group
 	state := txn.Group{
 		Name: g.name, UID: string(g.UID), ResourceVersion: g.ResourceVersion, Generation: g.Generation,
 		Replicas: g.Replicas, Min: g.Settings.Min, Max: g.Settings.Max,
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
 		Unusable: g.unusable, Misconfigured: cmp.Or(g.Settings.BadBounds, g.owned), NoShrink: f.noShrink(), CreateBlocked: g.createBlocked,
-		Indiscriminate: g.indiscriminate,
+		RestoredBy: g.restoredBy, Pool: g.Kind == MachinePool, CountsDeleting: g.countsDeleting && g.Kind != MachinePool,
+		Indiscriminate: g.ranking.indiscriminate, JoinTimeout: f.joinTimeout(),
+	}
+	if f.ClustersHidden && g.hidesPause {
+		const why = "scaletx cannot tell whether its Cluster is paused, as Cluster API before 1.9 sets no Paused condition; grant list and watch on clusters"
+		if g.observed == 0 {
+			state.Paused = cmp.Or(state.Paused, why) // The group may only be too new to have a status.
+		} else {
+			state.Unusable = cmp.Or(state.Unusable, why)
+		}
 	}
 	state.Enrolled, state.Since = g.enrolled(), g.enrolment.Since
 	if f.Cluster != nil && f.Cluster.paused {
@@ -57,7 +68,15 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 	if state.Lagging == "" && !r.caughtUp(g.Replicas) {
 		state.Lagging = fmt.Sprintf("MachineSet %s has not yet caught up with %d replicas", r.current.Name, g.Replicas)
 	}
+	state.Stuck, state.NoShrink = f.stuck(r.current), cmp.Or(state.NoShrink, r.current.ranking.invalid)
+	for _, set := range f.Sets {
+		state.Oversized = state.Oversized || f.liveIn(set) > set.Replicas
+		if set == r.current || slices.Contains(r.old, set) {
+			state.Indiscriminate = state.Indiscriminate || set.ranking.indiscriminate
+		}
+	}
 	if len(r.old) > 0 {
+		state.RollingUpdate = !r.onDelete
 		var names []string
 		for _, set := range r.old {
 			names = append(names, set.Name)
@@ -72,8 +91,53 @@ func (f Family) State() (txn.Group, []txn.Machine) {
 		machines[i].Outdated = m.Set != r.current.owner()
 		machines[i].Exempt = cmp.Or(m.State.Exempt, r.notRefilled(m))
 		machines[i].Covered = f.covered(m)
+		for _, set := range f.Sets {
+			if tie := set.tie(m, now); tie != "" && m.Set == set.owner() {
+				machines[i].Tie, machines[i].Rank = tie, txn.RankMarked
+			}
+		}
 	}
 	return state, machines
+}
+
+// stuck says why a MachineSet's controller fails before it comes to making or removing Machines, or returns "".
+func (f Family) stuck(set *Scalable) string {
+	if set.Kind == MachinePool {
+		return ""
+	}
+	var count int32
+	for _, m := range f.Machines {
+		if m.Set != set.owner() {
+			continue
+		}
+		if count++; m.infraMissing && !m.State.Deleting() {
+			return fmt.Sprintf("MachineSet %s makes and removes no Machine while the infrastructure object of Machine %s is missing", set.Name, m.Name)
+		}
+	}
+	// A create that is refused ends each reconcile in an error too, but does not keep the controller from deleting.
+	if set.erroring && count >= set.Replicas {
+		return fmt.Sprintf("each reconcile of MachineSet %s ends in an error; see the log of its controller", set.Name)
+	}
+	return ""
+}
+
+// joinTimeout returns the longest time that the group, or a MachineHealthCheck that covers it, gives a new
+// Machine to become a Node. It is zero if none says. Our own annotation speaks to us alone, so it wins.
+func (f Family) joinTimeout() (longest time.Duration) {
+	g := f.Group
+	if own := g.Settings.Waits.JoinTimeout; own != 0 {
+		return own
+	}
+	if option := g.Settings.Options.MaxNodeProvisionTime; option != nil {
+		longest = *option
+	}
+	for _, h := range f.HealthChecks {
+		if h.startupTimeout > longest && (h.covers(g.Cluster, g.templateLabels) ||
+			slices.ContainsFunc(f.Machines, func(m *Machine) bool { return h.covers(g.Cluster, m.labels) })) {
+			longest = h.startupTimeout
+		}
+	}
+	return longest
 }
 
 func (f Family) covered(m *Machine) string {
@@ -81,7 +145,7 @@ func (f Family) covered(m *Machine) string {
 		return "a MachineHealthCheck may cover it; grant list and watch on machinehealthchecks"
 	}
 	for _, h := range f.HealthChecks {
-		if h.covers(f.Group.Cluster, m) {
+		if h.covers(f.Group.Cluster, m.labels) {
 			return "MachineHealthCheck " + h.Name + " covers it"
 		}
 	}
@@ -130,16 +194,17 @@ func (f Family) liveIn(set *Scalable) (n int32) {
 }
 
 func (r rollout) caughtUp(replicas int32) bool {
-	sets := []*Scalable{r.current}
-	if r.onDelete {
-		sets = append(sets, r.old...)
-	}
-	for _, set := range sets {
-		if replicas -= set.Replicas; set.observed < set.Generation {
+	var total int32
+	for _, set := range append([]*Scalable{r.current}, r.old...) {
+		if total += set.Replicas; set.observed < set.Generation {
 			return false
 		}
 	}
-	return replicas == 0
+	if len(r.old) > 0 && !r.onDelete {
+		// A rolling update has more or fewer replicas in all, within its surge and its unavailability.
+		return r.current.Replicas <= replicas
+	}
+	return total == replicas
 }
 
 // notRefilled says why deleting m would not bring a Machine of the current template, or "".

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/google/go-cmp/cmp"
@@ -129,7 +130,7 @@ func FuzzEnrolment(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		state, _ := Family{Group: annotated(t, EnrolledAnnotation, text)}.State()
+		state, _ := Family{Group: annotated(t, EnrolledAnnotation, text)}.State(time.Time{})
 		// A record that is read in part would have no line, and hand older Machines to claims.
 		var whole enrolment
 		own := json.Unmarshal([]byte(text), &whole) == nil && whole.Version == 1 && whole.UID == "0b1c2d3e"

@@ -40,9 +40,19 @@ type Scalable struct {
 	unusable       string
 	createBlocked  string
 	created        time.Time
-	indiscriminate bool
-	onDelete       bool
-	createsNothing bool
+	// restoredBy is set if someone else has written the ledger, which is then left out.
+	restoredBy string
+	// erroring is set if the controller has seen the latest spec, and each reconcile since has ended in an error.
+	erroring bool
+	// hidesPause is set if the status would not show that the Cluster is paused.
+	hidesPause bool
+	// provisioned is set while a MachinePool's provider reports it as ready.
+	provisioned bool
+	// hasClusters, countsDeleting and ranking are the platform's.
+	hasClusters, countsDeleting bool
+	ranking                     ranking
+	onDelete                    bool
+	createsNothing              bool
 	// keptLedger and longHistory are what [Live.Tidy] cleans up.
 	keptLedger, longHistory bool
 }
@@ -58,11 +68,15 @@ func (s *Scalable) owner() Owner { return Owner{Name: s.Name, UID: s.UID} }
 // standsAs reports whether two versions of a group differ only in a status that decides nothing.
 func (s *Scalable) standsAs(b *Scalable) bool {
 	return s.UID == b.UID && s.Generation == b.Generation && s.ledgerText == b.ledgerText && s.source == b.source && s.Deployment == b.Deployment &&
-		s.paused == b.paused && s.resumed.Equal(b.resumed) && s.unusable == b.unusable && s.otherWriter == b.otherWriter && maps.Equal(s.Labels, b.Labels)
+		s.paused == b.paused && s.resumed.Equal(b.resumed) && s.unusable == b.unusable && s.otherWriter == b.otherWriter && s.restoredBy == b.restoredBy &&
+		maps.Equal(s.Labels, b.Labels)
 }
 
 // Rolls reports whether the platform replaces the group's Machines when its template changes.
 func (s *Scalable) Rolls() bool { return s.Kind == MachineDeployment && !s.onDelete }
+
+// InCluster reports whether s belongs to a Cluster API Cluster, whose Nodes need not be in the cluster that has s.
+func (s *Scalable) InCluster() bool { return s.hasClusters && s.Cluster != "" }
 
 // IsGroup reports whether s may be scaled directly.
 func (s *Scalable) IsGroup() bool { return s.Deployment == Owner{} }
@@ -84,12 +98,16 @@ func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scala
 	}
 	annotations := u.GetAnnotations()
 	s.Cluster, s.Replicas = cmp.Or(wire.ClusterName, s.Labels[c.clusterLabel]), wire.Replicas
-	s.observed, s.statusReplicas = wire.Status.ObservedGeneration, wire.Status.Replicas
+	s.observed, s.statusReplicas = max(wire.Status.ObservedGeneration, wire.Status.observed("ScalingUp", "ScalingDown")), wire.Status.Replicas
+	s.erroring, s.provisioned = s.observed > wire.Status.ObservedGeneration, wire.Status.Provisioned
+	s.hasClusters = c.has(clusterKind)
+	s.hidesPause = s.hasClusters && c.version == "v1beta1" &&
+		len(wire.Status.conditions("Paused", metav1.ConditionFalse))+len(wire.Status.conditions("Paused", metav1.ConditionTrue)) == 0
 	if text := annotations[c.revisionKey]; text != "" {
 		s.revision, _ = strconv.ParseInt(text, 10, 64)
 	}
 	s.paused, s.resumed = pauseOf(kind, annotations, wire)
-	s.createBlocked, s.indiscriminate = createBlocked(wire.Status.wireStatus), !c.prefersUnjoined
+	s.createBlocked, s.countsDeleting, s.ranking = createBlocked(wire.Status.wireStatus), c.countsDeleting, c.ranking(wire.DeletePolicy)
 	s.onDelete = wire.Strategy == "OnDelete"
 	s.createsNothing = annotations[clusterAPIGroup+"/disable-machine-create"] == "true" || u.GetDeletionTimestamp() != nil
 	if !s.IsGroup() {
@@ -108,13 +126,18 @@ func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scala
 	s.Cluster = cmp.Or(s.Cluster, s.templateCluster)
 	_, s.Settings.Karpenter = s.Labels[MemberLabel]
 	s.providerIDs, s.otherWriter, s.ledgerText = wire.ProviderIDs, otherWriter(u), annotations[LedgerAnnotation]
-	if earlier != nil && earlier.ledgerText == s.ledgerText && earlier.unusable == "" {
+	if earlier != nil && earlier.ledgerText == s.ledgerText && earlier.unusable == "" && earlier.restoredBy == "" {
 		s.ledger = earlier.ledger
 	} else if ledger, err := txn.ParseLedger(s.ledgerText); err != nil {
 		s.unusable = fmt.Sprintf("annotation %s is %q: %v; run the release that wrote it, or check the replica count and remove the annotation",
 			LedgerAnnotation, abridge(s.ledgerText), err)
 	} else if ledger.Owner == s.name {
 		s.ledger = ledger
+	}
+	if s.ledger.UID == string(s.UID) {
+		if s.restoredBy = ledgerRestoredBy(u); s.restoredBy != "" {
+			s.ledger = txn.Ledger{}
+		}
 	}
 	s.owned, s.unusable = s.ownedBy(annotations), cmp.Or(s.badSpec, s.unusable)
 	if u.GetDeletionTimestamp() != nil {

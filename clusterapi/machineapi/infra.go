@@ -3,6 +3,7 @@ package machineapi
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,11 +29,12 @@ type InfraMachine struct {
 }
 
 // FaultWith returns the Machine's fault, or that of its InfraMachine if that tells more. infra may be nil.
-func (m *Machine) FaultWith(infra *InfraMachine) txn.Failure {
+// It also returns a time since which that fault has shown, or zero if that is unknown.
+func (m *Machine) FaultWith(infra *InfraMachine) (txn.Failure, time.Time) {
 	if infra != nil && infra.verdict.rank < m.verdict.rank {
-		return infra.verdict.Failure
+		return infra.verdict.Failure, infra.verdict.since
 	}
-	return m.verdict.Failure
+	return m.verdict.Failure, m.verdict.since
 }
 
 // InfraMachines returns the source of one kind of InfraMachine.
@@ -59,5 +61,7 @@ func infraSource[T any](ctx context.Context, c *Client, kind schema.GroupKind, n
 func (c *Client) parseInfraMachine(u *unstructured.Unstructured) *InfraMachine {
 	// A status of another shape just tells us nothing.
 	status := readStatus(fieldsOf(u, new(error)).object("status"))
-	return &InfraMachine{Meta: MetaOf(u), Machine: ownerOf(u, machineKind), verdict: c.classes.classify(errorsOf(&status, ""))}
+	infra := &InfraMachine{Meta: MetaOf(u), Machine: ownerOf(u, machineKind), verdict: c.classes.classify(errorsOf(&status, ""))}
+	infra.verdict.date(u)
+	return infra
 }

@@ -22,6 +22,9 @@ const (
 	// that its cache has the mark.
 	MarkAnnotation = "scaletx.node.cluster.x-k8s.io/mark"
 
+	// LeavingLabel is on a Machine for as long as our delete mark is. The chart's admission policy finds the marked Machines by it.
+	LeavingLabel = "scaletx.dev/leaving"
+
 	// FieldManager is our name in managedFields.
 	FieldManager = "scaletx"
 )

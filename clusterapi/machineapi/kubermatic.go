@@ -38,7 +38,7 @@ var ErrWouldRoll = errors.New("a webhook would change the template on our write,
 
 // checkTemplate tries an update without storing it.
 func (l *Live) checkTemplate(ctx context.Context, u *unstructured.Unstructured) error {
-	admitted, err := l.client.update(ctx, l.Group.Kind, u, metav1.DryRunAll)
+	admitted, err := l.send(ctx, u, metav1.DryRunAll)
 	if err != nil {
 		return err
 	}

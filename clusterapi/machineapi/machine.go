@@ -31,6 +31,8 @@ type Machine struct {
 	verdict verdict
 	// disconnected is set if the platform says that it cannot reach the workload cluster.
 	disconnected bool
+	// infraMissing is set if the platform cannot find its InfraMachine.
+	infraMissing bool
 }
 
 // rankUnhealthy is between the ranks of a healthy Machine and a marked one.
@@ -73,7 +75,8 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 		// Kubermatic has lost the Node, found no instance, and failed to make another.
 		m.verdict.Class = txn.Vanished
 	}
-	m.State.Fault = m.verdict.Failure
+	m.verdict.date(u)
+	m.State.Fault, m.State.FaultSeen = m.verdict.Failure, m.verdict.since
 	if !m.State.Joined && m.State.ProviderID == "" {
 		m.NodeHints = append([]string{m.Name, string(m.UID), wire.NodeName, wire.Status.InstanceID}, wire.Status.Addresses...)
 	}

@@ -76,7 +76,7 @@ func TestMalformedObjectsAreLeftAlone(t *testing.T) {
 	if m := c.parseMachine(object(t, "status: {conditions: 7}")).State; !m.Joined || !m.Paused {
 		t.Errorf("got %+v", m)
 	}
-	if g, _ := (Family{Group: c.parseScalable(MachineSet, object(t, "spec: {replicas: many}"))}).State(); !strings.Contains(g.Unusable, "malformed") {
+	if g, _ := (Family{Group: c.parseScalable(MachineSet, object(t, "spec: {replicas: many}"))}).State(time.Time{}); !strings.Contains(g.Unusable, "malformed") {
 		t.Errorf("got %+v", g)
 	}
 }
@@ -102,7 +102,8 @@ func TestRolloutAndLagAreTold(t *testing.T) {
 	}{
 		"at rest":                    {sets: []*Scalable{set("old", 9, 0), set("new", 10, 2)}},
 		"old set has replicas":       {sets: []*Scalable{set("old", 1, 1), set("new", 2, 2)}, want: [2]bool{true, false}},
-		"new set is still empty":     {sets: []*Scalable{set("old", 1, 2), set("new", 2, 0)}, want: [2]bool{true, true}},
+		"new set is still empty":     {sets: []*Scalable{set("old", 1, 2), set("new", 2, 0)}, want: [2]bool{true, false}},
+		"new set has yet to shrink":  {sets: []*Scalable{set("old", 1, 2), set("new", 2, 3)}, want: [2]bool{true, true}},
 		"set has yet to be resized":  {sets: []*Scalable{set("new", 1, 3)}, want: [2]bool{false, true}},
 		"old set has a Machine left": {sets: []*Scalable{set("old", 1, 0), set("new", 2, 2)}, machines: []*Machine{{Set: Owner{Name: "old", UID: "old"}}}, want: [2]bool{true, false}},
 		"and that one is deleting": {
@@ -110,7 +111,7 @@ func TestRolloutAndLagAreTold(t *testing.T) {
 			machines: []*Machine{{Set: Owner{Name: "old", UID: "old"}, State: txn.Machine{Deleted: time.Now()}}},
 		},
 	} {
-		state, _ := Family{Group: &Scalable{Replicas: 2}, Sets: tc.sets, Machines: tc.machines}.State()
+		state, _ := Family{Group: &Scalable{Replicas: 2}, Sets: tc.sets, Machines: tc.machines}.State(time.Time{})
 		if diff := cmp.Diff(tc.want, [2]bool{state.Rollout != "", state.Lagging != ""}); diff != "" {
 			t.Errorf("%s: rollout and lagging (-want +got):\n%s", name, diff)
 		}

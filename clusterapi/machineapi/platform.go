@@ -23,8 +23,10 @@ type platform struct {
 	// An empty value counts only with emptyMarks.
 	markKeys   []string
 	emptyMarks bool
-	// prefersUnjoined is set if a Machine with no Node goes before a working one, under every policy.
-	prefersUnjoined bool
+	// ranking returns how a MachineSet with this spec.deletePolicy picks its victims.
+	ranking func(deletePolicy string) ranking
+	// countsDeleting is set if a Machine that is deleting still takes up a replica.
+	countsDeleting bool
 	// revisionKey orders the MachineSets of a MachineDeployment.
 	revisionKey string
 	// keepsCopies is set if a MachineSet keeps the annotations that its
@@ -43,15 +45,18 @@ func platformOf(group string) platform {
 	switch group {
 	case kubermaticGroup:
 		p.kinds, p.machine = []Kind{MachineDeployment}, kubermaticMachine
+		p.ranking = kubermaticRanking
 		p.revisionKey = "machinedeployment.clusters.k8s.io/revision"
 		p.keepsCopies, p.historyKey, p.rewritesTemplates = true, p.revisionKey+"-history", true
 	case openShiftGroup:
 		p.kinds, p.machine = []Kind{healthCheckKind}, openShiftMachine
+		p.ranking = openShiftRanking
 		p.clusterLabel = group + "/cluster-api-cluster"
 		p.markKeys = append(p.markKeys, group+"/cluster-api-delete-machine")
 	default:
 		p.kinds, p.machine = []Kind{MachineDeployment, MachinePool, clusterKind, healthCheckKind}, clusterAPIMachine
-		p.revisionKey, p.emptyMarks, p.prefersUnjoined = "machinedeployment.clusters.x-k8s.io/revision", true, true
+		p.revisionKey, p.emptyMarks, p.countsDeleting = "machinedeployment.clusters.x-k8s.io/revision", true, true
+		p.ranking = clusterAPIRanking
 	}
 	return p
 }

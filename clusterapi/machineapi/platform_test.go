@@ -3,6 +3,7 @@ package machineapi
 import (
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,7 +87,7 @@ func TestFailureOfEachProvider(t *testing.T) {
 		"OpenShift metal":    {openShiftGroup, `{phase: Provisioning, errorReason: InsufficientResources}`, "{}", ""},
 	} {
 		c := clientOf(t, tc.group)
-		got := c.parseMachine(object(t, "status: "+tc.machine)).FaultWith(c.parseInfraMachine(object(t, "status: "+tc.infra)))
+		got, _ := c.parseMachine(object(t, "status: "+tc.machine)).FaultWith(c.parseInfraMachine(object(t, "status: "+tc.infra)))
 		if got.Class != tc.want {
 			t.Errorf("%s: got %+v, want the class %q", name, got, tc.want)
 		}
@@ -171,7 +172,7 @@ func TestOnlyAMachineThatWouldBeMadeAgainMayBeReplaced(t *testing.T) {
 			f.Machines = append(f.Machines, &Machine{Set: f.Sets[i].owner()})
 		}
 		tc.change(&f)
-		_, machines := f.State()
+		_, machines := f.State(time.Time{})
 		for i, m := range machines {
 			if !strings.Contains(m.Exempt, tc.want[i]) || (m.Exempt == "") != (tc.want[i] == "") || m.Donor != (i == 0 && name == "OnDelete") {
 				t.Errorf("%s: Machine %d is %+v, want it exempt as %q", name, i, m, tc.want[i])
@@ -186,7 +187,7 @@ func TestPlatformsOwnLossOfSightIsTold(t *testing.T) {
 	unreachable := parseCluster(object(t, `status: {conditions: [{type: RemoteConnectionProbe, status: "False"}]}`))
 	for i, f := range []Family{{}, {Machines: []*Machine{cutOff}}, {Cluster: unreachable}} {
 		f.Group, f.Sets = set, []*Scalable{set}
-		if state, _ := f.State(); (state.Blind != "") != (i > 0) {
+		if state, _ := f.State(time.Time{}); (state.Blind != "") != (i > 0) {
 			t.Errorf("case %d: got %q", i, state.Blind)
 		}
 	}
@@ -196,16 +197,18 @@ func TestPoolsVacancyIsTrustedOnlyWhileNothingSaysOtherwise(t *testing.T) {
 	for name, tc := range map[string]struct {
 		family   Family
 		replicas int32
+		notReady bool
 		want     bool
 	}{
 		"all listed":      {replicas: 1},
+		"not ready":       {replicas: 1, notReady: true, want: true},
 		"more in status":  {replicas: 2, want: true},
 		"more Machines":   {family: Family{Machines: []*Machine{{}, {}}}, want: true},
 		"list gone stale": {family: Family{Cluster: &Cluster{disconnected: true}}, want: true},
 	} {
-		pool := &Scalable{Kind: MachinePool, providerIDs: []string{"a"}, statusReplicas: tc.replicas, description: description{Settings: Settings{removal: removeNone}}}
+		pool := &Scalable{Kind: MachinePool, providerIDs: []string{"a"}, statusReplicas: tc.replicas, provisioned: !tc.notReady, description: description{Settings: Settings{removal: removeNone}}}
 		tc.family.Group, tc.family.Sets = pool, []*Scalable{pool}
-		if state, _ := tc.family.WithInstances().State(); (state.Unlisted != "") != tc.want {
+		if state, _ := tc.family.WithInstances().State(time.Time{}); (state.Unlisted != "") != tc.want {
 			t.Errorf("%s: got %q", name, state.Unlisted)
 		}
 	}

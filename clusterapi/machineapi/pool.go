@@ -73,13 +73,15 @@ func (f Family) live() (n int) {
 }
 
 // unlisted says why a pool may have instances that we do not see, or "". Cluster
-// API stops updating the list when it cannot reach the workload cluster.
+// API stops updating the list when it cannot reach the workload cluster, and while the pool is not ready.
 func (f Family) unlisted(blind string) string {
 	switch g := f.Group; {
 	case g.Kind != MachinePool:
 		return ""
 	case max(len(g.providerIDs), int(g.statusReplicas), f.hidden) > f.live():
 		return "the MachinePool has instances that cannot be chosen, and its provider could remove a working one"
+	case !g.provisioned:
+		return "the MachinePool's provider does not report it as ready, so Cluster API is not updating its list of instances; mend what that provider reports"
 	}
 	return blind
 }

@@ -18,6 +18,8 @@ import (
 // Live is a family as the API server has just shown it. Writes start from one.
 type Live struct {
 	Family
+	// IgnoreStatus has writes to the group check all that a decision rests on, in place of the resourceVersion. It is the answer to [ErrBusy].
+	IgnoreStatus bool
 
 	client   *Client
 	read     time.Time

@@ -32,7 +32,7 @@ func TestLearnedFormat1IsStillRead(t *testing.T) {
 
 func TestEnrolmentFormat1IsStillRead(t *testing.T) {
 	g := annotated(t, EnrolledAnnotation, storedEnrolment)
-	state, _ := Family{Group: g}.State()
+	state, _ := Family{Group: g}.State(time.Time{})
 	for m, want := range map[*txn.Machine]bool{
 		{Name: "older", Created: storedTime.Add(-time.Second)}: false,
 		{Name: "workers-a", Created: storedTime}:               false,

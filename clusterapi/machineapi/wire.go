@@ -2,6 +2,7 @@ package machineapi
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 
 type wireGroup struct {
 	ClusterName, Strategy string
+	DeletePolicy          string
 	Replicas              int32
 	Paused                bool
 	// ProviderIDs are a MachinePool's.
@@ -24,6 +26,8 @@ type wireGroup struct {
 
 		ObservedGeneration int64
 		Replicas           int32
+		// Provisioned is set while a MachinePool's provider reports it as ready.
+		Provisioned bool
 	}
 }
 
@@ -34,6 +38,8 @@ func readGroup(u *unstructured.Unstructured) (g wireGroup, err error) {
 	// v1beta2 has the strategy under rollout.
 	g.Strategy = cmp.Or(spec.object("rollout").object("strategy").text("type"), spec.object("strategy").text("type"))
 	g.Status.wireStatus, g.Status.ObservedGeneration, g.Status.Replicas = readStatus(status), status.number("observedGeneration"), status.count("replicas", 0)
+	g.DeletePolicy = spec.text("deletePolicy")
+	g.Status.Provisioned = status.object("initialization").flag("infrastructureProvisioned") || status.flag("infrastructureReady")
 	return g, err
 }
 
@@ -91,6 +97,7 @@ type wireMachine struct {
 		Addresses                        []string
 		Phase, ErrorReason, ErrorMessage string
 		InstanceID                       string
+		ObservedGeneration               int64
 		ProviderConditions               []condition
 	}
 }
@@ -105,6 +112,7 @@ func readMachine(u *unstructured.Unstructured) (m wireMachine, err error) {
 	s.Addresses = objects(status, "addresses", func(a fields) string { return a.text("address") })
 	s.Phase, s.ErrorReason, s.ErrorMessage = status.text("phase"), status.text("errorReason"), status.text("errorMessage")
 	s.InstanceID, s.ProviderConditions = provider.text("instanceId"), objects(provider, "conditions", readCondition)
+	s.ObservedGeneration = status.number("observedGeneration")
 	return m, err
 }
 
@@ -132,10 +140,11 @@ type condition struct {
 	Type                                string
 	Status                              metav1.ConditionStatus
 	Reason, Message, LastTransitionTime string
+	ObservedGeneration                  int64
 }
 
 func readCondition(f fields) condition {
-	return condition{f.text("type"), metav1.ConditionStatus(f.text("status")), f.text("reason"), f.text("message"), f.text("lastTransitionTime")}
+	return condition{f.text("type"), metav1.ConditionStatus(f.text("status")), f.text("reason"), f.text("message"), f.text("lastTransitionTime"), f.number("observedGeneration")}
 }
 
 // conditions returns the conditions of this type and status, the newer style first.
@@ -149,6 +158,19 @@ func (s *wireStatus) conditions(conditionType string, status metav1.ConditionSta
 		}
 	}
 	return found
+}
+
+// observed returns the latest generation for which a condition of one of these types was set, or of any type if none is given.
+// From Cluster API 1.11 on, a reconcile that ends in an error sets the conditions, and leaves status.observedGeneration as it was.
+func (s *wireStatus) observed(types ...string) (generation int64) {
+	for _, signals := range s.signals {
+		for _, c := range signals.Conditions {
+			if len(types) == 0 || slices.Contains(types, c.Type) {
+				generation = max(generation, c.ObservedGeneration)
+			}
+		}
+	}
+	return generation
 }
 
 // Meta identifies one version of an object.

@@ -51,13 +51,19 @@ func (l *Live) rewrite(ctx context.Context, replicas *int32, change func(annotat
 			err = l.checkTemplate(ctx, u)
 		}
 		if err == nil {
-			u, err = l.client.update(ctx, l.Group.Kind, u)
+			u, err = l.send(ctx, u)
 		}
 		if err == nil {
 			return l.client.reparse(l.Group.Kind, u, l.Group), nil
 		}
-		if !apierrors.IsConflict(err) || !l.catchUp(ctx) {
+		if !apierrors.IsConflict(err) || l.IgnoreStatus {
 			return nil, err
+		}
+		if !l.catchUp(ctx) {
+			return nil, err
+		}
+		if l.client.scheduler.Now().Sub(l.read) >= catchUpTime {
+			return nil, fmt.Errorf("%w: %w", ErrBusy, err)
 		}
 	}
 }
@@ -80,16 +86,12 @@ const catchUpTime = time.Second
 // A busy status writer leaves only short gaps, which a whole new read would seldom hit.
 func (l *Live) catchUp(ctx context.Context) bool {
 	c, a := l.client, l.Group
-	recent := func() bool { return c.scheduler.Now().Sub(l.read) < catchUpTime }
-	if !recent() {
-		return false
-	}
 	u, err := c.get(ctx, a.Kind, a.Namespace, a.Name)
-	if err != nil || a.Is(u) || !recent() {
+	if err != nil || a.Is(u) {
 		return false
 	}
 	b := c.reparse(a.Kind, u, a)
-	stands := a.standsAs(b) && a.statusReplicas == b.statusReplicas
+	stands := a.standsAs(b) && a.statusReplicas == b.statusReplicas && a.provisioned == b.provisioned
 	if stands {
 		l.group, l.Group = u, b
 	}
@@ -141,6 +143,7 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 		labels[MemberLabel], labels[ClaimLabel], annotations[ClaimantAnnotation] = "", e.Value, caller
 	case txn.Unmark:
 		delete(annotations, MarkAnnotation)
+		delete(labels, LeavingLabel)
 		for _, key := range ours {
 			delete(annotations, key)
 		}
@@ -155,10 +158,13 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 	case txn.Mark:
 	}
 	if e.Op == txn.Mark || e.Op == txn.Release {
-		annotations[MarkAnnotation] = e.Value
+		annotations[MarkAnnotation], labels[LeavingLabel] = e.Value, ""
 		for _, key := range ours {
 			annotations[key] = e.Value
 		}
+	}
+	if _, leaving := u.GetLabels()[LeavingLabel]; provesGeneration(u) && (e.Op == txn.Mark || e.Op == txn.Release || e.Op == txn.Unmark && leaving) {
+		bumpGeneration(u)
 	}
 	u.SetLabels(labels)
 	u.SetAnnotations(annotations)

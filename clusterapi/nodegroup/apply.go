@@ -17,6 +17,8 @@ const (
 	parallelEdits = 8
 	// maxFaults is how many failed writes a resize or a claim sits through.
 	maxFaults = 5
+	// busyWrites is how many writes in a row a status writer must shut out before we patch.
+	busyWrites = 2
 )
 
 // apply carries out a step's writes, by the rules in package txn.
@@ -69,11 +71,23 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 			c.attempted = true
 		}
 	}
+	g.expected.sending(w.Ledger, g.engine.config.Caller)
 	g.mu.Unlock()
 
+	before := live.Group
+	live.IgnoreStatus = g.busy >= busyWrites
 	written, err := live.Write(ctx, w)
+	if g.busy++; !errors.Is(err, machineapi.ErrBusy) {
+		g.busy = 0
+	}
+	sent := txn.Revision{ResourceVersion: live.Group.ResourceVersion, Generation: live.Group.Generation}
+	if live.IgnoreStatus {
+		sent.Until = g.now().Add(txn.LateWrite)
+	}
+	g.noteDecrement(before.Ledger().Shrink, w.Ledger.Shrink, sent, err, calls)
 	if err == nil {
 		g.engine.storeOf(g.id.Kind).refresh(written)
+		g.compareLedger(written)
 		g.unconfirmed, g.refused = nil, ""
 		g.report(written, step.Notes...)
 		g.mu.Lock()
@@ -102,12 +116,30 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 	for _, id := range w.Requests {
 		c := calls[id]
 		if c.resize != nil {
-			c.resize.Sent = txn.Revision{ResourceVersion: live.Group.ResourceVersion, Generation: live.Group.Generation}
+			c.resize.Sent = sent
 		}
 		g.fault(c, err)
 	}
 	g.refuseRemovals(calls, err)
 	return err
+}
+
+// noteDecrement tells each removal whether a decrement for it may have landed, so that it gets no second one if the ledger is wiped.
+func (g *group) noteDecrement(stored, written txn.Shrink, sent txn.Revision, err error, calls map[string]*call) {
+	if !stored.Open() || !stored.Lowered.IsZero() || apierrors.IsConflict(err) || refusal(err) {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, c := range calls {
+		switch r := c.removal; {
+		case r == nil:
+		case !written.Lowered.IsZero():
+			r.Lowered, r.Sent = stored.Victims, sent
+		case err == nil:
+			r.Lowered = nil // This write has shut out any decrement that was still on its way.
+		}
+	}
 }
 
 func (g *group) edit(ctx context.Context, live *machineapi.Live, edit txn.Edit, calls map[string]*call) error {

@@ -28,7 +28,8 @@ func (e *Engine) poll(ctx context.Context, holds func() bool) error {
 
 // Await returns once the engine has no transaction left open in a group, no write that may yet open one, and
 // no mark left to take off. [Config.Reported] tells how each ended. If one is stuck past its deadline, or
-// the group is paused, the error is an [ErrOwed] that says why, and the transaction stays open.
+// the group is paused, the error is an [ErrOwed] that says why, and the transaction stays open. If another
+// writer has replaced the ledger while one was open, the error is a [txn.ErrSuperseded].
 func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 	defer wrap(&err, "waiting for %s", id)
 	g, err := e.writable(ctx, id)
@@ -51,7 +52,11 @@ func (e *Engine) Await(ctx context.Context, id ID) (err error) {
 			stuck = ErrNotFound
 		case !open:
 			// The notes of the last write come after the cache has it.
-			return !g.working && !g.inDoubt(f.Group)
+			if g.working || g.inDoubt(f.Group) || len(g.expected.open) > 0 && e.Leads() {
+				return false
+			}
+			stuck = g.expected.takeLoss(view)
+			return true
 		case !e.Leads():
 			stuck = ErrNotLeader
 		case why != "", g.now().After(due.Add(rollbackTimeout)):

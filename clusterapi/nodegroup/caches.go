@@ -18,8 +18,8 @@ type caches struct {
 	clusters                 *store[*machineapi.Cluster]
 	nodes                    *store[*node]
 	healthChecks             *store[*machineapi.HealthCheck]
-	// healthChecksHidden is set, by Start, if we may not read them.
-	healthChecksHidden bool
+	// healthChecksHidden and clustersHidden are set, by Start, if we may not read those.
+	healthChecksHidden, clustersHidden bool
 }
 
 // newCaches calls touch with the group that a change bears on.
@@ -107,6 +107,7 @@ func (e *Engine) Start(ctx context.Context) error {
 		}
 		if err := optional(watch(ctx, e, e.clusters, e.api.Clusters(ns), ns)); err != nil {
 			e.config.Log.Info("A pause is learned from each group's Paused condition", "cause", err.Error())
+			e.clustersHidden = true
 		}
 		if err := optional(watch(ctx, e, e.healthChecks, e.api.HealthChecks(ns), ns)); err != nil {
 			e.config.Log.Info("Machines that have had a Node are not recovered", "cause", err.Error())

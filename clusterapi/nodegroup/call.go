@@ -94,6 +94,9 @@ func (g *group) deliver(c *call, a txn.Answer) {
 	} else {
 		delete(g.calls, c.id)
 	}
+	if c.abort != nil && a.Err == nil && indexOf(g.expected.lost, c.id) >= 0 {
+		a.Err = errLost(c.id)
+	}
 	if errors.Is(a.Err, txn.ErrExpired) && g.obstacle != "" {
 		a.Err = fmt.Errorf("%w: %s", txn.ErrExpired, g.obstacle)
 	}

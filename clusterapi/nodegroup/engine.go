@@ -27,7 +27,7 @@ type ID = machineapi.ID
 var (
 	ErrNotFound  = errors.New("no such node group")
 	ErrNotLeader = errors.New("this process does not lead")
-	// ErrStalled is an [ErrNotLeader] for a claim: the process stood still for so long that it may not lead. Ask again if the claim still stands.
+	// ErrStalled is an [ErrNotLeader]: the process stood still for so long that it may not lead. Ask again if the request still stands.
 	ErrStalled = fmt.Errorf("%w for certain, after a stall", ErrNotLeader)
 	// ErrOwed comes with the error of a call that could not finish its rollback, which goes on in the background.
 	ErrOwed      = errors.New("its rollback is still owed")
@@ -46,6 +46,9 @@ type Engine struct {
 	reporter       *reporter
 	chores         chores
 	running        sync.WaitGroup
+	// executor is our name in a group that we do not select. Another process of our usual name may select
+	// that group, as with one cluster-autoscaler for each label, so its transactions must not pass for ours.
+	executor string
 	// nodesUnwatched is set while the workload cluster turns down the list or the watch of its Nodes.
 	nodesUnwatched atomic.Bool
 
@@ -86,6 +89,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.executor = "scaletx-executor-" + e.host.NewID()
 	e.reporter.apiVersion = e.api.APIVersion()
 	e.setUpInfra()
 	return e, nil
@@ -93,6 +97,8 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 
 func (e *Engine) connect(ctx context.Context) (err error) {
 	config, limited := e.config, withRateLimit(e.config.Management)
+	serverClock := &host.ServerClock{WithDelayedExecution: config.Clock}
+	limited.Wrap(serverClock.Follow)
 	if e.api, err = machineapi.Connect(ctx, limited, config.API, config.Classes); err != nil {
 		return err
 	}
@@ -106,7 +112,7 @@ func (e *Engine) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("making a client for the management cluster: %w", err)
 	}
-	e.host, e.workload, e.reporter.events = host.Real(config.Clock), workload.Nodes(), management.Events("")
+	e.host, e.workload, e.reporter.events = host.Real(serverClock), workload.Nodes(), management.Events("")
 	return nil
 }
 
@@ -148,6 +154,9 @@ func (e *Engine) Leads() bool {
 	}
 }
 
+// Now returns the time by the management cluster's clock, on which every deadline is measured.
+func (e *Engine) Now() time.Time { return e.host.Now() }
+
 // Log returns the logger of the engine's Config.
 func (e *Engine) Log() logr.Logger { return e.config.Log }
 
@@ -185,21 +194,25 @@ func (e *Engine) selects(s *machineapi.Scalable) bool {
 	}))
 }
 
-// group returns the working state of a group, or nil if it is not ours. One
-// that leaves the selection stays ours until its transactions are closed.
+// group returns the working state of a group, or nil if it is not ours. One that has left the
+// selection by a change of its labels stays for as long as it has a ledger, also if that happened before we started.
 func (e *Engine) group(id ID) *group {
 	s := e.storeOf(id.Kind).get(id.Namespace, id.Name)
 	selected := s != nil && e.selects(s)
+	unfinished := s != nil && s.Ledger().Version != 0
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	g := e.groups[id]
 	switch {
-	case g == nil && selected:
+	case g == nil && (selected || unfinished && !e.config.OnDemand && e.config.selects(s, true)):
 		g = newGroup(e, id)
 		e.groups[id] = g
-	case g != nil && !selected && (s == nil || !s.Ledger().Busy()) && g.retire():
+	case g != nil && !selected && !unfinished && g.retire():
 		delete(e.groups, id)
 		return nil
+	}
+	if g != nil && (selected || !unfinished || !s.Ledger().Busy()) {
+		g.ours.Store(selected)
 	}
 	return g
 }
@@ -227,7 +240,7 @@ func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
 	if e.lead.Err() != nil || e.config.ReadOnly {
 		return nil, ErrNotLeader
 	}
-	if g := e.group(id); g != nil {
+	if g := e.group(id); g != nil && g.ours.Load() {
 		g.called.Store(true)
 		return g, nil
 	}

@@ -20,14 +20,18 @@ type group struct {
 	id     ID
 	// called is set by the first call for the group, and heir by Clean.
 	called, heir atomic.Bool
+	// ours is set while the group is selected, and after that until the transactions that were open have closed.
+	ours atomic.Bool
 
-	// turn has a token, which is taken while a step is worked out and carried out. It guards the next five.
+	// turn has a token, which is taken while a step is worked out and carried out. It guards the next six.
 	turn        chan struct{}
 	unconfirmed *unconfirmed
 	reported    []string
 	refused     string
 	choresAfter time.Time
 	failures    int
+	// busy counts the writes in a row that a status writer has shut out.
+	busy int
 
 	mu        sync.Mutex
 	calls     map[string]*call
@@ -44,10 +48,12 @@ type group struct {
 	doubted   lateWrite
 	unmarking []lateWrite
 
+	expected  expectations
 	sightings map[string]sighting
 	// sizes are those of the last cached and the last fresh view.
 	sizes            [fresh + 1]size
 	resized, demoted time.Time
+	vacated          time.Time
 	paused           bool
 	resumed          time.Time
 	blind            bool
@@ -90,16 +96,17 @@ func (g *group) retire() bool {
 func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn.View, map[string]*call) {
 	e, now := g.engine, g.now()
 	f = f.WithInstances()
-	f.Cluster = e.clusters.get(g.id.Namespace, f.Group.Cluster)
+	f.Cluster, f.ClustersHidden = e.clusters.get(g.id.Namespace, f.Group.Cluster), e.clustersHidden
 	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
 	v := txn.View{Ledger: f.Group.Ledger()}
-	v.Group, v.Machines = f.State()
+	v.Group, v.Machines = f.State(now)
+	v.Group.Unseen = e.unseen(f.Group)
 	if target := e.config.Target; target != nil {
 		v.Group.Min, v.Group.Max = max(v.Group.Min, *target), min(v.Group.Max, *target)
 	}
 	for i, m := range f.Machines {
 		infra, _ := e.infraMachines.get(m.Namespace, m.Infrastructure)
-		v.Machines[i].Fault = m.FaultWith(infra)
+		v.Machines[i].Fault, v.Machines[i].FaultSeen = m.FaultWith(infra)
 		addNode(&v.Machines[i], m, nodeOf(nodes, m))
 		v.Machines[i].Ready = v.Machines[i].Ready || mayHaveReadyNode(nodes, m)
 	}
@@ -110,6 +117,14 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 		slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
+	if e.config.OnDemand && e.config.Waits.JoinTimeout != 0 {
+		v.Group.JoinTimeout = f.Group.Settings.Waits.JoinTimeout // Someone has typed a deadline for this one change.
+	}
+	policy.JoinTimeout = max(policy.JoinTimeout, v.Group.JoinTimeout)
+	caller := e.config.Caller
+	if !g.ours.Load() {
+		caller = e.executor
+	}
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -137,9 +152,10 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	}
 	g.see(&v, from, now)
 	v.Process = txn.Process{
-		Caller: e.config.Caller, Heir: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
+		Opened: slices.Clone(g.expected.opened), Vacated: g.vacated,
+		Caller: caller, Heir: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
-		Unwatched: e.config.OnDemand || !e.config.scales(f.Group) || e.foreign(f.Group),
+		Unwatched: e.config.OnDemand || !g.ours.Load() || !e.config.scales(f.Group) || e.foreign(f.Group),
 		Resized:   g.resized, Demoted: g.lastDemotion(f, now), Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
 	return v, calls

@@ -135,6 +135,21 @@ func (e *Engine) foreign(s *machineapi.Scalable) bool {
 	return e.config.Claims && e.nodes.has(byCluster, anyCluster) && !e.nodes.has(byCluster, s.Namespace+"/"+s.Cluster)
 }
 
+// unseen says why the Nodes that we watch may not be those of a group's Cluster, or returns "".
+func (e *Engine) unseen(s *machineapi.Scalable) string {
+	if !s.InCluster() || e.nodes.has(byCluster, s.Namespace+"/"+s.Cluster) {
+		return ""
+	}
+	// With no Node that names any Cluster, this may be the group's own cluster before its first Machine has joined.
+	// An autoscaler is always pointed at that. A command that was given one cluster only is looking at the management cluster.
+	c := e.config
+	autoscaler := c.Claims || c.Scales != nil && !c.OnDemand
+	if !e.nodes.has(byCluster, anyCluster) && (autoscaler || c.Workload.Host != c.Management.Host) {
+		return ""
+	}
+	return "scaletx sees no Node of Cluster " + s.Cluster + ", so the Machine may have one; give scaletx that cluster's kubeconfig as its workload cluster"
+}
+
 func nodeKeys(n *node) []indexKey {
 	keys := []indexKey{{byProviderID, machineapi.ProviderKey(n.providerID)}}
 	if n.cluster != "" {

@@ -43,7 +43,7 @@ func (e *Engine) Retry(ctx context.Context, id ID) (ended bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	err = e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+	err = e.withLive(ctx, id, func(ctx context.Context, live *machineapi.Live, view txn.View) error {
 		step, err := txn.Retry(view)
 		if err != nil || step.Idle() {
 			return err
@@ -102,7 +102,7 @@ func (e *Engine) Clean(ctx context.Context, id ID, settings bool) (removed []Tra
 	}
 
 	defer wrap(&err, "cleaning %s", id)
-	err = e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+	err = e.withLive(ctx, id, func(ctx context.Context, live *machineapi.Live, view txn.View) error {
 		traces := slices.DeleteFunc(live.Traces(), func(t Trace) bool { return t.Setting && !settings })
 		_, open := unfinished(view)
 		switch {

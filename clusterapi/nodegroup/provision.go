@@ -21,9 +21,10 @@ type Claim struct {
 	Adopt string
 	// Resumed says that a Machine of the group has been seen to carry the claim. If that is gone, the claim fails.
 	Resumed bool
-	// Inherited says that another process may have raised the group for the claim. Replicas are then not
-	// raised while the group has one that nothing accounts for: the claim takes that, or fails.
+	// Inherited says that another process may have raised the group for the claim, at some time after Created. The claim then
+	// takes a replica that is free. Failing that, replicas are raised only if the group has none that could have been the claim's.
 	Inherited bool
+	Created   time.Time
 	// Bound is called once a Machine carries the claim. An error, but for [ErrNotLeader], rolls the claim back.
 	Bound func(ctx context.Context, machine string) error
 
@@ -105,7 +106,7 @@ func (e *Engine) Adopt(ctx context.Context, id ID, claim string, m Machine) (err
 // unasked after that is a stray, which a claim may take. Only the first call has an effect.
 func (e *Engine) Enroll(ctx context.Context, id ID) (err error) {
 	defer wrap(&err, "enrolling %s", id)
-	return e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+	return e.withLive(ctx, id, func(ctx context.Context, live *machineapi.Live, view txn.View) error {
 		if view.Group.Paused != "" {
 			return fmt.Errorf("%w: %s", txn.ErrPaused, view.Group.Paused)
 		}
@@ -157,6 +158,7 @@ func (g *group) begun(id string) bool {
 func (g *group) stage(ctx context.Context, claim Claim, stage txn.Stage) (txn.Machine, error) {
 	a, err := g.await(ctx, &call{id: claim.ID, claim: &txn.Claim{
 		ID: claim.ID, Stage: stage, Asked: g.now(), Deadline: claim.Deadline, Adopt: claim.Adopt, AdoptUID: claim.adoptUID, Resumed: claim.Resumed, Inherited: claim.Inherited,
+		Created: claim.Created,
 	}})
 	if err != nil {
 		return txn.Machine{}, err
@@ -170,7 +172,7 @@ func blame(err error) txn.Failure {
 		return failure
 	}
 	switch {
-	case errors.Is(err, context.Canceled), errors.Is(err, txn.ErrSuperseded):
+	case errors.Is(err, context.Canceled), errors.Is(err, txn.ErrSuperseded), errors.Is(err, txn.ErrUntraceable):
 		return txn.Failure{}
 	case errors.Is(err, context.DeadlineExceeded):
 		return txn.Failure{Class: txn.Timeout, Message: "a claim's Machine was not launched in time"}

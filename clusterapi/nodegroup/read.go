@@ -198,7 +198,7 @@ func (e *Engine) summarize(f machineapi.Family, view txn.View) Group {
 	unowned := census.Vacancies
 	for _, s := range census.Slots {
 		pending := Pending{Transaction: s.Grow.ID}
-		if s.Failed(now) {
+		if s.Failed(now) && !s.Occupied {
 			pending.Failure = s.Failure
 		}
 		if s.GivenUp() {
@@ -224,7 +224,7 @@ func (e *Engine) summarize(f machineapi.Family, view txn.View) Group {
 		described.Free = view.Free(m)
 		described.Stray, described.Rolls = strays[m.Name], m.Outdated && f.Group.Rolls()
 		pending, stays := staying[m.Name]
-		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view.Group)
+		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view, now)
 		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < startupTime
 		if out.Machines = append(out.Machines, described); stays && m.Ready {
 			out.Healthy++
@@ -247,9 +247,21 @@ func (e *Engine) describe(m txn.Machine) Machine {
 	return out
 }
 
-func pinned(m *txn.Machine, rivals []*txn.Machine, g txn.Group) string {
-	if m.Paused {
+// lagTime is how long a controller may take to act on a change of replicas before we take it to be down.
+const lagTime = 30 * time.Second
+
+// pinned says why a Machine could not be removed now. The autoscalers ask before they drain its Node.
+func pinned(m *txn.Machine, rivals []*txn.Machine, v txn.View, now time.Time) string {
+	g := v.Group
+	switch {
+	case m.Paused:
 		return "it is paused"
+	case g.Stuck != "" && m.Ready:
+		return g.Stuck
+	case g.Lagging != "" && g.Rollout == "" && !v.Process.Resized.IsZero() && now.Sub(v.Process.Resized) > lagTime:
+		return g.Lagging
+	case g.Blind != "" && m.Echo == txn.EchoAwaited:
+		return g.Blind
 	}
 	if i := slices.IndexFunc(rivals, func(rival *txn.Machine) bool { return rival != m }); i >= 0 {
 		return txn.RivalMessage(rivals[i])

@@ -121,9 +121,9 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 		if rest, resting := g.rest(); resting {
 			return rest, nil
 		}
+		g.confirm(family.Group)
 		view, calls := g.view(family, g.engine.nodes, cached)
 		step, _ := g.decide(view)
-		g.confirm(family.Group)
 		if !step.Idle() {
 			if onlyBinds(step, view.Requests.Claims) && g.bind(ctx, family, step, calls) {
 				continue
@@ -141,8 +141,10 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 			}
 		}
 		if step.Idle() {
-			g.reportStanding(family.Group, view, step)
-			if g.needsChores(family, view) {
+			if g.ours.Load() {
+				g.reportStanding(family.Group, view, step)
+			}
+			if g.ours.Load() && g.needsChores(family, view) {
 				g.engine.queueChores(g)
 			}
 			return step, nil
@@ -151,13 +153,11 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 	return txn.Step{}, ctx.Err()
 }
 
-// rest holds back a process that has stood still, until leader election would have ended it. The ledger
-// does not name claims, so two processes that served the same ones would each undo what the other has done.
+// rest holds back a process that has stood still, until leader election would have ended it. Its successor
+// has the same name, so it would take that one's transactions for its own, and undo those that it has no request for.
 func (g *group) rest() (_ txn.Step, resting bool) {
-	if e := g.engine; e.config.Claims {
-		if left := txn.ResignTime - e.host.Awake(); left > 0 {
-			return txn.Step{Wake: g.now().Add(left), Blocked: "scaletx has stood still, and may no longer lead"}, true
-		}
+	if left := txn.ResignTime - g.engine.host.Awake(); left > 0 {
+		return txn.Step{Wake: g.now().Add(left), Blocked: "scaletx has stood still, and may no longer lead"}, true
 	}
 	return txn.Step{}, false
 }

@@ -22,6 +22,9 @@ const blindTime = 10 * time.Second
 // decide gives transactions the first word, and recovery the step if they have nothing to do.
 func (g *group) decide(view txn.View) (step txn.Step, recovering bool) {
 	now := g.now()
+	if !g.ours.Load() && view.Group.Unseen != "" {
+		return txn.Step{}, false // It is another cluster's group, and so is left to that cluster's scaletx.
+	}
 	if !g.engine.config.ReadOnly {
 		if step = txn.Next(view, now); !step.Idle() {
 			return step, false

@@ -183,6 +183,7 @@ type unconfirmed struct {
 }
 
 func (g *group) confirm(s *machineapi.Scalable) {
+	g.compareLedger(s)
 	u := g.unconfirmed
 	if u == nil || u.write.Replicas != s.Replicas {
 		return

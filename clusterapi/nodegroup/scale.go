@@ -125,7 +125,7 @@ func (e *Engine) pin(id ID, victims ...Victim) []Victim {
 func (e *Engine) Replace(ctx context.Context, id ID, victim Victim) (err error) {
 	defer wrap(&err, "replacing Machine %s of %s", victim.Name, id)
 	victim = e.pin(id, victim)[0]
-	return e.withLive(ctx, id, func(live *machineapi.Live, view txn.View) error {
+	return e.withLive(ctx, id, func(ctx context.Context, live *machineapi.Live, view txn.View) error {
 		edits, err := txn.Replace(view, victim)
 		for _, edit := range edits {
 			_, err = live.Edit(ctx, edit, e.config.Caller)
@@ -135,23 +135,37 @@ func (e *Engine) Replace(ctx context.Context, id ID, victim Victim) (err error) 
 }
 
 // withLive takes a group's turn, and calls write on a live read until it meets no conflict.
-func (e *Engine) withLive(ctx context.Context, id ID, write func(*machineapi.Live, txn.View) error) error {
+// The context that write gets also ends when the engine stops leading.
+func (e *Engine) withLive(ctx context.Context, id ID, write func(context.Context, *machineapi.Live, txn.View) error) error {
 	g, err := e.writable(ctx, id)
 	if err != nil {
 		return err
 	}
-	if e.host.Wait(g.turn, ctx.Done()) != 0 {
-		return context.Cause(ctx)
+	term, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	defer e.host.OnDone(e.lead, func() { end(ErrNotLeader) })()
+	if e.host.Wait(g.turn, term.Done()) != 0 {
+		return context.Cause(term)
 	}
 	defer g.endTurn()
-	return e.onConflict(ctx, func() error {
-		live, err := e.api.Read(ctx, id, known{e.caches})
+	err = e.onConflict(term, func() error {
+		live, err := e.api.Read(term, id, known{e.caches})
 		if err != nil {
 			return err
 		}
+		if _, resting := g.rest(); resting {
+			return ErrStalled
+		}
+		if !e.Leads() {
+			return ErrNotLeader
+		}
 		view, _ := g.view(live.Family, e.nodes, fresh)
-		return write(live, view)
+		return write(term, live, view)
 	})
+	if err != nil && !e.Leads() {
+		return ErrNotLeader
+	}
+	return err
 }
 
 func wrap(err *error, format string, args ...any) {

@@ -46,13 +46,16 @@ func (g *group) lastDemotion(f machineapi.Family, now time.Time) time.Time {
 	return last
 }
 
-type size struct{ replicas, live int32 }
+type size struct {
+	replicas, live int32
+	machines       int
+}
 
-// see times what a view shows by our own clock. A condition's timestamp will
-// not do: it stands still when only the reason changes. It needs the mutex.
+// see times what a view shows from when this process first saw it. A fault counts from the last
+// write of the status that shows it, if that was earlier, as it is after a restart. It needs the mutex.
 func (g *group) see(v *txn.View, from source, now time.Time) {
 	var sightings map[string]sighting
-	current, demoted := size{replicas: v.Group.Replicas}, false
+	current, demoted := size{replicas: v.Group.Replicas, machines: len(v.Machines)}, false
 	for i := range v.Machines {
 		m := &v.Machines[i]
 		s, first := g.sightings[m.Name], m.Rank >= txn.RankMarked
@@ -73,6 +76,9 @@ func (g *group) see(v *txn.View, from source, now time.Time) {
 		if s.class != m.Fault.Class {
 			s.class, s.faultSeen = m.Fault.Class, now
 		}
+		if shown := m.FaultSeen; !shown.IsZero() && shown.Before(s.faultSeen) {
+			s.faultSeen = shown
+		}
 		m.MarkSeen, m.FaultSeen = s.markSeen, s.faultSeen
 		if sightings == nil {
 			sightings = map[string]sighting{}
@@ -86,7 +92,14 @@ func (g *group) see(v *txn.View, from source, now time.Time) {
 		g.demoted = now
 	}
 	// A cache that lags differs from each fresh view, which is no change.
-	if current != g.sizes[from] {
-		g.sizes[from], g.sizes[fresh], g.resized = current, current, now
+	last := g.sizes[from]
+	if current.machines < last.machines {
+		g.vacated = now
+	}
+	if current.replicas != last.replicas || current.live != last.live {
+		g.resized = now
+	}
+	if current != last {
+		g.sizes[from], g.sizes[fresh] = current, current
 	}
 }

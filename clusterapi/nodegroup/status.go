@@ -113,7 +113,7 @@ func transactions(v txn.View) (open []Transaction) {
 		counts[s.Grow.ID]++
 	}
 	for _, g := range v.Ledger.Grows {
-		t := Transaction{ID: g.ID, Caller: g.Caller, Kind: ScaleUp, Count: counts[g.ID], Started: g.Started, Deadline: v.Since(g.Started).Add(g.Deadline.Sub(g.Started))}
+		t := Transaction{ID: g.ID, Caller: g.Caller, Kind: ScaleUp, Count: counts[g.ID], Started: g.Started, Deadline: v.Deadline(g)}
 		if g.Owed {
 			t.Kind = Rollback
 		}

@@ -53,7 +53,7 @@ func Judge(v txn.View, now time.Time) Survey {
 		switch {
 		case slices.Contains(v.Ledger.Shrink.Victims, m.Name):
 		case !at.IsZero() && s.reached(at, now):
-			s.Failed = append(s.Failed, Failed{Machine: m, Failure: failure, Kept: kept(m)})
+			s.Failed = append(s.Failed, Failed{Machine: m, Failure: failure, Kept: kept(v, m)})
 		case !at.IsZero():
 			s.starting = append(s.starting, m)
 		}
@@ -104,12 +104,16 @@ func verdict(v txn.View, m *txn.Machine) (txn.Failure, time.Time) {
 	return v.Verdict(m, policy, v.Since(m.Created).Add(timeout))
 }
 
-func kept(m *txn.Machine) string {
+func kept(v txn.View, m *txn.Machine) string {
+	// Only the platform's word that there is no instance rules out a Node that we cannot see.
+	noInstance := m.Fault.Class == txn.Vanished || m.ProviderID == "" && (m.Fault.Class == txn.Quota || m.Fault.Class == txn.Capacity)
 	switch {
 	case m.Paused:
 		return "it is paused"
 	case m.Joined:
 		return cmp.Or(m.Exempt, m.Covered)
+	case !noInstance:
+		return cmp.Or(m.Exempt, v.Group.Unseen)
 	}
 	return m.Exempt
 }

@@ -71,7 +71,8 @@ func (p *plan) serveClaims() {
 
 // watch fails a bound claim whose Machine has failed or is late.
 func (p *plan) watch(c Claim, m *Machine, s Slot) {
-	if s.Machine == nil && !m.Joined && !m.Ready && !m.Paused {
+	c.Deadline = later(c.Deadline, m.Created.Add(p.Group.JoinTimeout))
+	if s.Machine == nil && !m.Joined && !m.Ready && !m.Paused && p.Doubt(m) == "" {
 		s.Failure, s.FailsAt = p.Verdict(m, p.Process.Policy, c.Deadline)
 	}
 	switch {

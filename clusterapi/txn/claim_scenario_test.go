@@ -132,9 +132,10 @@ var claimScenarios = map[string]func(*world){
 		w.provision("y")
 	},
 	"inherited-claim-gets-no-second-replica": func(w *world) {
+		created := w.now
 		askAgain := func(id string) {
 			w.do(id+" asks again", func() {
-				w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: id, Inherited: true, Stage: txn.Binding, Asked: w.now, Deadline: w.now.Add(minute)})
+				w.Requests.Claims = append(w.Requests.Claims, txn.Claim{ID: id, Inherited: true, Created: created, Stage: txn.Binding, Asked: w.now, Deadline: w.now.Add(minute)})
 			})
 		}
 		w.enroll()
@@ -145,6 +146,8 @@ var claimScenarios = map[string]func(*world){
 		w.delete("c")
 		w.create("d")
 		w.fail(txn.Quota, "d")
+		askAgain("w")
+		w.each("is adopted by another claim", []string{"d"}, func(m *txn.Machine) { m.Claim, m.Joined, m.Fault = "other", true, txn.Failure{} })
 		askAgain("w")
 	},
 	"claim-adopts-only-a-free-machine": func(w *world) {

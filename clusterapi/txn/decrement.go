@@ -8,6 +8,8 @@ import (
 
 const surplus = "the MachineSet has more Machines than replicas, and has yet to choose among them"
 
+const awaitsMachine = "a replica has no Machine yet; it is given back once that appears, as this platform could otherwise remove a working one in its place"
+
 // decrement lowers replicas for the named victims and the owed slots, once the
 // platform is sure to pick them. Both go in one write, since their marks tie.
 func (p *plan) decrement() {
@@ -21,6 +23,12 @@ func (p *plan) decrement() {
 				p.edit(Mark, m, s.Grow.ID)
 			}
 		}
+	}
+	if len(undone) < len(owed) && p.Group.Indiscriminate && p.working() > 0 {
+		// The controller retries a refused create at times that we cannot know. Were one to succeed just as we
+		// give its replica back, the controller could remove any Machine. So we wait for that Machine, and mark it.
+		p.step.Blocked, p.step.Overdue = awaitsMachine, p.reached(owed[0].Grow.Deadline)
+		owed = slices.DeleteFunc(owed, func(s Slot) bool { return s.Machine == nil })
 	}
 	if shrink.lowered() || shrink.Open() && !p.ownsShrink() || len(owed) == 0 && !shrink.Open() {
 		return
@@ -64,17 +72,18 @@ func (p *plan) decrement() {
 
 // hazard says why a decrement could remove a Machine that was not named, or "".
 func (p *plan) hazard(victims, undone []string, vacancies int32) string {
+	rolling := p.rollsBackSafely(length(victims) + vacancies)
 	switch {
 	case len(p.served) > 0:
 		// Its caller looks for its ID in the ledger, which a decrement could take out.
 		return "a request is being recorded"
-	case p.rolloutBlocks(victims):
+	case p.rolloutBlocks(victims) && !rolling:
 		return p.Group.Rollout
-	case length(p.census.Live) > p.replicas:
+	case p.Group.Oversized, length(p.census.Live) > p.replicas && !rolling:
 		return surplus
 	case vacancies > 0 && p.Group.Unlisted != "":
 		return p.Group.Unlisted
-	case p.Group.Lagging != "" && (len(victims) > 0 || p.Group.Indiscriminate):
+	case p.Group.Lagging != "" && (len(victims) > 0 || p.Group.Indiscriminate || rolling):
 		// A controller that is behind may be about to fill a vacancy, however long that has lasted.
 		return p.Group.Lagging
 	}
@@ -93,9 +102,28 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 	}
 	// Proof of our marks is no proof of a later write.
 	if !p.reached(p.Process.Demoted.Add(joinedSettle)) {
-		return "the platform may still see a mark that has been taken off"
+		return staleMark
+	}
+	// Taking a mark off changes the Machine's generation where the controller reports which one it has seen.
+	unobserved := func(m *Machine) bool { return m.Unobserved && m.Mark == "" && !m.Paused }
+	if slices.ContainsFunc(p.census.Live, unobserved) && !p.reached(p.Process.Demoted.Add(finishTimeout)) {
+		return staleMark
 	}
 	return ""
+}
+
+const staleMark = "the platform may still see a mark that has been taken off"
+
+// rollsBackSafely reports whether owed replicas may be given back although a rolling update is under way.
+//
+// The update removes no old Machine while fewer than the replica count are available, so it may be waiting for
+// the very replicas that have failed. If we waited for it in turn, neither would end. Whichever MachineSet the
+// decrement falls on, it takes no working Machine as long as the lower count still has room for them all.
+func (p *plan) rollsBackSafely(count int32) bool {
+	if !p.Group.RollingUpdate || p.draft.Shrink.Open() || p.working() > p.replicas-count {
+		return false
+	}
+	return !p.Group.Indiscriminate || !slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return !m.Joined && m.Rank < RankMarked })
 }
 
 // rolloutBlocks reports whether a decrement for these Machines could fall on another MachineSet.
@@ -133,7 +161,7 @@ func (p *plan) unsettled(m *Machine) string {
 	if m.Joined {
 		settle = joinedSettle
 	}
-	if m.Echo == EchoSeen || m.Echo == EchoNone && p.reached(m.MarkSeen.Add(settle)) {
+	if m.Echo == EchoSeen || m.Echo == EchoNone && !m.Unobserved && p.reached(m.MarkSeen.Add(settle)) {
 		return ""
 	}
 	return fmt.Sprintf("the Machine controller has not yet shown that it sees the mark on %s", m.Name)
@@ -151,7 +179,7 @@ func (p *plan) rival(victims, undone []string) string {
 		lowest = min(lowest, p.byName[name].Rank)
 	}
 	for _, m := range p.census.Live {
-		if m.Rank < lowest || going[m.Name] || m.broken() || p.Group.Rollout != "" && !m.Donor {
+		if m.Rank < lowest || going[m.Name] || m.broken() || p.Group.Rollout != "" && !p.Group.RollingUpdate && !m.Donor {
 			continue
 		}
 		if m.Rival() {
@@ -164,6 +192,9 @@ func (p *plan) rival(victims, undone []string) string {
 
 // RivalMessage tells a user why a Machine for which [Machine.Rival] holds blocks decrements.
 func RivalMessage(m *Machine) string {
+	if m.Tie != "" && !m.Marked {
+		return fmt.Sprintf("Machine %s could be removed in place of any other, as %s", m.Name, m.Tie)
+	}
 	if m.Marked {
 		return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off, or remove that Machine first", m.Name)
 	}

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	"unicode"
@@ -60,11 +61,11 @@ func Clean(text string) string {
 // Machine m is nil if there is none.
 func (v *View) verdict(g Grow, m *Machine) (Failure, time.Time) {
 	if m == nil {
-		return timedOut("no Machine was created", v.Group.CreateBlocked), v.deadline(g)
+		return timedOut("no Machine was created", v.Group.CreateBlocked), v.Deadline(g)
 	}
 	// Replicas pass from older grows to newer ones as Machines join, so the
 	// Machine's own age has to count too.
-	return v.Verdict(m, v.Process.Policy, earlier(v.deadline(g), v.Since(m.Created).Add(g.Deadline.Sub(g.Started))))
+	return v.Verdict(m, v.Process.Policy, earlier(v.Deadline(g), v.Since(m.Created).Add(v.span(g))))
 }
 
 // Verdict returns how and when a Machine that has not joined fails: by its fault, or else at the deadline.
@@ -74,15 +75,39 @@ func (v *View) Verdict(m *Machine, policy Policy, deadline time.Time) (Failure, 
 			return m.Fault, due
 		}
 	}
+	if !v.Process.Sighted.IsZero() {
+		// Its Node may have joined while the workload cluster was out of reach.
+		deadline = later(deadline, v.Process.Sighted.Add(policy.ResumeGrace))
+	}
 	return timedOut("Machine "+m.Name+" did not become a Node", m.Fault.Message), deadline
+}
+
+// Doubt says why a Machine that has not joined may have a Ready Node all the same, or returns "".
+// That takes an instance that may be running, and a cluster that cannot be seen.
+func (v *View) Doubt(m *Machine) string {
+	switch {
+	case m.Fault.Class == Vanished:
+		return ""
+	case m.ProviderID != "":
+		return cmp.Or(v.Group.Blind, v.Group.Unseen)
+	case m.Fault.Class == "":
+		return v.Group.Blind
+	}
+	return ""
 }
 
 // Since returns when a timer that began at t last started, which a pause makes it do afresh.
 func (v *View) Since(t time.Time) time.Time { return later(t, v.Group.Resumed) }
 
-// deadline is g's deadline, started afresh if the group was paused meanwhile.
-func (v *View) deadline(g Grow) time.Time {
-	return v.Since(g.Started).Add(g.Deadline.Sub(g.Started))
+// Deadline is g's deadline, started afresh if the group was paused meanwhile.
+func (v *View) Deadline(g Grow) time.Time { return v.Since(g.Started).Add(v.span(g)) }
+
+// span is how long g may take. An owner who gives the group more time does so for the open grows too.
+func (v *View) span(g Grow) time.Duration {
+	if g.Owed {
+		return g.Deadline.Sub(g.Started)
+	}
+	return max(g.Deadline.Sub(g.Started), v.Group.JoinTimeout)
 }
 
 func (p Policy) wait(c Class) (wait time.Duration, terminal bool) {

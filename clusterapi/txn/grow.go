@@ -64,6 +64,9 @@ func (p *plan) mayRetry(r Resize) bool {
 // admission says why no grow may open now.
 func (p *plan) admission(claims bool) error {
 	failed := p.slots(func(s Slot) bool { return s.Failed(p.now) && !s.Grow.Owed })
+	failing := p.slots(func(s Slot) bool {
+		return s.Machine != nil && !s.GivenUp() && s.Failure.Class != "" && s.Failure.Class != Timeout
+	})
 	shrink := p.draft.Shrink
 	switch {
 	case p.Group.Misconfigured != "":
@@ -78,6 +81,10 @@ func (p *plan) admission(claims bool) error {
 		return fmt.Errorf("%w: %d callers have transactions open", ErrUnusable, maxGrows)
 	case p.Process.CannotDelete && len(p.slots(p.dead)) > 0:
 		return fmt.Errorf("%w until the rollback of its failed Machines is done", ErrBackoff)
+	case len(failing) > 0:
+		// The caller may be asking again for the very replicas that are about to fail.
+		p.step.Blocked = fmt.Sprintf("Machine %s shows an error that has yet to pass or to last: %v", failing[0].Machine.Name, failing[0].Failure)
+		return errWait
 	case length(p.census.Live) > p.replicas && p.Group.Rollout == "":
 		p.step.Blocked = surplus
 		return errWait
@@ -154,24 +161,4 @@ func (p *plan) release(id string) {
 		p.draft.Grows[i].Count--
 		p.dirty = true
 	}
-}
-
-// compact makes room by folding the oldest grow into the next one like it. It
-// spares those that a waiting request will look for.
-func (p *plan) compact() bool {
-	grows := p.draft.Grows
-	for i, old := range grows {
-		if p.raised[old.ID] || slices.Contains(p.served, old.ID) || slices.ContainsFunc(p.Requests.Aborts, func(a Abort) bool { return a.ID == old.ID }) {
-			continue
-		}
-		for j := i + 1; j < len(grows); j++ {
-			if g := &grows[j]; g.Caller == old.Caller && g.Owed == old.Owed && g.Hold == old.Hold {
-				g.Count += old.Count
-				p.draft.Grows = slices.Delete(grows, i, i+1)
-				p.recount()
-				return true
-			}
-		}
-	}
-	return false
 }

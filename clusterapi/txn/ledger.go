@@ -59,7 +59,7 @@ type Pool struct {
 	Except []string `json:"except,omitempty"`
 	// Claims is set when a Machine must be claimed, as well as joined, to commit.
 	Claims bool `json:"claims,omitempty"`
-	// Settled counts the claimed, joined Machines that the grows no longer include.
+	// Settled counts the joined Machines that the grows no longer include. With Claims, only claimed ones count.
 	Settled int32 `json:"settled,omitempty"`
 }
 

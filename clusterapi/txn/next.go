@@ -2,7 +2,6 @@ package txn
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -46,8 +45,10 @@ func Next(v View, now time.Time) Step {
 	p.scaleDown()
 	p.giveUpFailed()
 	p.collect()
+	p.keepJoined()
 	p.serveClaims()
 	p.verify()
+	p.markNewcomers()
 	p.grow()
 	p.decrement()
 	p.sweep()
@@ -62,7 +63,7 @@ func (v *View) atRest() bool {
 			return false
 		}
 	}
-	return v.Requests.empty() && v.Group.Paused == "" && !v.Ledger.Busy() && v.Ledger.Backoff.Attempts == 0 && !v.Ledger.Recovery.Open()
+	return v.Requests.empty() && v.Group.Paused == "" && v.Group.RestoredBy == "" && !v.Ledger.Busy() && v.Ledger.Backoff.Attempts == 0 && !v.Ledger.Recovery.Open()
 }
 
 func newPlan(v View, now time.Time) *plan {
@@ -101,9 +102,7 @@ func (p *plan) acknowledge() {
 		}
 	}
 	for _, a := range p.Requests.Aborts {
-		if !p.Ledger.hasGrow(a.ID) && a.Sent.ResourceVersion != p.Group.ResourceVersion {
-			p.answer(a.ID, nil)
-		}
+		p.acknowledgeAbort(a)
 	}
 	for _, r := range p.Requests.Removals {
 		if len(p.remaining(r)) == 0 {
@@ -137,33 +136,6 @@ func (p *plan) refuseAll(err error) {
 			p.answer(c.ID, err)
 		}
 	}
-}
-
-// sweep takes off marks of ours that no transaction accounts for, such as those
-// of a dropped scale-down or one whose write landed late.
-func (p *plan) sweep() {
-	edits := len(p.step.Edits)
-	spared := false
-	for _, m := range p.littered() {
-		p.edit(Unmark, m, "")
-		spared = spared || m.Claim == ""
-	}
-	// A decrement may be in flight, and name a Machine that has joined since, or that another process
-	// counts differently. Only a write that changes the group shuts it out.
-	if i := slices.IndexFunc(p.draft.Grows, func(g Grow) bool { return g.Owed || spared }); i >= 0 && len(p.step.Edits) > edits && !p.dirty {
-		p.draft.Grows[i].Deadline, p.dirty = p.draft.Grows[i].Deadline.Add(time.Millisecond), true
-	}
-}
-
-// littered returns the Machines whose marks sweep takes off.
-func (p *plan) littered() (list []*Machine) {
-	slots := p.slotsByMachine()
-	for _, m := range p.census.Live {
-		if m.Mark != "" && !slots[m.Name].marked() && !p.draft.Shrink.names(m.Name) {
-			list = append(list, m)
-		}
-	}
-	return list
 }
 
 func (p *plan) finish() Step {
@@ -208,7 +180,7 @@ func (p *plan) owns(caller string, deadline time.Time) bool {
 	return caller == p.Process.Caller || p.Process.Heir || p.reached(deadline.Add(ForeignGrace))
 }
 
-func (p *plan) ownsGrow(g Grow) bool { return p.owns(g.Caller, p.deadline(g)) }
+func (p *plan) ownsGrow(g Grow) bool { return p.owns(g.Caller, p.Deadline(g)) }
 
 func (p *plan) ownsShrink() bool {
 	s := p.draft.Shrink

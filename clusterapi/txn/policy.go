@@ -103,6 +103,8 @@ const (
 	joinedSettle   = 5 * time.Second
 	// createWait is how long without a new Machine shows that none is coming.
 	createWait = 10 * time.Second
+	// deletionWait is how long a Machine may take to go before a grow gives up the replica that it takes up.
+	deletionWait = 20 * time.Second
 	// survivorWait is how long the platform gets to act on a decrement by itself.
 	survivorWait = 2 * time.Second
 	// finishTimeout bounds the wait for a decrement to be allowed, and then to take effect.

@@ -76,9 +76,9 @@ func (v *View) Stalled(s Slot) time.Time {
 	case !s.Grow.Owed:
 		return time.Time{}
 	case s.Grow.Caller != v.Process.Caller:
-		return v.deadline(s.Grow).Add(ForeignGrace)
+		return v.Deadline(s.Grow).Add(ForeignGrace)
 	case v.Group.Rollout != "":
 		return s.Grow.Started
 	}
-	return v.deadline(s.Grow)
+	return v.Deadline(s.Grow)
 }

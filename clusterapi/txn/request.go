@@ -34,6 +34,8 @@ type Resize struct {
 type Revision struct {
 	ResourceVersion string
 	Generation      int64
+	// Until is set for a write that checks the generation and not the resourceVersion. It can land until then, although the status has changed.
+	Until time.Time
 }
 
 // Removal asks for Machines to go, and their replicas with them.
@@ -41,6 +43,9 @@ type Removal struct {
 	ID       string
 	Victims  []Victim
 	Deadline time.Time
+	// Lowered lists the victims for which a decrement has been sent that may have landed, and Sent is the group as it was before that.
+	Lowered []string
+	Sent    Revision
 }
 
 // Victim is a Machine to remove.
@@ -74,8 +79,9 @@ type Claim struct {
 	AdoptUID string
 	// Resumed is set if the claim is known to have had a Machine in the group. If that is gone, it gets no other.
 	Resumed bool
-	// Inherited is set if another process may have raised the group for the claim.
+	// Inherited is set if another process may have raised the group for the claim, at some time after Created.
 	Inherited bool
+	Created   time.Time
 	// Counted is set once a replica was set aside for the claim. It never gets a second.
 	Counted bool
 	// Machine is the one that the claim was last sent to. While that write may
@@ -117,4 +123,6 @@ var (
 	ErrExpired    = errors.New("not done in time")
 	ErrSuperseded = errors.New("another writer changed the group")
 	ErrVictim     = errors.New("the Machine must not be removed")
+	// ErrUntraceable ends a claim that another process may have served. The group is not to blame, so a new claim may use it at once.
+	ErrUntraceable = errors.New("the group has a replica that may have been this claim's")
 )

@@ -9,21 +9,6 @@ import (
 // Machine. Its count then moves to an owed grow, as does that of a vacancy.
 // Last, decrement pays what is owed.
 
-// abort turns whole grows into owed ones.
-func (p *plan) abort() {
-	for _, a := range p.Requests.Aborts {
-		for i := range p.draft.Grows {
-			if g := &p.draft.Grows[i]; g.ID == a.ID && !g.Owed {
-				g.Owed, g.Deadline = true, stamp(p.now.Add(finishTimeout))
-				p.dirty = true
-			}
-		}
-	}
-	if p.dirty {
-		p.recount()
-	}
-}
-
 // withdraw serves the resizes that give up vacancies: first those of our grows,
 // then any others down to the group's minimum.
 func (p *plan) withdraw() {
@@ -60,7 +45,7 @@ func (p *plan) giveUpFailed() {
 		}
 		// cluster-autoscaler backs off only if it sees the error while the
 		// target is still raised, so it gets the first move.
-		return !s.Grow.Hold || p.reached(s.FailsAt.Add(p.Process.Policy.HoldGrace))
+		return !s.Held() || p.reached(s.FailsAt.Add(p.Process.Policy.HoldGrace))
 	})...)
 }
 
@@ -91,6 +76,24 @@ func (p *plan) collect() {
 	p.oweMore(p.slots(func(s Slot) bool {
 		return s.marked() && !s.Grow.Owed && !p.edited[s.Machine.Name]
 	}))
+}
+
+// keepJoined stops owing the replicas whose Machines have joined, while an OnDelete rollout keeps them from being given back.
+// Such a rollout may last for good, and a working Machine must not wait for its end with a delete mark on.
+func (p *plan) keepJoined() {
+	if p.Group.Rollout == "" || p.Group.RollingUpdate {
+		return
+	}
+	joined := p.slots(func(s Slot) bool {
+		return s.Grow.Owed && s.Machine != nil && s.Machine.Joined && !s.Machine.Donor && !s.paused()
+	})
+	for _, s := range joined {
+		p.release(s.Grow.ID)
+		p.edit(Unmark, s.Machine, "")
+	}
+	if len(joined) > 0 {
+		p.recount()
+	}
 }
 
 func (p *plan) oweMore(slots []Slot) {

@@ -54,9 +54,33 @@ func (p *plan) scaleDown() {
 	}
 }
 
+// unrecorded returns a victim for which we may have lowered replicas although the ledger no longer says so, or "".
+func (p *plan) unrecorded(r Removal) string {
+	for _, v := range p.remaining(r) {
+		if slices.Contains(r.Lowered, v.Name) && r.Sent.Generation != p.Group.Generation && !p.Ledger.Shrink.names(v.Name) {
+			return v.Name
+		}
+	}
+	return ""
+}
+
+// awaitUnrecorded lets the platform act on such a decrement. A second one could count the victim twice.
+func (p *plan) awaitUnrecorded(r Removal, victim string) error {
+	switch {
+	case !p.choosing():
+		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, which stays; check the replica count", ErrSuperseded, victim)
+	case p.reached(r.Deadline):
+		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, and the outcome is unknown", ErrSuperseded, victim)
+	}
+	return nil
+}
+
 // triage starts the rollback of r's victims that are in a grow of ours, and
 // returns the others, less those already wanted.
 func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
+	if victim := p.unrecorded(r); victim != "" {
+		return nil, p.awaitUnrecorded(r, victim)
+	}
 	if p.reached(r.Deadline) {
 		return nil, ErrExpired
 	}

@@ -218,7 +218,7 @@ var scenarios = map[string]func(*world){
 	},
 	"rollback-waits-while-a-vacancy-may-have-an-instance": func(w *world) {
 		w.resize("up", 1)
-		w.Group.Unlisted = "the list of instances is stale"
+		w.Group.Pool, w.Group.Unlisted = true, "the list of instances is stale"
 		w.wait(time.Hour)
 		w.do("the list is fresh", func() { w.Group.Unlisted = "" })
 	},
@@ -231,7 +231,7 @@ var scenarios = map[string]func(*world){
 		w.wait(2 * time.Hour)
 	},
 	"withdraw-counts-once": func(w *world) {
-		w.Process.Hold = true
+		w.Process.Hold, w.Group.Pool = true, true
 		w.resize("old", 1)
 		w.wait(14 * minute)
 		w.resize("new", 2)
@@ -270,12 +270,16 @@ var scenarios = map[string]func(*world){
 		w.do("the caller aborts", func() { w.Requests.Aborts = []txn.Abort{{ID: "up"}} })
 		w.wait(minute)
 		w.do("the controller catches up", func() { w.Group.Lagging = "" })
+		w.wait(minute)
+		w.create("c")
+		w.wait(second)
 	},
 }
 
 func TestScenarios(t *testing.T) {
 	all := maps.Clone(scenarios)
 	maps.Copy(all, claimScenarios)
+	maps.Copy(all, ownerScenarios)
 	for name, play := range all {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "a", "b")

@@ -14,7 +14,13 @@ type Slot struct {
 	// Failure is how the slot fails, at FailsAt, if nothing changes.
 	Failure Failure
 	FailsAt time.Time
+	// Occupied is set for a vacancy that fails because a deleting Machine takes up its replica.
+	Occupied bool
 }
+
+// Held reports whether a failure waits for the caller to remove it. An occupied vacancy does not: the
+// cloud is not to blame, and the group can grow again as soon as the deleting Machine is gone.
+func (s Slot) Held() bool { return s.Grow.Hold && !s.Occupied }
 
 // Failed reports whether the slot has failed by now.
 func (s Slot) Failed(now time.Time) bool { return !s.FailsAt.IsZero() && !now.Before(s.FailsAt) }
@@ -92,7 +98,7 @@ func (v *View) count(l Ledger, replicas int32) Census {
 	for _, m := range c.Live {
 		pooled := l.Pool.Includes(m)
 		delivered := m.Claim != "" && !inCall[m.Claim]
-		if m.Joined && pooled && delivered {
+		if m.Joined && pooled && (delivered || !l.Pool.Claims) {
 			c.settled++
 		}
 		switch {
@@ -107,7 +113,7 @@ func (v *View) count(l Ledger, replicas int32) Census {
 	progress := max(0, c.settled-l.Pool.Settled)
 	var total int64
 	for i := range grows {
-		if !grows[i].Owed {
+		if !grows[i].Owed && l.Pool.Claims {
 			n := min(progress, grows[i].Count)
 			grows[i].Count -= n
 			progress -= n
@@ -118,6 +124,10 @@ func (v *View) count(l Ledger, replicas int32) Census {
 	// count, and no more than the group lacks: a rollout's surge is not a lack.
 	limit := int(max(0, min(total, int64(room))))
 	vacancies := min(int(c.Vacancies), limit)
+	if !l.Pool.Claims {
+		// A grow whose Machines have joined does not answer for a vacancy that has another cause, such as a deletion that hangs.
+		vacancies = min(vacancies, max(0, int(total)-int(progress)-len(open)))
+	}
 	if v.Group.Rollout != "" {
 		// The surge hides vacancies, and a claim needs a new Machine whatever the group has.
 		if l.Pool.Claims {
@@ -129,6 +139,7 @@ func (v *View) count(l Ledger, replicas int32) Census {
 	sortSlots(open, Slot.claimed, Slot.marked, func(s Slot) bool { return s.Machine != nil && s.Machine.Fault.Class != "" },
 		func(s Slot) bool { return s.Machine != nil })
 	c.Slots = v.deal(grows, open[:min(limit, len(open))])
+	v.failUnfillable(c)
 	return c
 }
 
@@ -153,7 +164,7 @@ func (v *View) deal(grows []Grow, open []Slot) []Slot {
 
 func (v *View) assign(g Grow, m *Machine) Slot {
 	s := Slot{Grow: g, Machine: m}
-	if v.Group.Paused == "" && (m == nil || !m.Joined && !m.Ready && !m.Paused) {
+	if v.Group.Paused == "" && (m == nil || !m.Joined && !m.Ready && !m.Paused && v.Doubt(m) == "") {
 		s.Failure, s.FailsAt = v.verdict(g, m)
 	}
 	return s

@@ -74,7 +74,7 @@ func (p *plan) reuse(fresh []Claim) (rest []Claim) {
 	v.Ledger = p.draft
 	usable := slices.DeleteFunc(v.usable(p.census, p.now), func(m *Machine) bool { return p.edited[m.Name] })
 	// A Release that lands late leaves a claim's own Machine as a stray, but for its mark.
-	coming := p.unowned() + length(slices.DeleteFunc(p.littered(), func(m *Machine) bool { return m.Claim != "" || m.Paused }))
+	coming := p.refills() + length(slices.DeleteFunc(p.littered(), func(m *Machine) bool { return m.Claim != "" || m.Paused }))
 	for _, c := range fresh {
 		switch i := max(0, slices.IndexFunc(usable, func(m *Machine) bool { return m.Name == c.Machine })); {
 		case len(usable) > 0:
@@ -90,25 +90,33 @@ func (p *plan) reuse(fresh []Claim) (rest []Claim) {
 	return rest
 }
 
-// refuseSeconds ends the inherited claims that may have had a replica, and returns the rest. One whose Machine was deleted
-// before the claim could name it leaves no trace but the platform's replacement, which it may be unable to take.
-func (p *plan) refuseSeconds(fresh []Claim) []Claim {
-	inherited := func(c Claim) bool { return c.Inherited }
-	if !p.Group.Enrolled || !slices.ContainsFunc(fresh, inherited) {
-		return fresh
-	}
-	slots := p.slotsByMachine()
-	if p.unowned() <= 0 && !slices.ContainsFunc(p.census.Live, func(m *Machine) bool {
-		return m.Claim == "" && p.Group.Since.Includes(m) && slots[m.Name].Machine == nil && !p.edited[m.Name] && !p.draft.Shrink.names(m.Name)
-	}) {
-		return fresh
-	}
-	for _, c := range fresh {
-		if c.Inherited {
-			p.answer(c.ID, p.loss("the group has a replica that may have been this claim's"))
+// refills counts the vacancies that no grow has, and for which a Machine is to be expected soon.
+func (p *plan) refills() int32 {
+	n := p.unowned()
+	for _, m := range p.occupants() {
+		if n > 0 && p.reached(m.Deleted.Add(deletionWait)) {
+			n--
 		}
 	}
-	return slices.DeleteFunc(fresh, inherited)
+	return n
+}
+
+// refuseSeconds ends the inherited claims that may have had a replica, and returns the rest.
+//
+// Say that a process labels Machine c for a claim and crashes before the claim names c, and that someone then
+// deletes c. All that is left of the claim's replica is a vacancy, or the Machine that the platform has
+// made in c's place, which another claim may have adopted by now. To raise replicas would count the claim twice.
+func (p *plan) refuseSeconds(fresh []Claim) []Claim {
+	return slices.DeleteFunc(fresh, func(c Claim) bool {
+		if !c.Inherited {
+			return false
+		}
+		untraceable := p.unowned() > 0 || slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return !m.Created.Before(c.Created) })
+		if untraceable {
+			p.answer(c.ID, ErrUntraceable)
+		}
+		return untraceable
+	})
 }
 
 // usable returns the strays that are as good as a new Machine.

@@ -23,6 +23,16 @@ func (p *plan) verify() {
 		return
 	}
 
+	if p.Group.RollingUpdate && s.Undoes() {
+		// The update decides which MachineSet shrinks. A victim that it keeps is one of its own new Machines.
+		if p.Group.Lagging == "" && !p.Group.Oversized {
+			p.closeShrink()
+		} else {
+			p.step.Blocked, p.step.Overdue = cmp.Or(p.Group.Lagging, surplus), p.reached(s.Deadline)
+		}
+		return
+	}
+
 	pending := ""
 	if length(p.census.Live)+length(survivors) > p.replicas {
 		pending = "the MachineSet has not yet acted on the lower replica count"
@@ -36,7 +46,9 @@ func (p *plan) verify() {
 	if !p.reached(p.Since(s.Lowered).Add(survivorWait)) {
 		return
 	}
-	if pending != "" && !p.reached(later(s.Deadline, p.Group.Resumed.Add(finishTimeout))) {
+	// A controller that has seen the lower count and fails on something else will not act on it, however long we wait.
+	stuck := p.Group.Stuck != "" && p.Group.Lagging == "" && p.Group.Rollout == "" && len(survivors) > 0 && !p.Process.CannotDelete
+	if pending != "" && !stuck && !p.reached(later(s.Deadline, p.Group.Resumed.Add(finishTimeout))) {
 		p.step.Blocked = pending
 		return
 	}
@@ -67,16 +79,19 @@ func (p *plan) verify() {
 func (p *plan) closeShrink() {
 	s := p.draft.Shrink
 	var lost []string
+	rolled := p.Group.RollingUpdate
 	for i := range p.Machines {
 		m := &p.Machines[i]
-		if m.Joined && m.Deleting() && m.Mark == "" && !s.names(m.Name) && !m.Deleted.Before(s.Lowered.Truncate(time.Second)) {
+		if m.Outdated && s.Undoes() {
+			rolled = true // An update that the rollback has freed goes on to replace old Machines.
+		} else if m.Joined && m.Deleting() && m.Mark == "" && !s.names(m.Name) && !m.Deleted.Before(s.Lowered.Truncate(time.Second)) {
 			lost = append(lost, m.Name)
 		}
 	}
 	const advice = "; unless someone else removed it, the MachineSet controller missed our mark"
 	if len(lost) > 0 {
 		p.record(BystanderLost, s.ID, "working Machine %s was deleted during a decrement that did not name it%s", list(lost), advice)
-	} else if n := s.Working - p.working(); n > 0 {
+	} else if n := s.Working - p.working(); n > 0 && !rolled {
 		p.record(BystanderLost, s.ID, "%d working Machine(s) went during a decrement that did not name them%s", n, advice)
 	}
 	p.draft.Shrink, p.dirty = Shrink{}, true

@@ -30,14 +30,30 @@ type Group struct {
 	Unusable string
 	// Misconfigured says why new requests are refused. Open transactions still finish.
 	Misconfigured string
-	// Rollout says why a decrement could fall on another MachineSet.
-	Rollout string
+	// Rollout says why a decrement could fall on another MachineSet. RollingUpdate is set if that
+	// rollout removes old Machines by itself, and only while enough others are available.
+	Rollout       string
+	RollingUpdate bool
+	// Oversized is set if one of its MachineSets has more Machines than replicas, not counting those that are deleting.
+	Oversized bool
+	// Stuck says why its MachineSet controller is unable to remove a Machine.
+	Stuck string
+	// RestoredBy names the field manager that has put a copy of a ledger on the group, as from a backup. The View leaves that ledger out.
+	RestoredBy string
+	// JoinTimeout is the longest that the cluster's own objects give a new replica to become a Node, or zero if they do not say.
+	JoinTimeout time.Duration
+	// Pool is set for a MachinePool, whose instances can boot for long before we see anything of them.
+	Pool bool
+	// CountsDeleting is set if a Machine that is deleting still takes up a replica, so that none is made in its place.
+	CountsDeleting bool
 	// Unlisted says why a vacancy may have an instance after all.
 	Unlisted string
 	// NoShrink says why the group may not lose a working replica.
 	NoShrink string
 	// Blind says why Nodes may exist that neither we nor the platform can see.
 	Blind string
+	// Unseen says why the Nodes that we watch may be those of another cluster than the group's.
+	Unseen string
 	// Lagging says which controller has yet to act on the group's current spec.
 	Lagging string
 	// Indiscriminate is set if the platform may remove a working Machine before an unmarked one that has no Node.
@@ -80,6 +96,10 @@ type Machine struct {
 	Outdated bool
 	// Rank is the platform's deletion priority. The highest goes first.
 	Rank int
+	// Tie says why a Machine that has no mark and no error ranks with those that do.
+	Tie string
+	// Unobserved is set if the platform's controller has yet to see the last change of the Machine's spec.
+	Unobserved bool
 
 	// Marked is set if the Machine has the platform's delete mark, from anyone.
 	Marked bool
@@ -90,7 +110,7 @@ type Machine struct {
 	Echo     Echo
 
 	// Fault is the error that the Machine shows, and FaultSeen is since when
-	// this process has seen that class of error without a break.
+	// it is known to have shown that class of error without a break.
 	Fault     Failure
 	FaultSeen time.Time
 }
@@ -145,6 +165,10 @@ type Process struct {
 	// Resized is when this process saw the count of replicas or of live Machines change. Timestamps
 	// do not tell of a write that landed late, nor of a Machine that is already gone.
 	Resized time.Time
+	// Vacated is when it last saw the number of Machines fall.
+	Vacated time.Time
+	// Opened lists the caller's grows as this process first saw them, the oldest first. It tells apart those that the ledger has merged.
+	Opened []Grow
 	// Demoted is when it last saw a Machine stop ranking with the marked ones.
 	Demoted time.Time
 	// CannotDelete is set once the right to delete Machines has proved missing.

@@ -27,6 +27,9 @@ func (v *View) superseded() string {
 // yield lets another writer's count stand, by closing every grow without
 // compensation. It returns false if this process has no business in the group.
 func (p *plan) yield() bool {
+	if by := p.Group.RestoredBy; by != "" {
+		p.record(Superseded, "", "%s has put back an old ledger, which is dropped; leave the annotation scaletx.dev/ledger out of what it applies", by)
+	}
 	how := p.superseded()
 	if how == "" {
 		return true
