@@ -6,16 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -102,7 +103,7 @@ func (p *Process) Dynamic() dynamic.Interface {
 }
 
 func (c *clients) Resource(r schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	if k := slices.Index(resources[:], r.Resource); k >= 0 {
+	if k, _ := kindOf(r.Resource); k >= 0 {
 		return &c[k]
 	}
 	return &c[kinds]
@@ -141,14 +142,19 @@ func (c *client) List(ctx context.Context, options metav1.ListOptions) (*unstruc
 	p, list := c.process, &unstructured.UnstructuredList{}
 	w := p.world
 	return list, p.Read(ctx, func() error {
-		g := w.group(strings.TrimPrefix(options.LabelSelector, groupLabel+"="))
-		for _, o := range w.objects[c.kind] {
-			if o.Group == g {
-				list.Items = append(list.Items, *c.unstructured(o))
+		name, named := strings.CutPrefix(options.LabelSelector, groupLabel+"=")
+		for _, g := range w.Groups {
+			if named && g.ID.Name != name || !named && !g.pool {
+				continue
 			}
-		}
-		if c.kind == machines {
-			p.listed[g] = moment{w.now, w.version}
+			for _, o := range w.objects[c.kind] {
+				if o.Group == g && !g.pool {
+					list.Items = append(list.Items, *c.unstructured(o))
+				}
+			}
+			if c.kind == machines {
+				p.listed[g] = moment{w.now, w.version}
+			}
 		}
 		return nil
 	})
@@ -159,36 +165,81 @@ func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, optio
 	if len(options.DryRun) > 0 {
 		return u, p.Read(ctx, func() error { return nil })
 	}
-	sent := p.sending(w.group(u.GetLabels()[groupLabel]))
+	g := w.group(u.GetName())
+	sent := p.sending(g)
 	var updated *unstructured.Unstructured
 	err := p.Write(ctx, func() error {
+		if c.kind == g.kind && w.now < g.busyUntil {
+			w.change(g.object(), func(*Object) {})
+		}
 		old, err := c.find(u.GetName(), string(u.GetUID()), u.GetResourceVersion())
+		if err == nil {
+			updated = c.store(sent, old, u, options.FieldManager)
+		}
+		return err
+	})
+	return updated, err
+}
+
+// Patch takes a JSON patch.
+func (c *client) Patch(ctx context.Context, name string, _ types.PatchType, data []byte, options metav1.PatchOptions, _ ...string) (*unstructured.Unstructured, error) {
+	p, w := c.process, c.process.world
+	sent, u := p.sending(w.group(name)), &unstructured.Unstructured{}
+	patch, err := jsonpatch.DecodePatch(data)
+	if err != nil {
+		return nil, err
+	}
+	apply := func() error {
+		old, err := c.find(name, "", "")
 		if err != nil {
 			return err
 		}
-		labels, annotations := u.GetLabels(), u.GetAnnotations()
-		replicas, _, _ := unstructured.NestedInt64(u.Object, "spec", "replicas")
-		if replicas == int64(old.replicas) && maps.Equal(annotations, old.annotations) && maps.Equal(labels, old.Labels) {
-			// An update that changes nothing leaves the resourceVersion, and shuts out no other.
-			updated = c.unstructured(old)
-			return nil
+		text, err := c.unstructured(old).MarshalJSON()
+		if err == nil {
+			text, err = patch.Apply(text)
 		}
-		o := w.change(old, func(o *Object) {
-			o.Labels, o.annotations = labels, annotations
-			if replicas != int64(o.replicas) {
-				o.replicas, o.manager = int32(replicas), options.FieldManager //nolint:gosec // It was an int32.
-			}
-			if text := o.annotations[machineapi.LedgerAnnotation]; text != old.annotations[machineapi.LedgerAnnotation] {
-				if o.ledger = (txn.Ledger{}); text != "" && json.Unmarshal([]byte(text), &o.ledger) != nil {
-					w.Broke(Durable, "the ledger %s cannot be read", text)
-				}
-			}
-		})
-		w.updated(sent, old, o)
-		updated = c.unstructured(o)
+		if err != nil || u.UnmarshalJSON(text) != nil {
+			return apierrors.NewInvalid(schema.GroupKind{}, name, nil)
+		}
+		if len(options.DryRun) == 0 {
+			u = c.store(sent, old, u, options.FieldManager)
+		}
 		return nil
+	}
+	if len(options.DryRun) > 0 {
+		err = p.Read(ctx, apply)
+	} else {
+		err = p.Write(ctx, apply)
+	}
+	return u, err
+}
+
+// store makes u the next version of an object, and checks that write.
+func (c *client) store(s sent, old *Object, u *unstructured.Unstructured, manager string) *unstructured.Unstructured {
+	w := c.process.world
+	labels, annotations := u.GetLabels(), u.GetAnnotations()
+	replicas, _, _ := unstructured.NestedInt64(u.Object, "spec", "replicas")
+	_, zeroed, _ := unstructured.NestedInt64(u.Object, "spec", "minReadySeconds")
+	if replicas == int64(old.replicas) && zeroed == old.zeroed && maps.Equal(annotations, old.annotations) && maps.Equal(labels, old.Labels) {
+		// An update that changes nothing leaves the resourceVersion, and shuts out no other.
+		return c.unstructured(old)
+	}
+	o := w.change(old, func(o *Object) {
+		o.Labels, o.annotations, o.zeroed = labels, annotations, zeroed
+		if replicas != int64(o.replicas) {
+			o.replicas, o.manager = int32(replicas), manager //nolint:gosec // It was an int32.
+		}
+		if text := o.annotations[machineapi.LedgerAnnotation]; text != old.annotations[machineapi.LedgerAnnotation] {
+			if o.ledger, o.ledgerBy = (txn.Ledger{}), manager; text != "" && json.Unmarshal([]byte(text), &o.ledger) != nil {
+				w.Broke(Durable, "the ledger %s cannot be read", text)
+			}
+		}
 	})
-	return updated, err
+	w.updated(s, old, o)
+	if o.kind != machines {
+		w.afterOurWrite(o.Group)
+	}
+	return c.unstructured(o)
 }
 
 func (c *client) Delete(ctx context.Context, name string, options metav1.DeleteOptions, _ ...string) error {

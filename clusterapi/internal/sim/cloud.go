@@ -24,12 +24,15 @@ var troubles = [...]string{quota: "Quota exceeded for volumes", vanished: "Insta
 // instance is the truth about a Machine.
 type instance struct {
 	node, nodeUID, providerID string
-	// working is set while its Node is Ready.
+	// working is set while its Node is Ready, or on its way to that, since joined.
 	working bool
+	joined  time.Duration
 	// first is set if it was there before the run began.
 	first bool
 	// paidFor is set once a decrement has named it.
 	paidFor bool
+	// unrecorded is set if another writer has since wiped the record of that decrement.
+	unrecorded bool
 	// givenUp is set if we marked it before it was a Node.
 	givenUp bool
 }
@@ -53,10 +56,11 @@ func (w *World) createMachine(set *Object) *Object {
 		name, g.freeName = g.freeName, ""
 	}
 	m := w.create(&Object{
-		kind: machines, Name: name, Group: g, Labels: g.selector, owner: set.Name, ownerUID: set.uid,
+		kind: machines, Name: name, Group: g, Labels: g.selector, owner: set.Name, ownerUID: set.uid, observed: 1,
 		instance: &instance{node: "node-" + id, providerID: "sim://" + id, first: w.now < 0},
 	})
 	w.Say("the platform creates %s", name)
+	g.made = append(g.made, m.instance)
 	if w.now < 0 {
 		w.join(m.instance, 0)
 	} else {
@@ -83,6 +87,8 @@ func (w *World) boot(in *instance) {
 	if t := m.Group.cloud; t != none && t != refusal {
 		w.Say("%s fails: %s", m.Name, troubles[t])
 		w.change(m, func(m *Object) { m.fault, m.launched = t, t == vanished })
+		// A pool lists an instance that has vanished like one that works.
+		m.Group.meddled = m.Group.meddled || m.Group.pool && t == vanished
 		return
 	}
 	w.join(in, w.Between(0, 500*time.Millisecond))
@@ -95,16 +101,29 @@ func (w *World) join(in *instance, linking time.Duration) {
 		return
 	}
 	w.Say("%s joins", m.Name)
-	in.working, in.nodeUID = true, w.create(&Object{kind: nodes, Name: in.node, Group: m.Group, instance: in, ready: true}).uid
+	tainted := w.Strikes(StartupTaint, 50)
+	node := w.create(&Object{kind: nodes, Name: in.node, Group: m.Group, instance: in, ready: !tainted || w.Chance(50), tainted: tainted})
+	in.working, in.nodeUID, in.joined = true, node.uid, w.now
 	link := func() {
 		if m := w.machineOf(in); m != nil {
-			w.change(m, func(m *Object) { m.linked, m.launched, m.ready, m.fault = m.version, true, true, none })
+			w.change(m, func(m *Object) { m.linked, m.launched, m.ready, m.fault = m.version, true, node.ready, none })
 		}
+	}
+	if tainted {
+		w.After(w.Between(time.Second, 2*time.Minute), func() { w.finishStartup(in) })
 	}
 	if w.now < 0 {
 		link()
 	} else {
 		w.After(linking, link)
+	}
+}
+
+// finishStartup is the agent on a Node taking its startup taint off.
+func (w *World) finishStartup(in *instance) {
+	if m := w.machineOf(in); m != nil && in.working {
+		w.change(w.objects[nodes].get(in.node), func(n *Object) { n.ready, n.tainted = true, false })
+		w.change(m, func(m *Object) { m.ready = true })
 	}
 }
 
@@ -121,6 +140,7 @@ func (w *World) loseInstance(m *Object) {
 	m.instance.working = false
 	w.change(w.objects[nodes].get(m.instance.node), func(n *Object) { n.ready = false })
 	w.change(m, func(m *Object) { m.ready, m.fault = false, vanished })
+	w.heal(m.Group)
 }
 
 func (w *World) deleteMachine(m *Object) {
@@ -131,6 +151,10 @@ func (w *World) deleteMachine(m *Object) {
 	takes := w.Between(0, 2*time.Second)
 	if w.Chance(30) {
 		takes = w.Between(0, 40*time.Second)
+	}
+	if w.Strikes(HungDeletion, 50) {
+		w.Say("the deletion of %s hangs", m.Name)
+		takes = w.Between(time.Minute, 20*time.Minute)
 	}
 	w.After(takes, func() {
 		in.working = false
@@ -148,11 +172,9 @@ func (w *World) setCloud(g *Group, t trouble) {
 		return
 	}
 	w.Say("in the cloud of %s, %s", g.ID.Name, troubles[t])
-	if g.cloud == refusal {
-		g.unblocked = w.now
-	}
 	g.cloud = t
 	w.wakeController()
+	w.heal(g)
 	for _, m := range g.Machines() {
 		if t == none && m.fault == noHost {
 			w.After(w.Between(0, 5*time.Second), func() { w.boot(m.instance) })

@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -39,9 +38,15 @@ func (w *World) startController() {
 	}
 }
 
-// echo copies our mark to the Node, once the cache has it.
+// echo reports a Machine's generation as observed, and copies our mark to its Node, once the cache has them.
 func (w *World) echo(m *Object) {
-	if m.kind != machines || !w.platform.echoes || m.linked == 0 {
+	if m.kind != machines || !w.platform.echoes {
+		return
+	}
+	if live := w.objects[machines].get(m.Name); w.exists(m) && live.observed < m.generation {
+		w.change(live, func(o *Object) { o.observed = m.generation })
+	}
+	if m.linked == 0 {
 		return
 	}
 	mark := m.annotations[machineapi.MarkAnnotation]
@@ -76,13 +81,17 @@ func (w *World) wakeController() {
 func (w *World) syncSet(set *Object) (took time.Duration) {
 	c, g := &w.controller, set.Group
 	var counted objects
+	var count, working int32
 	for _, m := range c.cache[machines] {
-		if m.ownerUID == set.uid && (!m.deleting() || w.platform.countsDeleting) {
-			counted = append(counted, m)
+		if m.ownerUID == set.uid && (!m.deleting() || w.platform.countsDeleting && !g.pool) {
+			if counted, count = append(counted, m), count+1; m.ready && !m.deleting() {
+				working++
+			}
 		}
 	}
 	surplus := len(counted) - int(set.replicas)
-	for i := surplus; i < 0 && g.cloud != refusal; i++ {
+	creates := g.cloud != refusal && (!g.onDelete || set.template == g.object().template)
+	for i := surplus; i < 0 && creates; i++ {
 		took += w.Between(time.Millisecond, time.Second)
 		w.After(took, func() {
 			if w.exists(set) {
@@ -92,7 +101,12 @@ func (w *World) syncSet(set *Object) (took time.Duration) {
 	}
 	if surplus > 0 {
 		for _, m := range w.rank(counted)[:surplus] {
-			if live := w.objects[machines].get(m.Name); live != nil && live.uid == m.uid && !live.deleting() {
+			switch live := w.objects[machines].get(m.Name); {
+			case live == nil || live.uid != m.uid || live.deleting():
+			case w.protects(live):
+				w.Say("the admission policy refuses the deletion of %s", m.Name)
+				w.After(time.Second, w.wakeController)
+			default:
 				w.deletedAsSurplus(set, live)
 				w.deleteMachine(live)
 				c.awaited = w.version
@@ -100,14 +114,25 @@ func (w *World) syncSet(set *Object) (took time.Duration) {
 		}
 	}
 	w.After(took, func() {
-		if live := w.objects[sets].get(set.Name); w.exists(set) && live.observed < set.generation {
-			w.change(live, func(o *Object) { o.observed = set.generation })
+		if live := w.objects[sets].get(set.Name); w.exists(set) && (live.observed < set.generation || live.counted != count || live.working != working) {
+			w.change(live, func(o *Object) { o.observed, o.counted, o.working = max(o.observed, set.generation), count, working })
 		}
 	})
 	if surplus <= 0 && c.watches[sets].current() && c.watches[machines].current() && set.replicas == g.object().replicas && !g.rolling() {
 		g.calm()
 	}
 	return took
+}
+
+// leavingLabel is what the chart's admission policy selects.
+const leavingLabel = "scaletx.dev/leaving"
+
+// protects is the chart's admission policy. It refuses the deletion of a healthy Machine while another of its MachineSet waits with our mark.
+func (w *World) protects(m *Object) bool {
+	return w.guarded && m.linked != 0 && !w.marked(m) && !m.errored() && slices.ContainsFunc(w.objects[machines], func(other *Object) bool {
+		_, leaving := other.Labels[leavingLabel]
+		return leaving && other.ownerUID == m.ownerUID && w.marked(other) && !other.deleting()
+	})
 }
 
 func (w *World) exists(o *Object) bool {
@@ -117,7 +142,7 @@ func (w *World) exists(o *Object) bool {
 
 // rank puts first the Machines that the platform deletes first.
 func (w *World) rank(list objects) objects {
-	if w.platform.countsDeleting {
+	if w.platform.countsDeleting && !list[0].Group.pool {
 		slices.SortFunc(list, func(a, b *Object) int { return cmp.Compare(a.Name, b.Name) })
 	} else {
 		w.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
@@ -128,47 +153,4 @@ func (w *World) rank(list objects) objects {
 	}
 	slices.SortStableFunc(list, func(a, b *Object) int { return cmp.Compare(score(b), score(a)) })
 	return list
-}
-
-func (w *World) wakeDeployment(g *Group) {
-	if g.kind == deployments && !g.syncing {
-		g.syncing = true
-		w.After(w.Between(time.Millisecond, 300*time.Millisecond), func() {
-			g.syncing = false
-			w.syncDeployment(g)
-		})
-	}
-}
-
-// syncDeployment is one pass of a rolling update with a surge of 1. It never looks at marks.
-func (w *World) syncDeployment(g *Group) {
-	d, all := g.object(), g.sets()
-	if len(all) == 0 || all[len(all)-1].template != d.template {
-		all = append(all, w.create(&Object{
-			kind: sets, Name: d.Name + "-" + strconv.Itoa(d.template), Group: g, Labels: d.Labels, owner: d.Name, ownerUID: d.uid, template: d.template,
-			annotations: map[string]string{w.platform.revisionKey: strconv.Itoa(d.template)},
-		}))
-	}
-	current, old := all[len(all)-1], all[:len(all)-1]
-	scale := func(set *Object, replicas int32) {
-		if replicas != set.replicas {
-			w.change(set, func(o *Object) { o.replicas = replicas })
-		}
-	}
-	var total, available int32
-	for _, set := range all {
-		total, available = total+set.replicas, available+min(set.replicas, g.available(set))
-	}
-	wanted := min(d.replicas, current.replicas+max(0, d.replicas+1-total))
-	scale(current, wanted)
-	spare, unavailable := available-d.replicas, total-d.replicas-(current.replicas-g.available(current))
-	for _, set := range old {
-		broken := max(0, min(unavailable, set.replicas-g.available(set)))
-		working := max(0, min(spare, set.replicas-broken))
-		unavailable, spare = unavailable-broken, spare-working
-		scale(set, set.replicas-broken-working)
-	}
-	if d.observed < d.generation {
-		w.change(d, func(o *Object) { o.observed = o.generation })
-	}
 }

@@ -28,6 +28,8 @@ const (
 	MachineRecreated
 	CallerRepeats
 	CallerTimesOut
+	HungDeletion
+	StartupTaint
 
 	// The rest are done to a group from outside.
 
@@ -40,14 +42,17 @@ const (
 	InstanceLost
 	Pause
 	StatusWriter
+	ManifestReplaced
+	BackupRestored
+	RolloutReverted
 	faults
 )
 
 var faultNames = [faults]string{
 	"crash before a write", "crash after a write", "crash in recovery", "refused write", "lost reply", "late write", "failed read",
 	"stale watch", "skipped events", "stale controller", "controller skips events", "lagging controller", "old leader", "joins as we give up",
-	"Machine recreated", "caller repeats", "caller times out", "person", "person and back", "GitOps", "rollout", "health check",
-	"group recreated", "instance lost", "pause", "status writer",
+	"Machine recreated", "caller repeats", "caller times out", "hung deletion", "startup taint", "person", "person and back", "GitOps", "rollout", "health check",
+	"group recreated", "instance lost", "pause", "status writer", "manifest replaced", "backup restored", "rollout reverted",
 }
 
 func (f Fault) String() string { return faultNames[f] }
@@ -91,10 +96,14 @@ func (w *World) do(f Fault, g *Group) bool {
 		g.pinned = o.replicas
 		w.After(w.Between(0, time.Minute), func() { g.pinned = 0 })
 	case f == Rollout && g.kind == deployments && g.rollouts < 2:
-		w.Say("a rollout of %s starts", o.Name)
-		g.rollouts++
-		g.disturb()
-		w.change(o, func(o *Object) { o.template++ })
+		w.setTemplate(g, g.rollouts+2)
+	case f == RolloutReverted && g.kind == deployments && g.rollouts < 2:
+		w.setTemplate(g, g.rollouts+2)
+		w.After(w.Between(0, 40*time.Second), func() { w.setTemplate(g, o.template) })
+	case f == ManifestReplaced:
+		w.replaceManifest(g)
+	case f == BackupRestored:
+		w.restoreBackup(g)
 	case f == HealthCheck && len(staying) > 0:
 		m := staying[w.IntN(len(staying))]
 		w.Say("a health check deletes %s", m.Name)
@@ -112,6 +121,9 @@ func (w *World) do(f Fault, g *Group) bool {
 			w.Say("%s is resumed", o.Name)
 			w.change(g.object(), func(o *Object) { o.paused = false })
 		})
+	case f == StatusWriter && w.Chance(10):
+		w.Say("the status of %s is written without a pause", o.Name)
+		g.busyUntil = w.now + w.Between(0, 20*time.Second)
 	case f == StatusWriter:
 		for range 8 {
 			w.After(w.Between(0, time.Second), func() { w.change(g.object(), func(*Object) {}) })
@@ -122,13 +134,20 @@ func (w *World) do(f Fault, g *Group) bool {
 	return true
 }
 
+func (w *World) setTemplate(g *Group, template int) {
+	w.Say("%s gets template %d", g.ID.Name, template)
+	g.rollouts++
+	g.disturb()
+	w.change(g.object(), func(o *Object) { o.template = template })
+}
+
 func (w *World) setReplicas(g *Group, manager string, replicas int32) bool {
 	o := g.object()
 	if replicas == o.replicas {
 		return false
 	}
 	w.Say("%s sets the replicas of %s from %d to %d", manager, o.Name, o.replicas, replicas)
-	g.overruled(replicas, replicas < o.replicas)
+	g.overruled(replicas, o.replicas-replicas)
 	w.change(o, func(o *Object) { o.replicas, o.manager = replicas, manager })
 	return true
 }
@@ -149,8 +168,7 @@ func (w *World) recreate(g *Group) {
 		wt.cursor = len(w.history[wt.kind])
 		wt.relist(w.objects[wt.kind])
 	}
-	g.overruled(g.object().replicas, true)
-	for _, m := range g.Machines() {
-		m.instance.paidFor = false
-	}
+	// A decrement that the old cluster had not acted on is still ours.
+	g.overruled(g.object().replicas, 0)
+	g.forgetPayments()
 }

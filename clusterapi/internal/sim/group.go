@@ -21,16 +21,30 @@ type Group struct {
 	freeName string
 	// pinned is the count that a GitOps tool puts back, if it is not zero.
 	pinned int32
+	// manifest is the group as its owner wrote it.
+	manifest *Object
+	// busyUntil is how long a status writer gets in before each update.
+	busyUntil time.Duration
+	// onDelete is a MachineDeployment's strategy. pool is set for a MachinePool that has no Machines,
+	// and strict if its provider reports it as not ready while any instance has failed.
+	onDelete, pool, strict bool
+	publishing             bool
 	account
 }
 
 func (w *World) newGroup(name string, labels map[string]string) {
-	g := &Group{world: w, kind: sets, selector: map[string]string{groupLabel: name}}
-	if w.platform.hasDeployments && w.Chance(75) {
-		g.kind = deployments
+	g := &Group{world: w, kind: sets, selector: map[string]string{groupLabel: name}, account: account{retiring: map[string]int32{}}}
+	// Karpenter's groups, which have labels, are never pools.
+	if g.pool = w.platform.countsDeleting && labels == nil && w.Chance(15); g.pool {
+		g.strict = w.Chance(50)
+	} else if w.platform.hasDeployments && w.Chance(75) {
+		g.kind, g.onDelete = deployments, w.platform.countsDeleting && w.Chance(25)
 	}
 	replicas := w.Int32N(3)
 	g.ID = machineapi.ID{Kind: machineapi.Kind(kindNames[g.kind]), Namespace: Namespace, Name: name}
+	if g.pool {
+		g.ID.Kind = machineapi.MachinePool
+	}
 	g.Min, g.Max = w.Int32N(replicas+1), replicas+1+w.Int32N(4)
 	g.floor, w.Groups = g.Min, append(w.Groups, g)
 	bounds := w.platform.group + "/cluster-api-autoscaler-node-group-"
@@ -45,7 +59,11 @@ func (w *World) newGroup(name string, labels map[string]string) {
 	for range replicas {
 		w.createMachine(set)
 	}
-	w.Say("%s has %d replicas, from %d to %d", g.ID, replicas, g.Min, g.Max)
+	if g.pool {
+		w.publish(g)
+	}
+	g.manifest = g.object()
+	w.Say("%s has %d replicas, from %d to %d; OnDelete: %t", g.ID, replicas, g.Min, g.Max, g.onDelete)
 }
 
 func (w *World) group(name string) *Group { return w.Groups[name[0]-'a'] }
@@ -79,6 +97,15 @@ func (g *Group) available(set *Object) (n int32) {
 	return n
 }
 
+func (g *Group) working() (n int32) {
+	for _, m := range g.world.objects[machines] {
+		if m.Group == g && m.Works() {
+			n++
+		}
+	}
+	return n
+}
+
 // rolling reports whether a MachineSet of an older template has replicas.
 func (g *Group) rolling() bool {
 	template := g.object().template
@@ -96,8 +123,11 @@ func (w *World) stored(o *Object) {
 	if w.now < 0 || o.kind == nodes {
 		return
 	}
-	if o.kind == deployments && o.observed < o.generation || g.kind == deployments && g.rollouts > 0 {
+	if o.kind == sets || o.kind == deployments && o.observed < o.generation || g.rollouts > 0 {
 		w.wakeDeployment(g)
+	}
+	if g.pool && o.kind == machines {
+		w.wakePool(g)
 	}
 	if o.kind == g.kind && g.pinned != 0 && o.replicas != g.pinned {
 		w.After(w.Between(0, 15*time.Second), func() {

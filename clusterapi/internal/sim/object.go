@@ -23,6 +23,14 @@ const (
 
 var resources = [kinds]string{"machinedeployments", "machinesets", "machines", "nodes"}
 
+// kindOf returns a negative kind for a resource that is not modelled. A MachinePool is stored as a MachineSet whose Machines are hidden.
+func kindOf(resource string) (k kind, pools bool) {
+	if resource == "machinepools" {
+		return sets, true
+	}
+	return kind(slices.Index(resources[:], resource)), false
+}
+
 // Object is one version of a MachineDeployment, a MachineSet, a Machine or a Node. It never changes once it is stored.
 type Object struct {
 	Name   string
@@ -44,6 +52,13 @@ type Object struct {
 	manager  string
 	paused   bool
 	ledger   txn.Ledger
+	// ledgerBy is the field manager that last changed the ledger annotation.
+	ledgerBy string
+	// counted and working are the status of a MachineSet or a MachineDeployment.
+	counted, working int32
+	// listed and notReady are what a MachinePool shows of its provider.
+	listed   []string
+	notReady bool
 
 	instance *instance
 	// linked is the version at which a Machine got its Node, or zero.
@@ -51,6 +66,12 @@ type Object struct {
 	launched bool
 	ready    bool
 	fault    trouble
+	// statusAt is when a Machine's fault last changed.
+	statusAt time.Duration
+	// zeroed is set if a Machine's spec has minReadySeconds.
+	zeroed bool
+	// tainted is set while a Node has a startup taint.
+	tainted bool
 
 	rendered runtime.Object
 }
@@ -103,8 +124,11 @@ func (w *World) change(old *Object, edit func(*Object)) *Object {
 	o := *old
 	w.version++
 	o.version, o.rendered = w.version, nil
-	if edit(&o); o.replicas != old.replicas || o.template != old.template || o.paused != old.paused {
+	if edit(&o); o.replicas != old.replicas || o.template != old.template || o.paused != old.paused || o.zeroed != old.zeroed || !slices.Equal(o.listed, old.listed) {
 		o.generation++
+	}
+	if o.fault != old.fault {
+		o.statusAt = w.now
 	}
 	w.objects[o.kind].put(&o)
 	w.history[o.kind] = append(w.history[o.kind], &o)

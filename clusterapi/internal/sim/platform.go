@@ -8,7 +8,7 @@ type platform struct {
 	hasDeployments                   bool
 	// countsDeleting is set if a deleting Machine is still a replica.
 	countsDeleting bool
-	// echoes is set if the controller copies annotations from its cache to the Node.
+	// echoes is set if the controller copies annotations from its cache to the Node, and reports each Machine's generation.
 	echoes  bool
 	machine func(*Object) fields
 	// score is a Machine's priority for deletion, given that of a healthy one.
@@ -28,7 +28,7 @@ var platforms = []*platform{
 		name: "Cluster API", group: "cluster.x-k8s.io", version: "v1beta2", apiVersion: "cluster.x-k8s.io/v1beta2",
 		revisionKey: "machinedeployment.clusters.x-k8s.io/revision", hasDeployments: true, countsDeleting: true, echoes: true,
 		machine: func(m *Object) fields {
-			status := fields{"phase": "Provisioning"}
+			status := fields{"phase": "Provisioning", "observedGeneration": m.observed}
 			var conditions list
 			if m.linked != 0 {
 				status["nodeRef"] = fields{"name": m.instance.node}
@@ -39,8 +39,11 @@ var platforms = []*platform{
 			if m.fault != none {
 				conditions = append(conditions, fields{"type": "InfrastructureReady", "status": "False", "message": troubles[m.fault]})
 			}
-			status["conditions"] = conditions
-			return fields{"spec": providerID(m), "status": status}
+			spec := providerID(m)
+			if status["conditions"] = conditions; m.zeroed {
+				spec["minReadySeconds"] = int64(0)
+			}
+			return fields{"spec": spec, "status": status}
 		},
 		score: func(m *Object, marked bool, _ deleteOrder, healthy float64) float64 {
 			switch {
@@ -88,6 +91,11 @@ var platforms = []*platform{
 			return healthy
 		},
 	},
+}
+
+// indiscriminate reports whether the controller may pick a working Machine before one that has no Node and no error.
+func (w *World) indiscriminate() bool {
+	return w.platform.score(&Object{}, false, w.order, 20) <= 20
 }
 
 func (o *Object) errored() bool { return o.fault == quota || o.fault == vanished }

@@ -54,14 +54,17 @@ type account struct {
 	// floor is the minimum, or the least that another writer has set.
 	floor int32
 
-	// ourSurplus and theirSurplus say whose decrement the controller may have yet to act on.
-	ourSurplus, theirSurplus bool
-	// decided is when we read the Machines for our last decrement. It had the controller's proof if echoed is set.
-	decided, landed time.Duration
-	echoed          bool
-	disturbed       time.Duration
-	// unblocked is when the platform last became able to make Machines again.
-	unblocked time.Duration
+	// ourSurplus is set while the controller may have yet to act on a decrement of ours. theirs counts the Machines
+	// that it may delete for other writers' decrements, and retiring those that a rolling update wants of each MachineSet.
+	ourSurplus bool
+	theirs     int32
+	retiring   map[string]int32
+	// decided is when we read the Machines for our last decrement.
+	decided   time.Duration
+	disturbed time.Duration
+	// added counts the replicas that we have added since the ledger last had no grow, and made holds the Machines since then.
+	added int32
+	made  []*instance
 	// meddled is set once someone else has caused Machines to be made.
 	meddled  bool
 	enrolled time.Duration
@@ -88,11 +91,18 @@ func (g *Group) Predates(m *Object) bool { return m.created <= g.enrolled }
 
 func (g *Group) disturb() { g.disturbed, g.meddled = g.world.now, true }
 
-func (g *Group) calm() { g.ourSurplus, g.theirSurplus = false, false }
+func (g *Group) calm() { g.ourSurplus, g.theirs = false, 0 }
 
-func (g *Group) overruled(replicas int32, lowered bool) {
-	g.credit, g.floor, g.meddled, g.theirSurplus = 0, min(g.floor, replicas), true, g.theirSurplus || lowered
+func (g *Group) overruled(replicas, loweredBy int32) {
+	g.credit, g.floor, g.meddled, g.theirs = 0, min(g.floor, replicas), true, g.theirs+max(0, loweredBy)
 	g.renew(g.Max)
+}
+
+// forgetPayments is for when the record of a decrement is gone. Its victim may then be asked for again.
+func (g *Group) forgetPayments() {
+	for _, m := range g.Machines() {
+		m.instance.unrecorded = m.instance.paidFor
+	}
 }
 
 func (g *Group) renew(n int32) {
@@ -127,6 +137,9 @@ func (w *World) updated(s sent, old, o *Object) {
 		if before, after := old.Labels[machineapi.ClaimLabel], o.Labels[machineapi.ClaimLabel]; before != "" && after != "" && before != after {
 			w.Broke(Once, "%s went from claim %s to claim %s", o.Name, before, after)
 		}
+		if w.marked(old) && !w.marked(o) {
+			o.instance.paidFor, o.instance.unrecorded = false, false
+		}
 		w.givenUp(o)
 		return
 	}
@@ -138,6 +151,9 @@ func (w *World) updated(s sent, old, o *Object) {
 	}
 	w.countTransactions(o)
 	s.process.recovering = s.process.recovering && o.ledger.Busy()
+	if len(old.ledger.Grows) == 0 || old.ledgerBy != o.ledgerBy {
+		g.added, g.made = 0, nil
+	}
 	if delta := o.replicas - old.replicas; delta > 0 {
 		w.raised(s, g, delta)
 	} else if delta < 0 {
@@ -165,7 +181,7 @@ func (w *World) raised(s sent, g *Group, delta int32) {
 	if replicas := g.object().replicas; replicas > g.Max {
 		w.Broke(NoLostWrite, "%s was raised to %d, past its maximum", g.ID.Name, replicas)
 	}
-	g.credit += delta
+	g.credit, g.added = g.credit+delta, g.added+delta
 	for _, i := range s.increases {
 		paid := min(delta, i.Left)
 		i.Left, delta = i.Left-paid, delta-paid
@@ -180,16 +196,15 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 	if o.replicas < g.floor {
 		w.Broke(NoLostWrite, "%s was lowered to %d, under its minimum", o.Name, o.replicas)
 	}
-	g.ourSurplus, g.decided, g.echoed = true, s.listed.at, w.platform.echoes
-	g.landed = w.now
+	g.ourSurplus, g.decided = true, s.listed.at
 	g.renew(delta)
 	// The marks say which Machines the decrement is for. The rest of it is for replicas that have none.
 	unasked := delta
 	for _, m := range g.Machines() {
-		if !w.marked(m) || m.instance.paidFor || delta == 0 || o.ledger.Shrink.Open() && !slices.Contains(o.ledger.Shrink.Victims, m.Name) {
+		if !w.marked(m) || m.instance.paidFor && !m.instance.unrecorded || delta == 0 || o.ledger.Shrink.Open() && !slices.Contains(o.ledger.Shrink.Victims, m.Name) {
 			continue
 		}
-		m.instance.paidFor, delta, g.echoed = true, delta-1, g.echoed && s.knew(m)
+		m.instance.paidFor, m.instance.unrecorded, delta = true, false, delta-1
 		switch standing := w.caller.Standing(m); {
 		case standing == Requested, standing == RequestedUnjoined && !s.knew(m):
 			unasked--
@@ -203,11 +218,24 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 			unasked--
 		}
 	}
-	g.echoed = g.echoed && delta == 0
+	if delta > 0 && g.withdrawn == 0 && g.rollouts == 0 && !g.pool && g.fulfilled(s) {
+		w.Broke(NoLostWrite, "%s was lowered for a vacancy, although a Machine has joined for each replica that we added", o.Name)
+	}
+	if known := int32(len(slices.DeleteFunc(g.Machines(), func(m *Object) bool { return !s.knew(m) || m.instance.paidFor }))); g.rolling() && !g.onDelete && g.disturbed < s.listed.at && known > o.replicas { //nolint:gosec // There are a few.
+		w.Broke(RightVictim, "%s was lowered in a rollout to fewer replicas than its %d working Machines", o.Name, known)
+	}
 	fromCredit := min(unasked, g.credit)
 	if g.credit, g.withdrawn = g.credit-fromCredit, g.withdrawn-(unasked-fromCredit); g.withdrawn < 0 {
 		w.Broke(NoLostWrite, "%s was lowered by %d that nobody asked for and that we had not added", o.Name, -g.withdrawn)
 	}
+}
+
+// fulfilled reports whether the sender had seen a working Machine for each replica that we added, and no other was made.
+func (g *Group) fulfilled(s sent) bool {
+	return g.added > 0 && len(g.made) >= int(g.added) && !slices.ContainsFunc(g.made, func(in *instance) bool {
+		m := g.world.machineOf(in)
+		return m == nil || !s.knew(m) || in.paidFor
+	})
 }
 
 // Standing is what a caller wants of a Machine.
@@ -232,36 +260,18 @@ func (w *World) deletedByUs(s sent, m *Object) {
 	m.Group.meddled = m.Group.meddled || !m.instance.paidFor
 }
 
-// deletedAsSurplus checks the choice of the MachineSet controller.
-func (w *World) deletedAsSurplus(set, m *Object) {
-	w.Say("the platform deletes %s", m.Name)
-	g := m.Group
-	if !m.Works() || m.instance.paidFor || !g.ourSurplus || set.template != g.object().template {
-		return
-	}
-	g.meddled = true
-	switch standing := w.caller.Standing(m); {
-	case w.marked(m) && (m.instance.givenUp || standing == Spare || standing == Requested):
-		// We had given it up, and it went ahead of its own decrement.
-	case g.theirSurplus, g.disturbed >= g.decided:
-		// Someone else lowered the count, or changed the group between our read and the controller's pass.
-	case !w.platform.countsDeleting && max(g.unblocked, w.laggedUntil) >= g.decided-2*time.Second:
-		// A Machine that could not be made for long, or that a lagging controller had not missed, was being made just as its replica was given back.
-		w.outcome.Bystanders++
-	case g.landed > g.decided+2*time.Second && slices.ContainsFunc(g.Machines(), func(m *Object) bool { return m.created > g.decided-time.Second }):
-		// The decrement was held up on its way, and a Machine was made meanwhile.
-		w.outcome.Bystanders++
-	case w.laggedUntil >= g.decided && (!g.echoed || w.marked(w.controller.cache[machines].get(m.Name))):
-		w.outcome.Bystanders++
-	default:
-		w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named", g.ID.Name, m.Name)
-	}
-}
-
-// rolledBack reports whether all that failed is undone. A rollout that cannot finish may block that.
+// rolledBack reports whether all that failed is undone, as far as that can be done without a risk to a working Machine.
 func (g *Group) rolledBack() bool {
 	o := g.object()
-	return g.rollouts > 0 || !o.ledger.Busy() && (g.meddled || g.available(g.sets()[0]) == o.replicas)
+	switch {
+	case o.notReady:
+		return true // The pool's list of instances is frozen.
+	case g.onDelete && g.rolling():
+		return true // A decrement would fall on an old MachineSet.
+	case g.world.indiscriminate() && g.working() > 0 && (g.cloud == refusal || g.rolling()):
+		return true // A replica has no Machine to mark yet, and the controller could pick any.
+	}
+	return !o.ledger.Busy() && (g.meddled || g.working() == o.replicas)
 }
 
 // checkRolledBack gives scaletx time to undo what has failed, while the cloud may still be broken.
@@ -272,7 +282,7 @@ func (w *World) checkRolledBack(g *Group) {
 		}
 		w.runFor(10 * time.Second)
 	}
-	w.Broke(Durable, "%s is not rolled back, and %d of its Machines work", describe(g.object(), g.object()), g.available(g.sets()[0]))
+	w.Broke(Durable, "%s is not rolled back, and %d of its Machines work", describe(g.object(), g.object()), g.working())
 }
 
 // checkSettled is called when the cloud is well again and nothing more happens.
@@ -285,7 +295,7 @@ func (w *World) checkSettled(g *Group) {
 		w.Broke(NoResidue, "%s keeps the ledger %s", o.Name, o.annotations[machineapi.LedgerAnnotation])
 	}
 	for _, m := range all {
-		if w.marked(m) || m.annotations[machineapi.MarkAnnotation] != "" {
+		if _, leaving := m.Labels[leavingLabel]; leaving || w.marked(m) || m.annotations[machineapi.MarkAnnotation] != "" {
 			w.Broke(NoResidue, "%s keeps a mark", m.Name)
 		}
 		if !m.Works() {

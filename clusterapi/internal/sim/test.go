@@ -16,6 +16,7 @@ var (
 	runs     = flag.Int("sim.runs", 2000, "how many runs with three transactions and a fault to simulate")
 	from     = flag.Uint64("sim.from", 1, "the first seed")
 	oneSeed  = flag.Uint64("sim.seed", 0, "play only this seed, and print its whole transcript")
+	census   = flag.Bool("sim.count", false, "only count the broken promises, and go on")
 	failures = flag.Int("sim.failures", 3, "how many failures to show before stopping")
 )
 
@@ -26,6 +27,8 @@ type tally struct {
 	counted, failed    int
 	transactions, lost int
 	fired              [faults]int
+	losses             map[Loss]int
+	examples           map[Loss]uint64
 }
 
 // Test plays seeds on every core, and fails if a promise is broken or some kind of fault never happens.
@@ -38,7 +41,7 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
-	sum := &tally{next: *from}
+	sum := &tally{next: *from, losses: map[Loss]int{}, examples: map[Loss]uint64{}}
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
@@ -46,7 +49,9 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 			defer r.Close()
 			for seed, more := sum.draw(); more; seed, more = sum.draw() {
 				outcome := r.Run(seed)
-				if sum.add(t, &outcome); outcome.Broken != "" {
+				if sum.add(t, seed, &outcome); outcome.Broken != "" && *census {
+					t.Errorf("seed %d broke %.200s", seed, outcome.Broken)
+				} else if outcome.Broken != "" {
 					transcript := Replay(Runner{NewCaller: newCaller}, seed).Transcript
 					t.Errorf("seed %d broke %s\n%s\nFor all of it, run with -sim.seed=%[1]d", seed, outcome.Broken, strings.Join(transcript[max(0, len(transcript)-40):], "\n"))
 				}
@@ -61,21 +66,21 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 			t.Errorf("the fault %q never happened", Fault(f))
 		}
 	}
-	t.Logf("seeds %d to %d: %d runs with three transactions and a fault, %d transactions, %d failures; %d Machines lost to a broken assumption; faults: %s",
-		*from, sum.next-1, sum.counted, sum.transactions, sum.failed, sum.lost, strings.Join(fired, ", "))
+	t.Logf("seeds %d to %d: %d runs with three transactions and a fault, %d transactions, %d failures\nfaults: %s\n%d working Machines lost:\n%s",
+		*from, sum.next-1, sum.counted, sum.transactions, sum.failed, strings.Join(fired, ", "), sum.lost, lossTable(sum.losses, sum.examples))
 }
 
 func (s *tally) draw() (seed uint64, more bool) {
 	s.Lock()
 	defer s.Unlock()
-	if s.counted >= *runs || s.failed >= *failures {
+	if s.counted >= *runs || s.failed >= *failures && !*census {
 		return 0, false
 	}
 	s.next++
 	return s.next - 1, true
 }
 
-func (s *tally) add(t *testing.T, o *Outcome) {
+func (s *tally) add(t *testing.T, seed uint64, o *Outcome) {
 	s.Lock()
 	defer s.Unlock()
 	if o.Broken != "" {
@@ -87,6 +92,11 @@ func (s *tally) add(t *testing.T, o *Outcome) {
 		}
 	}
 	s.transactions, s.lost = s.transactions+o.Transactions, s.lost+o.Bystanders
+	for _, loss := range o.Losses {
+		if s.losses[loss]++; s.losses[loss] == 1 {
+			s.examples[loss] = seed
+		}
+	}
 	for f, n := range o.Fired {
 		s.fired[f] += n
 	}

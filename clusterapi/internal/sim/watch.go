@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -84,25 +83,31 @@ func (p *Process) Feed(resource string, to cache.ReflectorStore) {
 		}
 	}
 	name, _, _ := strings.Cut(resource, ".")
-	k := kind(slices.Index(resources[:], name))
+	k, pools := kindOf(name)
 	if k < 0 {
 		must(to.Replace(nil, ""))
 		return
 	}
 	w := p.world
+	// The instances of a pool are no objects of the API.
+	served := func(o *Object) bool { return k == nodes || o.Group.pool == pools }
 	w.watch(&watch{
 		process: p, kind: k,
 		event: func(o *Object) {
-			if o.gone {
+			switch {
+			case !served(o):
+			case o.gone:
 				must(to.Delete(w.render(o)))
-			} else {
+			default:
 				must(to.Update(w.render(o)))
 			}
 		},
 		relist: func(list objects) {
-			items := make([]any, len(list))
-			for i, o := range list {
-				items[i] = w.render(o)
+			var items []any
+			for _, o := range list {
+				if served(o) {
+					items = append(items, w.render(o))
+				}
 			}
 			must(to.Replace(items, ""))
 		},

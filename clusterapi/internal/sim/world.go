@@ -31,6 +31,8 @@ type World struct {
 	markKey    string
 	order      deleteOrder
 	controller controller
+	// guarded is set if the chart's admission policy is installed.
+	guarded bool
 	// laggedUntil is when the controller's cache last lagged by more than is assumed.
 	laggedUntil time.Duration
 
@@ -52,8 +54,9 @@ type Outcome struct {
 	Broken       string
 	Transactions int
 	Fired        [faults]int
-	// Bystanders counts the working Machines lost because an assumption did not hold, and Reported the Events that said so.
+	// Bystanders counts the working Machines that our decrements took unasked, and Reported the Events that said so.
 	Bystanders, Reported int
+	Losses               []Loss
 	Transcript           []string
 }
 
@@ -87,7 +90,8 @@ func (r *Runner) Run(seed uint64) Outcome {
 	w.Rand, w.spare, w.now = rand.New(rand.NewPCG(seed, 0)), &r.spare, -time.Hour //nolint:gosec // The seed must fix the run.
 	w.platform, w.order = platforms[w.IntN(len(platforms))], deleteOrder(w.IntN(3))
 	w.markKey, w.laggedUntil = w.platform.group+"/delete-machine", w.now
-	w.Say("seed %d on %s", seed, w.platform.name)
+	w.guarded = w.Chance(50) && !w.platform.echoes
+	w.Say("seed %d on %s; admission policy: %t", seed, w.platform.name, w.guarded)
 	for _, f := range r.Only {
 		w.mix[f] = true
 	}
@@ -102,7 +106,7 @@ func (r *Runner) Run(seed uint64) Outcome {
 	}
 	w.now = 0
 	for _, g := range w.Groups {
-		g.disturbed, g.unblocked = -time.Hour, -time.Hour
+		g.disturbed = -time.Hour
 	}
 	w.play(r.Only)
 	for _, p := range w.processes {
