@@ -190,3 +190,17 @@ func TestNothingIsReplacedByTheNodesOfAnotherCluster(t *testing.T) {
 	g.reports(recovery.NotReplaced, "none of the group's Nodes")
 	equal(t, "writes", len(proxy.Requests(g.anyWrite)), 0)
 }
+
+func TestMachineOfAClusterThatCannotBeSeenIsNotJudged(t *testing.T) {
+	t.Parallel()
+	seen, unseen := newCluster(t, rig.Shared), newCluster(t, rig.Shared)
+	newGroup(t, seen, rig.GroupSpec{Replicas: 1, Light: true})
+	g := newGroup(t, unseen, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: quickRecovery("join-timeout", "2s")})
+	check(t, g.Patch(t.Context(), `{"spec":{"replicas":1}}`))
+	name := g.until("the Machine", func(s rig.State) bool { return len(s.Machines) == 1 }).Machines[0].Name
+	check(t, unseen.Management.Patch(t.Context(), g.machine(name), `{"spec":{"providerID":"elsewhere://running"}}`))
+
+	_, proxy := startRecover(t, unseen, nil, "--leader-elect=false")
+	g.reports(recovery.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
+	equal(t, "writes", len(proxy.Requests(g.anyWrite)), 0)
+}

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"bufio"
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +16,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -27,8 +32,8 @@ type engine struct {
 	stop            func()
 }
 
-// startEngine starts an engine that does not lead yet.
-func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config) *engine {
+// startEngine starts an engine that does not lead yet. The wrappers can alter the management cluster's replies.
+func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config, wrappers ...transport.WrapperFunc) *engine {
 	t.Helper()
 	e := &engine{proxy: newProxy(t, c.Management, user), workload: newProxy(t, c.Workload, "")}
 	var mu sync.Mutex
@@ -38,8 +43,15 @@ func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Con
 		defer mu.Unlock()
 		fmt.Fprintln(&log, line)
 	}, funcr.Options{LogTimestamp: true})
-	config.Management, config.Workload = e.proxy.Config, e.workload.Config
-	config.Selectors = []nodegroup.Selector{{Namespace: c.Name}}
+	config.Management, config.Workload = rest.CopyConfig(e.proxy.Config), e.workload.Config
+	if _, skips := config.Clock.(*skippingClock); skips {
+		// The API server's clock does not skip along, and would set the engine's back.
+		wrappers = append(wrappers, alterReplies(func(r *http.Response) { r.Header.Del("Date") }))
+	}
+	config.Management.Wrap(transport.Wrappers(wrappers...))
+	if config.Selectors == nil {
+		config.Selectors = []nodegroup.Selector{{Namespace: c.Name}}
+	}
 	if config.Caller == "" {
 		config.Caller = "test"
 	}
@@ -118,3 +130,60 @@ type skippingClock struct {
 }
 
 func (c *skippingClock) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.Load())) }
+
+type alteredTransport struct {
+	next  http.RoundTripper
+	alter func(*http.Response)
+}
+
+func (a alteredTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := a.next.RoundTrip(request)
+	if err == nil {
+		a.alter(response)
+	}
+	return response, err
+}
+
+func alterReplies(alter func(*http.Response)) transport.WrapperFunc {
+	return func(next http.RoundTripper) http.RoundTripper { return alteredTransport{next, alter} }
+}
+
+// replaceInReplies shows the engine objects that the rig cannot have, such as a Machine that is years old.
+func replaceInReplies(old, replacement string) transport.WrapperFunc {
+	return alterReplies(func(r *http.Response) {
+		r.Body = &replacedBody{Closer: r.Body, lines: bufio.NewReader(r.Body), replacer: strings.NewReplacer(old, replacement)}
+	})
+}
+
+// replacedBody goes line by line, since a watch sends one event a line and never ends.
+type replacedBody struct {
+	io.Closer
+	lines    *bufio.Reader
+	replacer *strings.Replacer
+	pending  strings.Reader
+}
+
+func (b *replacedBody) Read(p []byte) (int, error) {
+	if b.pending.Len() == 0 {
+		line, err := b.lines.ReadString('\n')
+		if line == "" {
+			return 0, err
+		}
+		b.pending.Reset(b.replacer.Replace(line))
+	}
+	return b.pending.Read(p)
+}
+
+// sees waits until the engine's view of a group passes a test, and returns that view.
+func (e *engine) sees(g *group, what string, holds func(nodegroup.Group) bool) (seen nodegroup.Group) {
+	g.t.Helper()
+	until(g.t, "the engine to see "+what, func() (found bool) {
+		seen, found = e.Group(g.ID)
+		return found && holds(seen)
+	})
+	return seen
+}
+
+func hasMachines(n int) func(nodegroup.Group) bool {
+	return func(g nodegroup.Group) bool { return len(g.Machines) == n }
+}

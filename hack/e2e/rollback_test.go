@@ -84,10 +84,12 @@ func TestAnotherWritersCountStands(t *testing.T) {
 	}
 }
 
+// An OnDelete rollout takes a decrement from the old MachineSet, whose Machine works.
 func TestRollbackWaitsForARolloutAndARetryTakesItOver(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("join-timeout", "5s", "backoff-initial", "1s")})
+	check(t, g.Patch(t.Context(), `{"spec":{"rollout":{"strategy":{"type":"OnDelete","rollingUpdate":null}}}}`))
 	check(t, g.StartRollout(t.Context()))
-	g.until("the rollout's new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
+	e.sees(g, "the rollout", func(seen nodegroup.Group) bool { return seen.Rollout != "" })
 	e.grow(g, 1)
 	g.until("an owed decrement", func(s rig.State) bool { return len(s.Ledger.Grows) == 1 && s.Ledger.Grows[0].Owed })
 
@@ -98,6 +100,7 @@ func TestRollbackWaitsForARolloutAndARetryTakesItOver(t *testing.T) {
 	})
 	g.reports(txn.ScaleUpStarted, "2 -> 2", "taking over 1")
 	g.SetCloud(rig.Cloud{})
+	check(t, g.Cluster.Management.Client.Delete(t.Context(), g.machine(g.first[0])))
 	g.until("the rollout to end", func(s rig.State) bool { return s.AtRest(2) == nil && !slices.Contains(s.Joined(), g.first[0]) })
 	g.went(1, 2)
 }

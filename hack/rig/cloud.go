@@ -44,6 +44,8 @@ type Cloud struct {
 	VanishEarly bool
 	// Terse keeps the cause of a failure out of the Ready condition, as on AWS.
 	Terse bool
+	// NotReady has a MachinePool's provider report it as not ready while it has fewer instances than replicas.
+	NotReady bool
 	// Linger keeps deleted Machines from going away.
 	Linger bool
 }

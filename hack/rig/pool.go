@@ -25,7 +25,7 @@ type pools struct {
 
 func (p pools) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	p.cloud.mu.Lock()
-	closed := p.cloud.pools[request.NamespacedName].closed
+	closed, notReady := p.cloud.pools[request.NamespacedName].closed, p.cloud.pools[request.NamespacedName].NotReady
 	p.cloud.mu.Unlock()
 	if closed {
 		return reconcile.Result{}, nil
@@ -74,12 +74,12 @@ func (p pools) Reconcile(ctx context.Context, request reconcile.Request) (reconc
 		err = p.client.Delete(ctx, victim)
 	}
 	if err == nil {
-		err = p.publish(ctx, request.NamespacedName, instances)
+		err = p.publish(ctx, request.NamespacedName, instances, func(running int) bool { return !notReady || running >= int(*pool.Spec.Replicas) })
 	}
 	return reconcile.Result{RequeueAfter: recheck}, err
 }
 
-func (p pools) publish(ctx context.Context, key types.NamespacedName, instances []unstructured.Unstructured) error {
+func (p pools) publish(ctx context.Context, key types.NamespacedName, instances []unstructured.Unstructured, ready func(running int) bool) error {
 	ids := []string{}
 	for _, u := range instances {
 		if id := providerID(u); id != "" {
@@ -94,7 +94,7 @@ func (p pools) publish(ctx context.Context, key types.NamespacedName, instances 
 	infra.SetNamespace(key.Namespace)
 	infra.SetName(key.Name)
 	return p.client.Patch(ctx, infra, client.RawPatch(types.MergePatchType,
-		fmt.Appendf(nil, `{"spec":{"providerIDList":%s},"status":{"ready":true,"replicas":%d}}`, encoded, len(ids))))
+		fmt.Appendf(nil, `{"spec":{"providerIDList":%s},"status":{"ready":%t,"replicas":%d}}`, encoded, ready(len(ids)), len(ids))))
 }
 
 func providerID(u unstructured.Unstructured) string {

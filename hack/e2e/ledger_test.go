@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+func (g *group) storedLedger() string {
+	g.t.Helper()
+	o := g.Object()
+	check(g.t, g.Cluster.Management.Client.Get(g.t.Context(), client.ObjectKeyFromObject(o), o))
+	return o.GetAnnotations()[machineapi.LedgerAnnotation]
+}
+
+func TestCallerWhoseRecordIsWipedIsToldSo(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
+	wipe := func() {
+		check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, machineapi.LedgerAnnotation)))
+	}
+	id := e.grow(g, 1)
+	wipe()
+	failsWith(t, e.Await(t.Context(), g.ID), txn.ErrSuperseded, id)
+	g.reports(txn.Superseded, "replaced the ledger", id)
+
+	id = e.grow(g, 1)
+	wipe()
+	failsWith(t, e.RollBack(t.Context(), g.ID, id), txn.ErrSuperseded, id)
+	g.went(0, 1, 2)
+}
+
+func TestLedgerFromABackupChangesNothing(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Light: true, Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("shortage-wait", "1s", "recovery", "off")})
+	e.grow(g, 1)
+	backup := g.storedLedger()
+	g.SetCloud(rig.Cloud{})
+	joined := g.rests(1).Joined()
+
+	// The Machine that takes its place is none of that grow's business.
+	g.SetCloud(rig.Cloud{Quota: new(0)})
+	check(t, g.Cluster.Management.Client.Delete(t.Context(), g.machine(joined[0])))
+	g.until("the replacement", func(s rig.State) bool { return len(s.Machines) == 1 && s.Machines[0].Name != joined[0] })
+	check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, machineapi.LedgerAnnotation, backup)))
+	g.until("the old grow to close", func(s rig.State) bool { return !s.Ledger.Busy() })
+	g.went(0, 1)
+	equal(t, "writes to Machines", len(e.proxy.Requests(g.machineWrite)), 0)
+	g.reports(txn.Superseded, "kubectl-patch has put back an old ledger")
+}
+
+func TestRollbackOfAMergedGrowUndoesItsOwnCount(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Max: 100, NoMachines: true, Annotations: waits("error-wait", "1h")})
+	// The ledger keeps 24 grows apart, so the first three are merged.
+	ids := []string{e.grow(g, 1), e.grow(g, 2), e.grow(g, 4)}
+	for range 23 {
+		e.grow(g, 1)
+	}
+	equal(t, "the grows in the ledger", len(g.state().Ledger.Grows), 24)
+	for _, step := range []struct {
+		id   string
+		want int32
+	}{{ids[1], 28}, {ids[1], 28}, {ids[2], 24}} {
+		check(t, e.RollBack(t.Context(), g.ID, step.id))
+		equal(t, "replicas after the rollback of "+step.id, g.state().Replicas, step.want)
+	}
+}
+
+func TestOpenGrowOfADeselectedGroupIsFinished(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true, Cloud: rig.Cloud{NoHosts: true}})
+	check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"autoscaled":"yes"}}}`))
+	config := nodegroup.Config{Selectors: []nodegroup.Selector{{Namespace: c.Name, Labels: labels.SelectorFromSet(labels.Set{"autoscaled": "yes"})}}}
+	e := lead(t, c, config)
+	e.grow(g, 1)
+	g.until("the new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
+	e.stop()
+	check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"autoscaled":null}}}`))
+
+	clock := &skippingClock{}
+	clock.skipped.Store(int64(txn.DefaultPolicy().JoinTimeout + txn.ForeignGrace + time.Minute))
+	config.Clock = clock
+	e = lead(t, c, config)
+	g.restsWith(g.first...)
+	g.went(1, 2, 1)
+	equal(t, "it is offered to the caller", slices.ContainsFunc(e.Groups(), func(seen nodegroup.Group) bool { return seen.ID == g.ID }), false)
+	_, err := e.Grow(t.Context(), g.ID, 1)
+	failsWith(t, err, nodegroup.ErrNotFound)
+}
