@@ -138,6 +138,17 @@ func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, grou
 	}
 }
 
+// dropIfGone deletes a claim whose Machine our cache lacks, unless it is the cache that is behind.
+// The Node is no evidence then, as one that has just joined is not Ready yet.
+func (p *provider) dropIfGone(ctx context.Context, claim *karpv1.NodeClaim) error {
+	if id, err := machineapi.ParseID(claim.Annotations[groupAnnotation]); err == nil {
+		if held, err := p.engine.HasClaim(ctx, id, string(claim.UID)); held || err != nil {
+			return err
+		}
+	}
+	return p.writer.drop(ctx, claim)
+}
+
 func (s *survey) mayRun(ctx context.Context, claim *karpv1.NodeClaim) bool {
 	var nodes corev1.NodeList
 	err := s.cached.List(ctx, &nodes, client.MatchingFields{"spec.providerID": claim.Status.ProviderID}, client.UnsafeDisableDeepCopy)

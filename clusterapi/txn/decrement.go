@@ -24,7 +24,7 @@ func (p *plan) decrement() {
 			}
 		}
 	}
-	if len(undone) < len(owed) && p.Group.Indiscriminate && p.working() > 0 {
+	if len(undone) < len(owed) && p.exposed() {
 		// The controller retries a refused create at times that we cannot know. Were one to succeed just as we
 		// give its replica back, the controller could remove any Machine. So we wait for that Machine, and mark it.
 		p.step.Blocked, p.step.Overdue = awaitsMachine, p.reached(owed[0].Grow.Deadline)
@@ -89,8 +89,13 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 	}
 	// A pass of the MachineSet controller that is under way could add a Machine
 	// that we have not seen, and then pick a victim of its own.
-	if p.census.Vacancies > 0 && !p.reached(p.lastActivity(p.census.Vacancies > vacancies).Add(createWait)) {
+	// In a rollout the surge hides the vacancies.
+	if (p.census.Vacancies > 0 || rolling) && !p.reached(p.lastActivity(p.census.Vacancies > vacancies).Add(createWait)) {
 		return "the MachineSet may still be creating Machines"
+	}
+	// A controller whose cache still has a Machine that is gone sees no vacancy, and would delete a Machine for it.
+	if vacancies > 0 && p.Group.Miscounted && !p.reached(p.lastActivity(false).Add(finishTimeout)) {
+		return "the MachineSet's status does not yet count the Machines that it has"
 	}
 	for _, name := range victims {
 		if why := p.unsettled(p.byName[name]); why != "" {
@@ -123,7 +128,7 @@ func (p *plan) rollsBackSafely(count int32) bool {
 	if !p.Group.RollingUpdate || p.draft.Shrink.Open() || p.working() > p.replicas-count {
 		return false
 	}
-	return !p.Group.Indiscriminate || !slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return !m.Joined && m.Rank < RankMarked })
+	return !p.exposed() || !slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return !m.Joined && m.Rank < RankMarked })
 }
 
 // rolloutBlocks reports whether a decrement for these Machines could fall on another MachineSet.
@@ -199,6 +204,11 @@ func RivalMessage(m *Machine) string {
 		return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off, or remove that Machine first", m.Name)
 	}
 	return fmt.Sprintf("Machine %s has an error in its status and could be removed in place of any other; clear that error, or remove that Machine first", m.Name)
+}
+
+// exposed reports whether the platform could remove a working Machine before an unmarked one that has no Node.
+func (p *plan) exposed() bool {
+	return p.Group.Indiscriminate && slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return m.Joined && !m.broken() })
 }
 
 func (p *plan) working() int32 {

@@ -37,11 +37,10 @@ func (p *plan) verify() {
 	if length(p.census.Live)+length(survivors) > p.replicas {
 		pending = "the MachineSet has not yet acted on the lower replica count"
 	}
-	if len(survivors) > 0 {
-		pending = cmp.Or(pending, p.Group.Lagging)
-		if p.rolloutBlocks(names) {
-			pending = p.Group.Rollout
-		}
+	// Until the controller has seen the lower count, it may still fill a vacancy that we have given back.
+	pending = cmp.Or(pending, p.Group.Lagging)
+	if len(survivors) > 0 && p.rolloutBlocks(names) {
+		pending = p.Group.Rollout
 	}
 	if !p.reached(p.Since(s.Lowered).Add(survivorWait)) {
 		return

@@ -36,6 +36,8 @@ type Group struct {
 	RollingUpdate bool
 	// Oversized is set if one of its MachineSets has more Machines than replicas, not counting those that are deleting.
 	Oversized bool
+	// Miscounted is set if the status of its current MachineSet has another count of Machines than we do.
+	Miscounted bool
 	// Stuck says why its MachineSet controller is unable to remove a Machine.
 	Stuck string
 	// RestoredBy names the field manager that has put a copy of a ledger on the group, as from a backup. The View leaves that ledger out.

@@ -16,8 +16,10 @@ const (
 	MachineAppeared  Cause = "a Machine was made after our last read"
 	InstanceAppeared Cause = "an instance came up after our last read"
 	unexplained      Cause = "no known cause"
-	// theirOwn is no loss of ours: the other writer's decrement would have taken a Machine without us.
-	theirOwn Cause = "(another writer's own decrement, beside one of ours)"
+	// These two are counted, and are no bystanders. The other writer's decrement would have taken a Machine
+	// without us, and a Machine that joins just as its own replica is given back is the one that was meant.
+	theirOwn   Cause = "(another writer's own decrement, beside one of ours)"
+	joinedLate Cause = "(it joined just as its own replica was given back)"
 )
 
 // Loss is one row of the count of lost Machines.
@@ -31,18 +33,26 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 	w.Say("the platform deletes %s", m.Name)
 	g := m.Group
 	if m.instance.paidFor {
+		if m.Works() && m.instance.givenUp {
+			w.count(g, joinedLate)
+		}
 		return
 	}
 	g.meddled = g.meddled || m.Works()
 	switch standing := w.caller.Standing(m); {
 	case w.marked(m) && (m.instance.givenUp || standing == Spare || standing == Requested):
 		// We had given it up, and it went ahead of its own decrement.
+		if m.Works() && m.instance.givenUp {
+			w.count(g, joinedLate)
+		}
 	case g.retiring[set.Name] > 0:
 		g.retiring[set.Name]--
 	case g.theirs > 0:
 		if g.theirs--; m.Works() && g.ourSurplus {
 			w.count(g, theirOwn)
 		}
+	case m.Works() && g.ourSurplus && m.instance.joined > g.decided-time.Second && (g.pool || m.created > g.decided):
+		w.count(g, joinedLate)
 	case m.Works() && g.ourSurplus:
 		cause := w.causeOf(m)
 		w.count(g, cause)
