@@ -35,6 +35,12 @@ func startStock(t testing.TB, c *rig.Cluster, args ...string) (*rig.Autoscaler, 
 	return a, proxy
 }
 
+// hastyStock is the flags that make cluster-autoscaler add a node, or remove an idle one, within a few seconds.
+func hastyStock() []string {
+	return append(rig.QuickScaleDown(), "--scan-interval=2s", "--scale-down-unneeded-time=2s", "--unremovable-node-recheck-timeout=1s",
+		"--node-delete-delay-after-taint=1s", "--initial-node-group-backoff-duration=5s", "--max-node-group-backoff-duration=10s", "--leader-elect=false")
+}
+
 func stockCluster(t *testing.T) *rig.Cluster {
 	t.Helper()
 	stockBinary(t)

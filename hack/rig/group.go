@@ -54,6 +54,8 @@ type Group struct {
 	Cluster *Cluster
 
 	pool *pool
+	// manifest is the group as its owner wrote it, before the API server added anything.
+	manifest client.Object
 }
 
 // NewGroup creates a group. It does not wait for the Machines.
@@ -120,6 +122,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	if err != nil {
 		return nil, err
 	}
+	g.manifest = object.DeepCopyObject().(client.Object)
 	return g, c.Management.Create(ctx, template, object)
 }
 

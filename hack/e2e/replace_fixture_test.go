@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+// removal is one way to have scaletx remove a Machine from a group of two, again and again.
+type removal struct {
+	*group
+	// fill asks for two Machines.
+	fill func()
+	// start asks for the removal, and finish waits until whoever asked is done with it.
+	start  func(victim string)
+	finish func()
+}
+
+// replaceTrials runs one trial, or in a soak 50 of them over several groups at once. A group stops at its first failure.
+func replaceTrials(t *testing.T, proxy *rig.Proxy, prepare func(t *testing.T, group string) removal) {
+	groups, each := 1, 1
+	if soaking() {
+		groups, each = 5, 10
+	}
+	results := make([]trialResults, groups)
+	var running sync.WaitGroup
+	for i := range groups {
+		name := fmt.Sprint("workers", i)
+		// These subtests start together without calling Parallel, so that they do not queue behind other tests.
+		running.Go(func() { t.Run(name, func(t *testing.T) { prepare(t, name).repeat(proxy, each, &results[i]) }) })
+	}
+	running.Wait()
+
+	var all trialResults
+	for _, r := range results {
+		all.right, all.missed, all.longest = all.right+r.right, all.missed+r.missed, max(all.longest, r.longest)
+	}
+	t.Logf("%d of %d trials removed the named Machine and no other, with the manifest replaced at most %s after the decrement; %d more missed the window and were repeated",
+		all.right, groups*each, all.longest.Round(time.Millisecond), all.missed)
+}
+
+type trialResults struct {
+	right, missed int
+	// longest is the longest delay of a trial that counted.
+	longest time.Duration
+}
+
+// repeat runs trials until this many have hit the window. One that misses it must still remove the right Machine.
+func (r removal) repeat(proxy *rig.Proxy, count int, results *trialResults) {
+	const maxMissesInARow = 20
+	var kept string
+	for misses := 0; results.right < count; {
+		r.fill()
+		pair := r.rests(2).Joined()
+		if kept != "" && !slices.Contains(pair, kept) {
+			r.t.Fatalf("%s went after the trial that it had survived", kept)
+		}
+		kept = pair[0]
+		victim := pair[1]
+		until(r.t, "both Nodes to be Ready", func() bool { return nodeIsReady(r.node(kept)) && nodeIsReady(r.node(victim)) })
+
+		// In every other trial scaletx learns that its decrement was applied only after the ledger has gone.
+		delay, miss := r.replaceAtTheDecrement(proxy, victim, results.right%2 == 1)
+		r.restsWithOnly(kept, victim)
+		r.finish()
+		r.restsWithOnly(kept, victim)
+		if miss == "" {
+			results.right, results.longest, misses = results.right+1, max(results.longest, delay), 0
+			continue
+		}
+		r.t.Log("the trial does not count: " + miss)
+		results.missed++
+		if misses++; misses == maxMissesInARow {
+			r.t.Fatalf("%d trials in a row missed the window", misses)
+		}
+	}
+}
+
+// replaceAtTheDecrement starts the removal, and replaces the manifest as soon as the replicas are lowered.
+// It returns an upper bound on the time between the two writes, and the reason if the second missed the window.
+func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, holdReply bool) (delay time.Duration, miss string) {
+	decrement := proxy.Intercept(r.writeOf(1))
+	defer decrement.Release()
+	r.start(victim)
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	defer cancel()
+	sent, err := decrement.Wait(ctx)
+	if err != nil {
+		r.t.Fatalf("the replicas were not lowered for %s: %v", victim, err)
+	}
+	if !holdReply {
+		decrement.Release()
+	}
+	overwritten, err := r.Replace(ctx)
+	delay = time.Since(sent)
+	check(r.t, err)
+	decrement.Release()
+
+	equal(r.t, "the replicas when the manifest was replaced", *overwritten.Spec.Replicas, 1)
+	switch {
+	case overwritten.Annotations[machineapi.LedgerAnnotation] == "":
+		return delay, "the ledger was already gone"
+	case len(r.state().Joined()) < 2:
+		return delay, "the MachineSet may already have chosen"
+	case delay > time.Second:
+		return delay, fmt.Sprint("the manifest was replaced after ", delay)
+	}
+	return delay, ""
+}
+
+// restsWithOnly waits for the victim to go, and fails as soon as the other Machine is being deleted.
+func (r removal) restsWithOnly(kept, victim string) {
+	r.await(func(s rig.State) error {
+		if !slices.ContainsFunc(s.Machines, func(m clusterv1.Machine) bool { return m.Name == kept && m.DeletionTimestamp == nil }) {
+			r.t.Fatalf("the working Machine %s was deleted when %s was to go", kept, victim)
+		}
+		return s.AtRest(1)
+	})
+}
+
+func nodeIsReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
