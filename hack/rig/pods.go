@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// App is a Deployment whose pods each need a node to themselves.
+// App is a Deployment whose pods, by default, each need a node to themselves.
 type App struct {
 	Cluster *Cluster
 	Name    string
@@ -21,6 +22,8 @@ type App struct {
 	Tolerates []string
 	// Portless leaves out the host port that keeps its pods apart on nodes of any size.
 	Portless bool
+	// CPU is what each pod requests, in place of 3 of a node's 4 CPUs.
+	CPU string
 }
 
 func (a App) meta() metav1.ObjectMeta {
@@ -38,7 +41,7 @@ func (a App) PodSpec() corev1.PodSpec {
 		TerminationGracePeriodSeconds: ptr.To[int64](0), NodeSelector: a.Selector,
 		Containers: []corev1.Container{{
 			Name: "app", Image: "app.invalid/app", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}},
-			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("3")}},
+			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cmp.Or(a.CPU, "3"))}},
 		}},
 	}
 	if a.Portless {
