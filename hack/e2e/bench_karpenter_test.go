@@ -152,7 +152,7 @@ func BenchmarkHundredPods(b *testing.B) {
 }
 
 func BenchmarkThousandClaims(b *testing.B) {
-	replicas, ledger := thousandClaims(b)
+	replicas, ledger := manyClaims(b, 1000)
 	report(row{10, "1,000 NodeClaims at once", fmt.Sprintf("%d replicas, a ledger of at most %d bytes", replicas, ledger), "", "1000, under 24 KiB", replicas == 1000 && ledger < 24<<10})
 }
 

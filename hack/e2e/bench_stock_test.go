@@ -113,7 +113,7 @@ func BenchmarkHundredGroups(b *testing.B) {
 }
 
 func BenchmarkWrites(b *testing.B) {
-	grow, marks, shrink := growAndShrink(b)
+	grow, marks, shrink := growAndShrink(b, 100)
 	report(row{7, "Grow by 100", fmt.Sprint(grow, " writes"), "", "2", grow == 2})
 	report(row{8, "100 concurrent single-node deletes", fmt.Sprintf("%d marks, %d writes to the group", marks, shrink), "", "100 and at most 10", marks == 100 && shrink <= 10})
 }

@@ -43,9 +43,8 @@ func (g *group) reached(what, annotation string) {
 	})
 }
 
-// growAndShrink has the core's calls add 100 nodes at once, and then remove each by itself, all at the same time.
-func growAndShrink(t testing.TB) (growWrites, marks, shrinkWrites int) {
-	const nodes = 100
+// growAndShrink has the core's calls add the nodes at once, and then remove each by itself, all at the same time.
+func growAndShrink(t testing.TB, nodes int32) (growWrites, marks, shrinkWrites int) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Max: nodes + 1, Light: true})
 	core, e := serve(t, c, "")
@@ -55,8 +54,8 @@ func growAndShrink(t testing.TB) (growWrites, marks, shrinkWrites int) {
 	until(t, "the reply to that write", func() bool { return count(g.write) == 1 })
 
 	check(t, core.increase(g, nodes))
-	added := slices.DeleteFunc(g.rests(nodes+1).Joined(), func(name string) bool { return name == g.first[0] })
-	core.loopUntil(g, "every Node", func(s seen) bool { return len(s.running()) == nodes+1 })
+	added := slices.DeleteFunc(g.rests(int(nodes)+1).Joined(), func(name string) bool { return name == g.first[0] })
+	core.loopUntil(g, "every Node", func(s seen) bool { return len(s.running()) == int(nodes)+1 })
 	growWrites = count(g.anyWrite) - 1
 
 	var deletes errgroup.Group
@@ -67,19 +66,22 @@ func growAndShrink(t testing.TB) (growWrites, marks, shrinkWrites int) {
 	g.restsWith(g.first...)
 	marks, shrinkWrites = count(g.machineWrite), count(g.write)-growWrites-1
 	equal(t, "writes for the grow", growWrites, 2)
-	equal(t, "writes to Machines", marks, nodes)
+	equal(t, "writes to Machines", marks, int(nodes))
 	equal(t, fmt.Sprintf("%d writes to the group are at most 10", shrinkWrites), shrinkWrites <= 10, true)
 	return growWrites, marks, shrinkWrites
 }
 
-// It runs alone, as it keeps the cores and Cluster API busy by itself.
-func TestGrowTakesTwoWritesAndAHundredDeletesAtMostTen(t *testing.T) {
-	growAndShrink(t)
+// It runs alone. Deletes share a write only if they arrive within a second, and a busy machine would spread them out.
+func TestGrowTakesTwoWritesAndManyDeletesAtMostTen(t *testing.T) {
+	nodes := int32(15)
+	if soaking() {
+		nodes = 100
+	}
+	growAndShrink(t, nodes)
 }
 
-// thousandClaims returns the replicas that 1,000 NodeClaims lead to, and the largest ledger on the way.
-func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
-	const claims = 1000
+// manyClaims returns the replicas that this many NodeClaims lead to, and the largest ledger on the way.
+func manyClaims(t testing.TB, claims int32) (replicas int32, ledgerBytes int) {
 	c := karpenterCluster(t)
 	// No Machine comes, so every claim stays open.
 	g := member(t, c, rig.GroupSpec{Max: 2 * claims, NoMachines: true})
@@ -108,7 +110,7 @@ func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 	for _, r := range proxy.Requests(g.write) {
 		ledgerBytes = max(ledgerBytes, len(body(r).Metadata.Annotations[machineapi.LedgerAnnotation]))
 	}
-	equal(t, "claims that name the group", len(g.claims()), claims)
+	equal(t, "claims that name the group", len(g.claims()), int(claims))
 	equal(t, "the replicas only rose", slices.IsSorted(g.history.Values()), true)
 	equal(t, "replicas", g.state().Replicas, claims)
 	equal(t, "Machines made", g.history.Made(), nil)
@@ -116,9 +118,14 @@ func thousandClaims(t testing.TB) (replicas int32, ledgerBytes int) {
 	return claims, ledgerBytes
 }
 
-// It runs alone, as it keeps the cores busy by itself.
-func TestThousandNodeClaimsGetAThousandReplicas(t *testing.T) {
-	thousandClaims(t)
+func TestManyNodeClaimsGetAsManyReplicas(t *testing.T) {
+	claims := int32(1000)
+	// A thousand keep the cores busy by themselves, so they run alone.
+	if !soaking() {
+		claims = 60
+		t.Parallel()
+	}
+	manyClaims(t, claims)
 }
 
 func TestMachineThatChangesAsItIsBoundCostsNoList(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,9 @@ type Cluster struct {
 	Management, Workload *Plane
 
 	Platform Platform
+
+	// disconnect cuts Cluster API off from the Nodes of a Shared cluster.
+	disconnect context.CancelFunc
 }
 
 // Topology says where a cluster's Nodes are.
@@ -47,7 +51,7 @@ func (r *Rig) NewCluster(ctx context.Context, prefix string, topology Topology) 
 			return nil, err
 		}
 	}
-	kubeconfig, err := os.ReadFile(c.Workload.Kubeconfig)
+	kubeconfig, err := c.kubeconfigForClusterAPI(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +81,25 @@ status: {initialization: {controlPlaneInitialized: true}, externalManagedControl
 		}
 		return nil
 	})
+}
+
+// kubeconfigForClusterAPI returns what the Cluster's kubeconfig Secret holds. Cluster API watches the Nodes of every
+// Cluster, even a paused one. Unless Close could cut that watch, each change of a Node in the management
+// cluster would be sent to Cluster API once for every Shared cluster that the run has had.
+func (c *Cluster) kubeconfigForClusterAPI(ctx context.Context) ([]byte, error) {
+	if c.Workload != c.Management {
+		return os.ReadFile(c.Workload.Kubeconfig)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+Port())
+	if err != nil {
+		return nil, err
+	}
+	ctx, c.disconnect = context.WithCancel(context.WithoutCancel(ctx))
+	path, err := c.Workload.relay(ctx, listener)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
 }
 
 // Create creates objects, in order.
@@ -118,6 +141,9 @@ func (c *Cluster) Close(ctx context.Context) error {
 	var err error
 	if c.Platform == ClusterAPI {
 		err = c.SetPaused(ctx, true)
+	}
+	if c.disconnect != nil {
+		c.disconnect()
 	}
 	c.Management.cloud.closeNamespace(c.Name)
 	if c.Workload != c.Management {

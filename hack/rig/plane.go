@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -35,7 +33,11 @@ func startPlane(ctx context.Context, name, etcd string) (p *Plane, err error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	identity, err := NewIdentity()
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := os.ReadFile(identity.Cert)
 	if err != nil {
 		return nil, err
 	}
@@ -47,11 +49,11 @@ func startPlane(ctx context.Context, name, etcd string) (p *Plane, err error) {
 	args := []string{
 		"--etcd-servers=" + etcd, "--etcd-prefix=/" + filepath.Base(dir),
 		"--bind-address=127.0.0.1", "--secure-port=" + port, "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--tls-cert-file=" + identity.Cert, "--tls-private-key-file=" + identity.Key,
 		"--authorization-mode=RBAC", "--service-account-issuer=https://rig.invalid", "--service-cluster-ip-range=10.96.0.0/24",
 		"--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false", "--profiling=false",
 	}
 	for flag, content := range map[string][]byte{
-		"tls-cert-file": certificate, "tls-private-key-file": key,
 		"service-account-key-file": signingKey, "service-account-signing-key-file": signingKey,
 		"token-auth-file": []byte(token + ",admin,admin,system:masters\n"),
 	} {
@@ -139,29 +141,5 @@ func (p *Plane) Expose(ctx context.Context) (kubeconfig string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("taking over the supervisor's listener: %w", err)
 	}
-	go func() {
-		for {
-			outer, err := door.Accept()
-			if err != nil {
-				return
-			}
-			go forward(ctx, outer, p.Config.Host[len("https://"):])
-		}
-	}()
-	config := rest.CopyConfig(p.Config)
-	config.Host = "https://" + door.Addr().String()
-	return WriteKubeconfig(config)
-}
-
-func forward(ctx context.Context, outer net.Conn, address string) {
-	defer func() { _ = outer.Close() }()
-	inner, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return
-	}
-	go func() {
-		_, _ = io.Copy(inner, outer)
-		_ = inner.Close()
-	}()
-	_, _ = io.Copy(outer, inner)
+	return p.relay(ctx, door)
 }
