@@ -205,3 +205,29 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.3.3 // indirect
 	sigs.k8s.io/yaml v1.6.0 // indirect
 )
+
+// client-go and gRPC import these. At the versions that hack/cluster has, Go takes both from its build cache.
+replace (
+	github.com/go-openapi/jsonpointer => github.com/go-openapi/jsonpointer v0.22.4
+	github.com/go-openapi/jsonreference => github.com/go-openapi/jsonreference v0.21.4
+	github.com/go-openapi/swag => github.com/go-openapi/swag v0.25.4
+	github.com/go-openapi/swag/cmdutils => github.com/go-openapi/swag/cmdutils v0.25.4
+	github.com/go-openapi/swag/conv => github.com/go-openapi/swag/conv v0.25.4
+	github.com/go-openapi/swag/fileutils => github.com/go-openapi/swag/fileutils v0.25.4
+	github.com/go-openapi/swag/jsonname => github.com/go-openapi/swag/jsonname v0.25.4
+	github.com/go-openapi/swag/jsonutils => github.com/go-openapi/swag/jsonutils v0.25.4
+	github.com/go-openapi/swag/loading => github.com/go-openapi/swag/loading v0.25.4
+	github.com/go-openapi/swag/mangling => github.com/go-openapi/swag/mangling v0.25.4
+	github.com/go-openapi/swag/netutils => github.com/go-openapi/swag/netutils v0.25.4
+	github.com/go-openapi/swag/stringutils => github.com/go-openapi/swag/stringutils v0.25.4
+	github.com/go-openapi/swag/typeutils => github.com/go-openapi/swag/typeutils v0.25.4
+	github.com/go-openapi/swag/yamlutils => github.com/go-openapi/swag/yamlutils v0.25.4
+	github.com/google/gnostic-models => github.com/google/gnostic-models v0.7.1
+	go.yaml.in/yaml/v2 => go.yaml.in/yaml/v2 v2.4.3
+	golang.org/x/net => golang.org/x/net v0.57.0
+	golang.org/x/sys => golang.org/x/sys v0.47.0
+	golang.org/x/term => golang.org/x/term v0.45.0
+	golang.org/x/text => golang.org/x/text v0.41.0
+	google.golang.org/genproto/googleapis/rpc => google.golang.org/genproto/googleapis/rpc v0.0.0-20260526163538-3dc84a4a5aaa
+	sigs.k8s.io/structured-merge-diff/v6 => sigs.k8s.io/structured-merge-diff/v6 v6.4.2
+)
