@@ -2,21 +2,30 @@
 
 # One setting for every build, so that they share Go's build cache.
 export CGO_ENABLED = 0
+# Debugging information slows the compiler down, and stack traces do not need it. A -gcflags of your own comes later, and wins.
+NO_DWARF = -gcflags=all=-dwarf=false
+export GOFLAGS := $(NO_DWARF) $(filter-out $(NO_DWARF),$(shell go env GOFLAGS))
+# The compiler and the linter are faster when they collect less garbage. The targets that use the rig
+# leave it out, so that scaletx is tested and measured as it is shipped. The rig sets it for its own builds.
+build dist image lint generate test-unit test-sim test-alerts: export GOGC = 400
 
 AUTOSCALER ?= karpenter
 # Extra flags for go test, such as TESTFLAGS='-run TestLostReply -v'.
 TESTFLAGS ?=
 
+# make lint runs vet. Here it would analyse every dependency again, and once more for the race detector.
+GO_TEST = go test -vet=off
+
 # On Linux the race detector needs a C compiler.
 ifneq ($(shell command -v $(shell go env CC)),)
-GO_TEST = CGO_ENABLED=1 go test -race
+RACE_TEST = CGO_ENABLED=1 $(GO_TEST) -race
 else
-GO_TEST = echo "No C compiler was found, so the race detector is off."; go test
+RACE_TEST = echo "No C compiler was found, so the race detector is off."; $(GO_TEST)
 endif
 
 tool = $$(go -C hack/tools/$(1) tool -n $(2))
 
-.PHONY: build dist image demo test test-unit test-sim test-alerts test-e2e soak soak-sim soak-planted soak-fuzz soak-rig bench lint generate
+.PHONY: download build dist image demo test test-unit test-sim test-alerts test-e2e test-race soak soak-sim soak-planted soak-fuzz soak-rig soak-race soak-replace soak-chaos bench lint generate
 
 build:
 	go build -o bin/ ./clusterapi/cmd/...
@@ -51,45 +60,74 @@ demo:
 	@go -C hack build -o ../bin/demo ./demo
 	@bin/demo -autoscaler=$(AUTOSCALER) $(if $(filter-out 0,$(KEEP)),-keep)
 
-test: test-unit test-sim test-alerts test-e2e
+# This fetches the modules that the tests need, so that CI can do it while the linter is being built.
+download:
+	go list -deps -test ./... >/dev/null
+	go -C hack list -deps -test ./... >/dev/null
+	go -C hack/platforms list -deps ./... >/dev/null
+	$(PROMTOOL_FLAGS) go -C hack/tools/promtool list -deps tool >/dev/null
+	go -C hack/cluster list -deps tool >/dev/null
+	go -C hack/tools/helm list -deps tool >/dev/null
+
+test: test-unit test-sim test-alerts test-e2e test-race
 
 test-unit:
-	$(GO_TEST) -skip=^TestSimulation $(TESTFLAGS) ./...
+	$(RACE_TEST) -skip=^TestSimulation $(TESTFLAGS) ./...
 
 # The simulator runs one goroutine at a time, so the race detector would only slow it down.
 SIMULATED = ./clusterapi/autoscaler ./clusterapi/karpenter
 test-sim:
-	go test -run=^TestSimulation $(SIMULATED) $(TESTFLAGS)
+	$(GO_TEST) -run=^TestSimulation $(SIMULATED) $(TESTFLAGS)
 
 # Without service discovery, promtool builds in a fraction of the time.
+PROMTOOL_FLAGS = GOFLAGS='$(GOFLAGS) -tags=remove_all_sd'
 test-alerts:
-	$$(GOFLAGS=-tags=remove_all_sd go -C hack/tools/promtool tool -n promtool) test rules clusterapi/deploy/alerts_test.yaml
+	$$($(PROMTOOL_FLAGS) go -C hack/tools/promtool tool -n promtool) test rules clusterapi/deploy/alerts_test.yaml
 
 # The cases mostly wait, so more run at once than there are cores. -v shows progress and skips.
+E2E = -count=1 -v -parallel=10 -timeout=40m
 test-e2e:
-	cd hack/e2e && $(GO_TEST) -count=1 -v -parallel=10 -timeout=40m $(TESTFLAGS)
+	cd hack/e2e && $(GO_TEST) $(E2E) $(TESTFLAGS)
 
-soak: soak-planted soak-fuzz soak-rig soak-sim
+# The race detector sees only an engine that runs in the test's own process, yet it slows the rig down for every case.
+# These cases call such an engine from several goroutines, and take it through each kind of transaction. soak-race runs all.
+RACED = TestConcurrent|TestBurstOfClaims|TestCoreCallsInTheCoreOrder|TestCommandsBesideTheProvider|TestSlowGroupDelaysNoOther|TestOutageOfTheWorkloadCluster|TestEachClassOfFailure|TestBrakesOnAMachine
+test-race:
+	cd hack/e2e && $(RACE_TEST) $(E2E) -run='^($(RACED))' $(TESTFLAGS)
+
+soak: soak-planted soak-fuzz soak-race soak-rig soak-replace soak-chaos soak-sim
 
 # A run under Karpenter costs twice as much, so it gets a tenth of them.
 RUNS ?= 1000000
 soak-sim:
-	go test -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/karpenter -sim.runs=$$(($(RUNS) / 10))
-	go test -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/autoscaler -sim.runs=$$(($(RUNS) - $(RUNS) / 10))
+	$(GO_TEST) -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/karpenter -sim.runs=$$(($(RUNS) / 10))
+	$(GO_TEST) -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/autoscaler -sim.runs=$$(($(RUNS) - $(RUNS) / 10))
 
 soak-planted:
-	SCALETX_SOAK=1 go test -v -count=1 -timeout=30m ./clusterapi/internal/sim
+	SCALETX_SOAK=1 $(GO_TEST) -v -count=1 -timeout=30m ./clusterapi/internal/sim
 
 FUZZTIME ?= 30s
 soak-fuzz:
-	for package in $$(go list ./...); do for name in $$(go test -list=^Fuzz $$package | grep ^Fuzz); do \
-		go test -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
+	for package in $$(go list ./...); do for name in $$($(GO_TEST) -list=^Fuzz $$package | grep ^Fuzz); do \
+		$(GO_TEST) -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
 
 soak-rig:
-	SCALETX_SOAK=1 $(MAKE) test-e2e TESTFLAGS="-run='TestCrashMatrix|TestOutageOf|TestKarpenterBurst'"
+	cd hack/e2e && export SCALETX_SOAK=1 && $(RACE_TEST) $(E2E) -run='TestCrashMatrix|TestOutageOf|TestKarpenterBurst|ManyDeletes|TestManyNodeClaims' $(TESTFLAGS)
+
+soak-race:
+	cd hack/e2e && $(RACE_TEST) $(E2E) $(TESTFLAGS)
+
+soak-replace:
+	cd hack/e2e && SCALETX_SOAK=1 $(GO_TEST) $(E2E) -run=ReplacedManifest $(TESTFLAGS)
+
+# Five seeds run at a time. Many more, or longer ones, need TESTFLAGS=-timeout=DURATION.
+SEEDS ?= 1,2,3,4,5
+CHAOSTIME ?= 5m
+soak-chaos:
+	cd hack/e2e && SCALETX_SOAK=1 $(GO_TEST) $(E2E) -parallel=5 -run=InChaos -chaos.seeds=$(SEEDS) -chaos.length=$(CHAOSTIME) $(TESTFLAGS)
 
 bench:
-	cd hack/e2e && go test -run='^$$' -bench=. -benchtime=1x -timeout=1h $(TESTFLAGS)
+	cd hack/e2e && $(GO_TEST) -run='^$$' -bench=. -benchtime=1x -timeout=1h $(TESTFLAGS)
 
 # The linter's cache holds absolute paths, so two checkouts must not share one.
 lint: export GOLANGCI_LINT_CACHE = $(shell go env GOCACHE)-lint/$(firstword $(shell pwd | cksum))
@@ -100,6 +138,6 @@ lint:
 	go -C hack/platforms mod tidy -diff
 
 generate:
-	go test ./clusterapi/cli ./clusterapi/karpenter -run=^TestManual -manual.rewrite
+	$(GO_TEST) ./clusterapi/cli ./clusterapi/karpenter -run=^TestManual -manual.rewrite
 	export PATH="$$(dirname $(call tool,proto,protoc-gen-go)):$$(dirname $(call tool,proto,protoc-gen-go-grpc)):$$PATH" && \
 	buf=$(call tool,proto,buf) && cd clusterapi/autoscaler/externalgrpc && $$buf generate --template $(CURDIR)/hack/tools/proto/buf.gen.yaml
