@@ -14,22 +14,27 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func TestDecreasePicksOnlyReplicasWithNoNode(t *testing.T) {
-	inGrow := nodegroup.Pending{Transaction: "tx"}
+func TestDecreasePicksOnlyReplicasThatHaveFailed(t *testing.T) {
+	timedOut := txn.Failure{Class: txn.Timeout}
+	inGrow, failedInGrow, failed := nodegroup.Pending{Transaction: "tx"}, nodegroup.Pending{Transaction: "tx", Failure: timedOut}, nodegroup.Pending{Failure: timedOut}
 	g := &nodegroup.Group{
-		Size: 6, Settings: machineapi.Settings{Min: 2}, Vacancies: []nodegroup.Vacancy{{Pending: inGrow}},
+		Size: 9, Settings: machineapi.Settings{Min: 6}, Vacancies: []nodegroup.Vacancy{{Pending: inGrow}, {Pending: failedInGrow}, {}},
 		Machines: []nodegroup.Machine{
-			{Name: "joined", Joined: true}, {Name: "leaving", Leaving: true}, {Name: "stuck"}, {Name: "kept-by-the-minimum"},
-			{Name: "booting", Pending: inGrow}, {Name: "failed", Pending: nodegroup.Pending{Transaction: "tx", Failure: txn.Failure{Class: txn.Quota}}},
+			{Name: "joined", Joined: true}, {Name: "leaving", Leaving: true}, {Name: "booting-outside"},
+			{Name: "stuck", Pending: failed}, {Name: "kept-by-the-minimum", Pending: failed},
+			{Name: "booting", Pending: inGrow}, {Name: "failed", Pending: failedInGrow},
 		},
 	}
-	victims, vacancies := unfilled(g, 99)
-	want := []nodegroup.Victim{{Name: "failed", Unjoined: true}, {Name: "booting", Unjoined: true}, {Name: "stuck", Unjoined: true}}
-	if diff := cmp.Diff(want, victims); diff != "" || len(vacancies) != 1 {
-		t.Errorf("%v vacancies, and victims (-want +got):\n%s", vacancies, diff)
+	victims, vacancies := unfilled(g, 99, false)
+	want := []nodegroup.Victim{{Name: "failed", Unjoined: true}, {Name: "stuck", Unjoined: true}}
+	if diff := cmp.Diff(want, victims); diff != "" || !cmp.Equal(vacancies, []nodegroup.Pending{failedInGrow}) {
+		t.Errorf("the vacancies %v, and victims (-want +got):\n%s", vacancies, diff)
 	}
-	if victims, vacancies = unfilled(g, 1); !cmp.Equal(want[:1], victims) || len(vacancies) != 0 {
-		t.Errorf("for one: got %v and %v vacancies", victims, vacancies)
+	if victims, vacancies = unfilled(g, 2, false); !cmp.Equal(want[:1], victims) || len(vacancies) != 1 {
+		t.Errorf("for two: got %v and the vacancies %v", victims, vacancies)
+	}
+	if victims, vacancies = unfilled(g, 99, true); !cmp.Equal(want[:1], victims) || !cmp.Equal(vacancies, []nodegroup.Pending{failedInGrow, {}}) {
+		t.Errorf("with an overdue vacancy: got %v and the vacancies %v", victims, vacancies)
 	}
 }
 
@@ -46,19 +51,20 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 		MaxNodeProvisionTime: hour, MaxNodeProvisionDuration: durationpb.New(time.Hour),
 	}
 	for name, tc := range map[string]struct {
-		override, starting bool
-		defaults, want     *pb.NodeGroupAutoscalingOptions
+		override, starting, sorted bool
+		defaults, want             *pb.NodeGroupAutoscalingOptions
 	}{
 		"no override":               {defaults: newClient},
 		"new client":                {override: true, defaults: newClient, want: full},
 		"new client, node starting": {override: true, starting: true, defaults: newClient},
+		"new client, nodes sorted":  {override: true, starting: true, sorted: true, defaults: newClient, want: full},
 		"old client, node starting": {override: true, starting: true, defaults: oldClient, want: full},
 	} {
-		g := &nodegroup.Group{Machines: []nodegroup.Machine{{Starting: tc.starting}}}
+		g := &nodegroup.Group{JoinTimeout: time.Hour - verdictMargin, Machines: []nodegroup.Machine{{Starting: tc.starting}}}
 		if tc.override {
 			g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
 		}
-		if diff := cmp.Diff(tc.want, options(g, tc.defaults), protocmp.Transform()); diff != "" {
+		if diff := cmp.Diff(tc.want, options(g, tc.defaults, tc.sorted, time.Now()), protocmp.Transform()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}

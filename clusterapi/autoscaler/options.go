@@ -13,26 +13,34 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
+// startupWindow is how long past its time to join a Machine's Node may still be starting in the core's eyes.
+// The core also counts a Ready Node that has a startup taint, or whose GPUs have yet to appear.
+const startupWindow = time.Hour
+
 // NodeGroupGetOptions never fails: if it does just after a scale-up, the core
 // forgets that it asked for one.
 func (p *provider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	if g, err := p.group(request.GetId()); err == nil {
-		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults())
+		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasSorted(request.GetId()), p.clock.Now())
 	}
 	return response, nil
 }
 
-// options returns nil to leave the core's flags in force.
-func options(g *nodegroup.Group, defaults *pb.NodeGroupAutoscalingOptions) *pb.NodeGroupAutoscalingOptions {
+// options returns nil to leave the core's flags in force. sorted is what [progress] says of the group.
+func options(g *nodegroup.Group, defaults *pb.NodeGroupAutoscalingOptions, sorted bool, now time.Time) *pb.NodeGroupAutoscalingOptions {
 	o := g.Settings.Options
-	if o == (machineapi.Options{}) || defaults == nil {
+	_, flag := duration(nil, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
+	limit := provisionTime(g, flag.AsDuration())
+	// An answer replaces all of the core's flags, also those that the protocol lacks, so none is given without need.
+	if defaults == nil || o == (machineapi.Options{}) && (limit == flag.AsDuration() || !awaitsNode(g)) {
 		return nil
 	}
-	// From 1.35, any answer zeroes the core's start-up time, for which there is
-	// no field. It would then take a Node that has just joined for a broken one.
+	// With a start-up time of zero, the core would take a Node that has just joined for a broken one, and buy another.
 	zeroesStartup := defaults.GetMaxNodeProvisionTime() == nil
-	if zeroesStartup && slices.ContainsFunc(g.Machines, func(m nodegroup.Machine) bool { return m.Starting }) {
+	if zeroesStartup && !sorted && slices.ContainsFunc(g.Machines, func(m nodegroup.Machine) bool {
+		return m.Starting || m.Joined && now.Sub(m.Created)-startupWindow < g.JoinTimeout
+	}) {
 		return nil
 	}
 	out := &pb.NodeGroupAutoscalingOptions{
@@ -43,7 +51,7 @@ func options(g *nodegroup.Group, defaults *pb.NodeGroupAutoscalingOptions) *pb.N
 	}
 	out.ScaleDownUnneededTime, out.ScaleDownUnneededDuration = duration(o.ScaleDownUnneededTime, defaults.GetScaleDownUnneededTime(), defaults.GetScaleDownUnneededDuration())
 	out.ScaleDownUnreadyTime, out.ScaleDownUnreadyDuration = duration(o.ScaleDownUnreadyTime, defaults.GetScaleDownUnreadyTime(), defaults.GetScaleDownUnreadyDuration())
-	out.MaxNodeProvisionTime, out.MaxNodeProvisionDuration = duration(o.MaxNodeProvisionTime, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
+	out.MaxNodeProvisionTime, out.MaxNodeProvisionDuration = duration(&limit, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
 	return out
 }
 

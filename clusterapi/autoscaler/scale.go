@@ -35,7 +35,7 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 		return nil, err
 	}
 	defer p.reload(g.ID)
-	open := vacancyIDs(g)
+	open, overdue := vacancyIDs(g), p.vacanciesOverdue(g)
 	var victims []nodegroup.Victim
 	var vacancies []nodegroup.Pending
 	for _, node := range request.GetNodes() {
@@ -50,10 +50,15 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *pb.NodeGro
 		case t.victim.Name != "" && isFake(node) && mayWork(g, t.victim.Name):
 			// The core drains no node that it has made up.
 			return nil, status.Errorf(codes.FailedPrecondition, "instance %s is not removed as unregistered: that could take a machine that has a Ready Node", name)
+		case t.victim.Name != "" && (isFake(node) || t.victim.Unjoined) && isBooting(g, t.victim.Name):
+			return nil, tooEarly(g, name)
 		case t.victim.Name != "":
 			victims = append(victims, t.victim)
 		default:
 			if i := slices.Index(open, node.GetProviderID()); i >= 0 {
+				if !spent(g.Vacancies[i], overdue) {
+					return nil, tooEarly(g, name)
+				}
 				open[i] = ""
 				vacancies = append(vacancies, g.Vacancies[i].Pending)
 			}
@@ -77,8 +82,20 @@ func mayWork(g *nodegroup.Group, machine string) bool {
 	return !m.Leaving && (m.Ready || m.StandIn || m.Joined && g.Blind != "")
 }
 
-// NodeGroupDecreaseTargetSize gives up replicas that have no Node. The core may
-// ask for more than there are, as it does not subtract those that joined.
+func isBooting(g *nodegroup.Group, machine string) bool {
+	i, found := slices.BinarySearchFunc(g.Machines, machine, byName)
+	// A Machine that is too new for the snapshot has not failed.
+	return !found || booting(g.Machines[i])
+}
+
+// spent reports whether a vacancy may be withdrawn. overdue says so of those outside any scale-up.
+func spent(v nodegroup.Vacancy, overdue bool) bool {
+	return v.Failure.Class != "" || v.Transaction == "" && overdue
+}
+
+// NodeGroupDecreaseTargetSize gives up replicas that have failed to become Nodes. The core
+// may ask for more than there are, as it subtracts neither those that joined nor those that
+// still have time. That is no error, since an error here can end the loop for every group.
 func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pb.NodeGroupDecreaseTargetSizeRequest) (*pb.NodeGroupDecreaseTargetSizeResponse, error) {
 	if request.GetDelta() >= 0 {
 		return nil, status.Errorf(codes.InvalidArgument, "the decrease of %s must be negative, not %d", request.GetId(), request.GetDelta())
@@ -88,24 +105,26 @@ func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pb.
 		return nil, err
 	}
 	defer p.reload(g.ID)
-	victims, vacancies := unfilled(g, -int64(request.GetDelta()))
+	victims, vacancies := unfilled(g, -int64(request.GetDelta()), p.vacanciesOverdue(g))
 	return &pb.NodeGroupDecreaseTargetSizeResponse{}, p.remove(ctx, g, victims, vacancies)
 }
 
-// unfilled picks at most count replicas that have no Node: the failed first, then
-// the rest of the open grows, then any others down to the minimum.
-func unfilled(g *nodegroup.Group, count int64) (victims []nodegroup.Victim, vacancies []nodegroup.Pending) {
+// unfilled picks at most count replicas that have failed to become Nodes: first those
+// of the open grows, then any others down to the minimum.
+func unfilled(g *nodegroup.Group, count int64, overdue bool) (victims []nodegroup.Victim, vacancies []nodegroup.Pending) {
 	candidates := make([]nodegroup.Machine, 0, len(g.Vacancies))
 	for _, v := range g.Vacancies {
-		candidates = append(candidates, nodegroup.Machine{Pending: v.Pending})
+		if spent(v, overdue) {
+			candidates = append(candidates, nodegroup.Machine{Pending: v.Pending})
+		}
 	}
 	for _, m := range g.Machines {
-		if !m.Joined && !m.Leaving {
+		if !m.Joined && !m.Leaving && !booting(m) {
 			candidates = append(candidates, m)
 		}
 	}
 	rank := func(m nodegroup.Machine) int {
-		return slices.Index([]bool{m.Transaction != "" && m.Failure.Class != "", m.Transaction != "", true}, true)
+		return slices.Index([]bool{m.Transaction != "", true}, true)
 	}
 	slices.SortStableFunc(candidates, func(a, b nodegroup.Machine) int { return cmp.Or(rank(a)-rank(b), a.Created.Compare(b.Created)) })
 

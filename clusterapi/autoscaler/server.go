@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"k8s.io/utils/clock"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -44,20 +45,24 @@ func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegrou
 // replica on standby writes nothing.
 func NewServer(ctx context.Context, engine *nodegroup.Engine, options ...grpc.ServerOption) *grpc.Server {
 	lead := sync.OnceFunc(func() { engine.Lead(ctx) })
+	p := &provider{engine: engine, elsewhere: map[clusterName]bool{}}
 	server := grpc.NewServer(append(slices.Clone(options), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(
 		func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			lead()
+			p.progress.observe(request)
 			response, err := handle(ctx, request)
 			return response, statusOf(err)
 		}))...)
-	pb.RegisterCloudProviderServer(server, &provider{engine: engine, elsewhere: map[clusterName]bool{}})
+	pb.RegisterCloudProviderServer(server, p)
 	return server
 }
 
 type provider struct {
 	pb.UnimplementedCloudProviderServer
 
-	engine *nodegroup.Engine
+	engine   *nodegroup.Engine
+	clock    clock.RealClock
+	progress progress
 
 	mu       sync.RWMutex
 	snapshot *snapshot

@@ -1,6 +1,7 @@
 package autoscaler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -15,6 +16,7 @@ import (
 type snapshot struct {
 	order  []string
 	groups map[string]*nodegroup.Group
+	vacant map[nodegroup.ID]vacancyClock
 }
 
 // autoscaled reports whether a group is cluster-autoscaler's to scale.
@@ -31,13 +33,15 @@ func (p *provider) Refresh(context.Context, *pb.RefreshRequest) (*pb.RefreshResp
 
 // refresh needs the write lock.
 func (p *provider) refresh() {
-	p.snapshot = &snapshot{groups: map[string]*nodegroup.Group{}}
+	last := cmp.Or(p.snapshot, &snapshot{})
+	p.snapshot = &snapshot{groups: map[string]*nodegroup.Group{}, vacant: map[nodegroup.ID]vacancyClock{}}
 	groups := p.engine.Groups()
 	p.findOtherClusters(groups)
 	for i := range groups {
 		if g := &groups[i]; autoscaled(g.Settings) && !p.elsewhere[clusterOf(g)] {
 			id := g.ID.String()
 			p.snapshot.order, p.snapshot.groups[id] = append(p.snapshot.order, id), g
+			p.snapshot.vacant[g.ID] = last.vacant[g.ID].advance(g, p.clock.Now())
 		}
 	}
 }

@@ -30,7 +30,7 @@ func TestCoreCallsInTheCoreOrder(t *testing.T) {
 		"capacity.cluster-autoscaler.kubernetes.io/price":            "2",
 		"cluster.x-k8s.io/autoscaling-options-scaledownunneededtime": "3m",
 	}})
-	ca, _ := serve(t, c, leastRights(t, c))
+	ca, e := serve(t, c, leastRights(t, c))
 	id := fallback.ID.String()
 
 	// Some calls come before the first Refresh.
@@ -60,10 +60,10 @@ func TestCoreCallsInTheCoreOrder(t *testing.T) {
 	check(t, err)
 	equal(t, "half an hour of a pod", podPrice.GetPrice(), 0.03)
 
-	options, err := ca.NodeGroupGetOptions(ctx, &pb.NodeGroupAutoscalingOptionsRequest{Id: id, Defaults: &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(time.Hour)}})
+	options, err := ca.NodeGroupGetOptions(ctx, &pb.NodeGroupAutoscalingOptionsRequest{Id: id, Defaults: &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(15 * time.Minute)}})
 	check(t, err)
 	o := options.GetNodeGroupAutoscalingOptions()
-	equal(t, "options", []time.Duration{o.GetScaleDownUnneededDuration().AsDuration(), o.GetMaxNodeProvisionDuration().AsDuration()}, []time.Duration{3 * time.Minute, time.Hour})
+	equal(t, "options", []time.Duration{o.GetScaleDownUnneededDuration().AsDuration(), o.GetMaxNodeProvisionDuration().AsDuration()}, []time.Duration{3 * time.Minute, 15 * time.Minute})
 
 	// The core backs off only if it sees the error while the target is still raised.
 	check(t, ca.increase(preferred, 1))
@@ -83,9 +83,11 @@ func TestCoreCallsInTheCoreOrder(t *testing.T) {
 	check(t, ca.increase(fallback, 1))
 	joined := fallback.rests(1).Joined()
 	fallback.SetCloud(rig.Cloud{NoHosts: true})
+	check(t, fallback.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/join-timeout":"2s"}}}`))
+	until(t, "the shorter timeout", func() bool { g, _ := e.Group(fallback.ID); return g.JoinTimeout == 2*time.Second })
 	check(t, ca.increase(fallback, 2))
 	fallback.until("the Machines", func(s rig.State) bool { return len(s.Machines) == 3 })
-	ca.loopUntil(fallback, "the Machines", func(s seen) bool { return strings.Count(fmt.Sprint(s.instances), "scaletx-machine:") == 2 })
+	ca.loopUntil(fallback, "the Machines to time out", func(s seen) bool { return strings.Count(fmt.Sprint(s.failed()), "scaletx-machine:") == 2 })
 	_, err = ca.NodeGroupDecreaseTargetSize(ctx, &pb.NodeGroupDecreaseTargetSizeRequest{Id: id, Delta: -3})
 	check(t, err)
 	fallback.restsWith(joined...)

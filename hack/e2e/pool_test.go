@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -49,13 +50,16 @@ func TestPoolWithoutMachines(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Kind: machineapi.MachinePool})
-	ca, _ := serve(t, c, leastRights(t, c, "machinepools"))
+	ca, e := serve(t, c, leastRights(t, c, "machinepools"))
 	check(t, ca.increase(g, 2))
 	ids := ca.runs(g, 2)
 
 	// A rollback gives back only the replica that has no instance.
 	g.SetCloud(rig.Cloud{NoHosts: true})
+	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/join-timeout":"2s"}}}`))
+	until(t, "the shorter timeout", func() bool { now, _ := e.Group(g.ID); return now.JoinTimeout == 2*time.Second })
 	check(t, ca.increase(g, 1))
+	ca.loopUntil(g, "the replica to time out", func(s seen) bool { return len(s.failed()) == 1 })
 	_, err := ca.NodeGroupDecreaseTargetSize(t.Context(), &pb.NodeGroupDecreaseTargetSizeRequest{Id: g.ID.String(), Delta: -3})
 	check(t, err)
 	g.went(0, 2, 3, 2)
