@@ -23,6 +23,20 @@ type user struct {
 	offer offer
 }
 
+// adopt makes a claim for a Machine that has a Node and no claim, in one of the pools that could use its group.
+func (s *survey) adopt(ctx context.Context, o offer, m nodegroup.Machine, users []user) {
+	if node := s.inService(ctx, m, s.host.Now()); node != nil {
+		if users = hosts(users, node); len(users) == 0 {
+			if s.unfit[m.UID] = true; !s.misfits[m.UID] {
+				s.engine.Complain(o.ID, "Node "+node.Name+" is in service and is not adopted, since each NodePool that uses the group would change one of its labels; let a NodePool allow the Node's labels")
+			}
+			return
+		}
+	}
+	claim := claimFor(heir(users, s.held[o.ID]), m.Name)
+	s.add(func(ctx context.Context) error { return s.writer.create(ctx, claim) }, "adopt Machine %s/%s", o.ID.Namespace, m.Name)
+}
+
 // heir picks the pool for a Machine that no claim asked for. It is most likely in the
 // place of one that is going, and otherwise like the rest of its group.
 func heir(users []user, siblings []held) user {

@@ -34,13 +34,13 @@ func (p *provider) Create(core context.Context, claim *karpv1.NodeClaim) (*karpv
 	defer cancel()
 	defer p.track(ctx, claim, cancel)()
 
-	late := p.since(claim.CreationTimestamp.Time) >= p.launchTimeout
+	late := p.since(claim.CreationTimestamp.Time) >= p.launchTime(claim)
 	l := &launch{provider: p, claim: claim.DeepCopy(), began: p.host.Now(), first: p.madeInThisTerm(claim)}
 	for {
 		o, m, err := l.run(ctx)
 		switch {
 		case err == nil:
-			return p.launched(ctx, claim, l.claim, o, m), nil
+			return p.launched(ctx, claim, l.claim, o, m)
 		case errors.Is(err, nodegroup.ErrNotLeader) && !errors.Is(err, errOvertaken):
 			// Given an error, the core would end an old claim as timed out. It is for the next leader.
 			p.host.Wait(core.Done())
@@ -77,9 +77,15 @@ func (p *provider) madeInThisTerm(claim *karpv1.NodeClaim) bool {
 
 // launched returns Create's answer. It also amends claim, which the core is about to store and copy to the Node.
 // What matters is stored here too: if the core's own write fails, its retry does not call us.
-func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim, o offer, m nodegroup.Machine) *karpv1.NodeClaim {
+func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim, o offer, m nodegroup.Machine) (*karpv1.NodeClaim, error) {
 	answer := p.instance(o, m)
 	answer.Labels = p.labelsFor(ctx, claim, o, m)
+	if node := p.inService(ctx, m, claim.CreationTimestamp.Time); node != nil {
+		p.keepLabels(ctx, claim, node, answer.Labels)
+		if err := p.keepTaints(ctx, claim, o.ID, node); err != nil {
+			return nil, err
+		}
+	}
 	// Where a pool allows several values of a label, the core has picked any one.
 	picked := claim.Labels
 	claim.Labels = merged(picked, answer.Labels)
@@ -110,7 +116,7 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 		}
 		host.Sleep(p.host, 50*time.Millisecond, ctx.Done())
 	}
-	return answer
+	return answer, nil
 }
 
 // merged returns a new map, in which strong wins.
@@ -128,11 +134,7 @@ func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o off
 	if m.Node == nil {
 		return labels
 	}
-	allowed := scheduling.NewRequirements()
-	var pool karpv1.NodePool
-	if p.cached.Get(ctx, client.ObjectKey{Name: claim.Labels[karpv1.NodePoolLabelKey]}, &pool) == nil {
-		allowed = poolRequirements(&pool)
-	}
+	allowed := p.allowedLabels(ctx, claim)
 	for key, value := range m.Node.Labels() {
 		// The core reads an old spelling of a key as the new one, and two values would then rule each other out.
 		if _, alias := karpv1.NormalizedLabels[key]; !alias && allowed.Get(key).Has(value) {
@@ -140,6 +142,15 @@ func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o off
 		}
 	}
 	return labels
+}
+
+// allowedLabels returns the requirements of a claim's pool. A claim without one may have any label.
+func (p *provider) allowedLabels(ctx context.Context, claim *karpv1.NodeClaim) scheduling.Requirements {
+	var pool karpv1.NodePool
+	if p.cached.Get(ctx, client.ObjectKey{Name: claim.Labels[karpv1.NodePoolLabelKey]}, &pool) != nil {
+		return scheduling.NewRequirements()
+	}
+	return poolRequirements(&pool)
 }
 
 // track lets the deletion of a claim cancel its Create.

@@ -139,7 +139,7 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 	deadline := l.host.Now().Add(o.JoinTimeout + launchMargin)
 	inherited := l.claim.Annotations[groupAnnotation] == id && adopt == "" && !untried
 	if inherited {
-		deadline = l.claim.CreationTimestamp.Add(time.Duration(len(l.tried)+1) * o.JoinTimeout)
+		deadline = inheritedDeadline(l.claim, len(l.tried), o.Group)
 	}
 	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
 	bounded := func() (context.Context, context.CancelFunc) {

@@ -30,6 +30,8 @@ type survey struct {
 	// complaints holds what each group was last told, and missing since when each claim has had no Machine.
 	complaints map[nodegroup.ID]string
 	missing    map[types.UID]time.Time
+	// misfits holds the UIDs of the Machines that no pool could adopt at the last take, and unfit those of this one.
+	misfits, unfit map[string]bool
 
 	// The rest belongs to one take.
 	chores  []chore
@@ -54,14 +56,14 @@ func (s *survey) take(ctx context.Context) ([]chore, error) {
 		}
 	}
 	groups := s.engine.Groups()
-	s.chores = nil
+	s.chores, s.misfits, s.unfit = nil, s.unfit, map[string]bool{}
 	s.sortClasses(classes.Items, pools.Items, groups)
 	s.sortClaims(ctx, slices.DeleteFunc(claims.Items, func(c karpv1.NodeClaim) bool { return !ours(c.Spec.NodeClassRef) }), groups)
 	for i := range groups {
 		o := s.offerOf(&groups[i])
 		s.tendClaims(ctx, o)
 		if o.Paused == "" && o.Unusable == "" {
-			s.tendMachines(o)
+			s.tendMachines(ctx, o)
 		}
 	}
 	return s.chores, nil
@@ -190,7 +192,7 @@ func (s *survey) tendClaims(ctx context.Context, o offer) {
 }
 
 // tendMachines finds a claim for, or gives back, each Machine of a group that should have one.
-func (s *survey) tendMachines(o offer) {
+func (s *survey) tendMachines(ctx context.Context, o offer) {
 	orphans := s.suspects(o.Group, true)
 	for uid := range orphans {
 		clearSuspect(orphans, o.ID.Namespace, s.claims[uid])
@@ -213,8 +215,7 @@ func (s *survey) tendMachines(o offer) {
 		switch {
 		case !m.Stray && !m.Labelled, m.Leaving, s.named[o.ID.Namespace+"/"+m.Name], s.named[m.ProviderID]:
 		case m.Node != nil && m.ProviderID != "" && m.Free && len(users) > 0:
-			claim := claimFor(heir(users, s.held[o.ID]), m.Name)
-			s.add(func(ctx context.Context) error { return s.writer.create(ctx, claim) }, "adopt Machine %s/%s", o.ID.Namespace, m.Name)
+			s.adopt(ctx, o, m, users)
 		case m.Labelled && !m.Joined && o.Size > o.Settings.Min:
 			s.add(func(ctx context.Context) error { return s.giveBack(ctx, o.ID, m.Name) }, "give back Machine %s/%s", o.ID.Namespace, m.Name)
 		}
