@@ -28,8 +28,8 @@ const (
 
 var (
 	// consumedFlags are for the provider alone. The stock binary gets ours in their place.
-	consumedFlags = []string{flagProvider, flagCloudConfig, flagAuthoritative, flagDiscovery}
-	sharedFlags   = []string{flagKubeconfig, flagQPS, flagBurst, flagProvisionTime}
+	consumedFlags = []string{flagProvider, flagCloudConfig, flagAuthoritative, flagDiscovery, flagKubeconfig}
+	sharedFlags   = []string{flagQPS, flagBurst, flagProvisionTime}
 )
 
 // Flag is a flag of cluster-autoscaler that also sets up the provider.
@@ -41,7 +41,7 @@ type Flag struct {
 // ProviderFlags lists the flags that [Serve] reads from its arguments.
 func ProviderFlags() []Flag {
 	return []Flag{
-		{Name: flagKubeconfig, Usage: "The workload cluster. By default the pod's own."},
+		{Name: flagKubeconfig, Usage: "The workload cluster. By default that of kubectl, or the pod's own."},
 		{Name: flagCloudConfig, Usage: "The kubeconfig of the management cluster. By default the workload cluster."},
 		{Name: flagAuthoritative, Usage: "Without --cloud-config, the management cluster is the pod's own.", Boolean: true},
 		{Name: flagDiscovery, Usage: "Which groups to scale: clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE. It may be repeated."},
@@ -51,7 +51,7 @@ func ProviderFlags() []Flag {
 	}
 }
 
-// managementPath picks the management cluster by the in-tree provider's rules. "" is the pod's own.
+// managementPath picks the management cluster by the in-tree provider's rules. For --cloud-config, "" is the pod's own.
 func (s settings) managementPath() (flag, path string) {
 	if s.cloudConfig != "" || s.authoritative {
 		return flagCloudConfig, s.cloudConfig

@@ -12,7 +12,7 @@ func TestArgumentsAreSplitAsTheStockParserWould(t *testing.T) {
 	line := split(strings.Fields(`--v=4 --cloud-provider aws --cloud_provider=clusterapi --kubeconfig /w --cloud-config=/m
 		--clusterapi-cloud-config-authoritative --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m
 		--node-group-auto-discovery clusterapi:namespace=a,clusterName=c,team=x --node-group-auto-discovery=clusterapi: -- --cloud-config=kept`))
-	want := "--v=4 --kubeconfig /w --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m -- --cloud-config=kept"
+	want := "--v=4 --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m -- --cloud-config=kept"
 	if diff := cmp.Diff(strings.Fields(want), line.passed); diff != "" {
 		t.Errorf("passed on (-want +got):\n%s", diff)
 	}

@@ -74,6 +74,12 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(filepath.Dir(grpcConfig)) }()
+	// The stock binary reads its kubeconfig again when it wins the lease, which may be days from now. If the
+	// current context had changed by then, it would scale our groups for another cluster's pods and Nodes.
+	pinned, err := kubeconfig.Share(ctx, config.Workload, filepath.Dir(grpcConfig))
+	if err != nil {
+		return 0, errors.Join(err, listener.Close())
+	}
 	server := NewServer(ctx, engine)
 	defer func() {
 		// The lease ended with the child, so writes stop here. What is open is in the ledgers.
@@ -85,6 +91,9 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 
 	log.Info("Starting cluster-autoscaler", "binary", stock, "socket", listener.Addr().String())
 	ours := []string{"--" + flagProvider + "=externalgrpc", "--" + flagCloudConfig + "=" + grpcConfig}
+	if pinned != "" {
+		ours = append(ours, "--"+flagKubeconfig+"="+pinned)
+	}
 	return supervise(stock, slices.Concat(ours, line.passed), served)
 }
 
@@ -123,8 +132,15 @@ func configure(line commandLine) (nodegroup.Config, error) {
 	if config.Workload, err = kubeconfig.Load("--"+flagKubeconfig, s.kubeconfig); err != nil {
 		return config, err
 	}
-	flag, path := s.managementPath()
-	if config.Management, err = kubeconfig.Load("--"+flag, path); err != nil {
+	switch flag, path := s.managementPath(); {
+	case flag == flagKubeconfig:
+		config.Management = config.Workload
+	case path == "":
+		config.Management, err = kubeconfig.InCluster("--" + flagAuthoritative)
+	default:
+		config.Management, err = kubeconfig.Load("--"+flag, path)
+	}
+	if err != nil {
 		return config, err
 	}
 	config.Workload.QPS, config.Workload.Burst = s.qps, s.burst

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/internal/kubeconfig"
@@ -24,7 +22,7 @@ type recoverFlags struct {
 	kubeconfig, workloadKubeconfig string
 	namespaces                     []string
 	cluster, selector              string
-	metrics                        string
+	metrics, health                string
 	dryRun, workloadInCluster      bool
 	waits                          txn.Policy
 	election                       election
@@ -57,6 +55,7 @@ wait that doubles while the fault lasts. When it joins, the rest are replaced at
 	flags.StringVar(&f.election.namespace, "leader-election-namespace", "", "The Lease's namespace. By default the pod's own, or else the first --namespace, or else kube-system.")
 	flags.StringVar(&f.election.name, "leader-election-name", "", "The Lease's name. By default one that is particular to the choice of groups.")
 	flags.StringVar(&f.metrics, "metrics-address", "", metricsUsage)
+	flags.StringVar(&f.health, "health-address", "", healthUsage)
 	defaults := txn.DefaultPolicy()
 	for i, w := range f.waits.Waits() {
 		flags.DurationVar(w.Value, w.Name, 0, fmt.Sprintf("%s (default %s)", w.Meaning, *defaults.Waits()[i].Value))
@@ -72,6 +71,9 @@ func (f *recoverFlags) run(ctx context.Context, log logr.Logger) error {
 	metrics := monitor.New()
 	config.Log, config.Reported = log, metrics.Count
 	if err := metrics.Serve(ctx, f.metrics); err != nil {
+		return err
+	}
+	if err := metrics.ServeHealth(ctx, f.health); err != nil {
 		return err
 	}
 	engine, err := nodegroup.New(ctx, config)
@@ -126,23 +128,16 @@ func (f *recoverFlags) config() (nodegroup.Config, error) {
 		config.Selectors = append(config.Selectors, nodegroup.Selector{Namespace: namespace, Cluster: f.cluster, Labels: selector})
 	}
 
-	if err := kubeconfig.CheckPath("KUBECONFIG", os.Getenv("KUBECONFIG")); err != nil {
+	if config.Management, err = kubeconfig.Load("--kubeconfig", f.kubeconfig); err != nil {
 		return config, err
 	}
-	path := f.kubeconfig
-	if fallback := clientcmd.NewDefaultClientConfigLoadingRules().GetDefaultFilename(); os.Getenv("KUBECONFIG") != "" || exists(fallback) {
-		path = cmp.Or(path, fallback)
-	}
-	if config.Management, err = kubeconfig.Load("--kubeconfig", path); err != nil {
-		return config, err
-	}
-	if config.Workload = config.Management; f.workloadKubeconfig != "" || f.workloadInCluster {
+	switch {
+	case f.workloadInCluster:
+		config.Workload, err = kubeconfig.InCluster("--workload-in-cluster")
+	case f.workloadKubeconfig != "":
 		config.Workload, err = kubeconfig.Load("--workload-kubeconfig", f.workloadKubeconfig)
+	default:
+		config.Workload = config.Management
 	}
 	return config, err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
 )
 
-const metricsUsage = "The HOST:PORT for /metrics, /healthz and /readyz. By default $" + monitor.AddressVariable + ", or none."
+const (
+	metricsUsage = "The HOST:PORT for /metrics, /healthz and /readyz. By default $" + monitor.AddressVariable + ", or none."
+	healthUsage  = "A HOST:PORT for /healthz and /readyz alone. By default none."
+)
 
 func serveCommand(log logr.Logger) *cobra.Command {
 	var at autoscaler.Endpoint
@@ -29,11 +32,12 @@ func serveCommand(log logr.Logger) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&at.Address, "address", "127.0.0.1:8086", "Where to listen: unix:///PATH or HOST:PORT. Off loopback, TCP needs TLS.")
+	flags.StringVar(&at.Address, "address", "", "Where to listen: unix:///PATH, or HOST:PORT with mutual TLS. By default the socket $TMPDIR/scaletx-UID/grpc.sock.")
 	flags.StringVar(&at.Cert, "tls-cert", "", "The server's certificate.")
 	flags.StringVar(&at.Key, "tls-key", "", "Its key.")
 	flags.StringVar(&at.ClientCA, "tls-client-ca", "", "The CA of the clients that may call.")
 	flags.StringVar(&at.Metrics, "metrics-address", "", metricsUsage)
+	flags.StringVar(&at.Health, "health-address", "", healthUsage)
 	for _, f := range autoscaler.ProviderFlags() {
 		define := flags.Func
 		if f.Boolean {

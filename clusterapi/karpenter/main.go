@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -57,14 +56,11 @@ func Main(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := kubeconfig.CheckPath("KUBECONFIG", os.Getenv("KUBECONFIG")); err != nil {
+	workload, err := kubeconfig.Load("KUBECONFIG", "")
+	if err != nil {
 		return err
 	}
-	workload, err := config.GetConfig()
-	if err != nil {
-		err = kubeconfig.Safe(err)
-		return fmt.Errorf("KUBECONFIG is %q: %w; set it to the workload cluster's kubeconfig, or run in a pod", os.Getenv("KUBECONFIG"), err)
-	}
+	configureCore(workload, core)
 	if workload.QPS = -1; ours.limited {
 		workload.QPS, workload.Burst = float32(core.KubeClientQPS), core.KubeClientBurst
 	}
@@ -95,7 +91,7 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workload *
 	defer cancel()
 	system, err := clientset.CoreV1().Namespaces().Get(probe, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("reading the workload cluster at %s: %w; check KUBECONFIG", kubeconfig.Public(workload.Host), err)
+		return nil, fmt.Errorf("reading the workload cluster at %s: %w; check KUBECONFIG", workload.Host, err)
 	}
 	if err := checkCRDs(clientset.Discovery()); err != nil {
 		return nil, err

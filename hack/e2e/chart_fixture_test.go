@@ -85,8 +85,16 @@ type pod struct {
 	spec  corev1.Container
 }
 
-// run gives the container free ports, and other as the kubeconfig that it would mount.
+// run starts the container, and waits for its startup probe.
 func (r release) run(other string, env []string, args ...string) pod {
+	r.t.Helper()
+	p := r.start(other, env, args...)
+	p.passes(r.container.StartupProbe)
+	return p
+}
+
+// start gives the container free ports, and other as the kubeconfig that it would mount.
+func (r release) start(other string, env []string, args ...string) pod {
 	r.t.Helper()
 	p := pod{t: r.t, spec: r.container, ports: strings.NewReplacer("8087", rig.Port(), "8085", rig.Port(), "8081", rig.Port())}
 	place := func(text string) string {
@@ -110,7 +118,6 @@ func (r release) run(other string, env []string, args ...string) pod {
 	p.Process, err = rig.Run(shortName(r.t)+"-"+name, env, program, args...)
 	check(r.t, err)
 	logOnFailure(r.t, p.Process)
-	p.passes(r.container.StartupProbe)
 	return p
 }
 
@@ -120,6 +127,12 @@ func (p pod) passes(probe *corev1.Probe) {
 		_, err := rig.Fetch(ctx, "http://127.0.0.1:"+p.ports.Replace(probe.HTTPGet.Port.String())+probe.HTTPGet.Path)
 		return err
 	}))
+}
+
+// opens checks which of the chart's ports the program listens on, and that it has no other.
+func (p pod) opens(ports ...string) {
+	p.t.Helper()
+	listensOn(p.t, p.Process, strings.Fields(p.ports.Replace(strings.Join(ports, " ")))...)
 }
 
 // scrapes waits for these samples, and for every metric that the dashboard or an alert names.

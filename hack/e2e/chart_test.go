@@ -3,6 +3,7 @@ package e2e
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -64,6 +65,56 @@ func TestChartGrantsTheDeletionOfMachinesOnlyWhereItIsNeeded(t *testing.T) {
 	}
 }
 
+func TestChartGrantsPatchOnGroupsAlone(t *testing.T) {
+	t.Parallel()
+	for platform, want := range map[string][]string{
+		"cluster-api": {"machinedeployments", "machinesets", "machinepools"}, "kubermatic": {"machinedeployments", "machinesets"}, "openshift": {"machinesets"},
+	} {
+		var got []string
+		for _, o := range render(t, "a", "mode=recover,platform="+platform) {
+			var role rbacv1.ClusterRole
+			check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &role))
+			for _, r := range role.Rules {
+				if slices.Contains(r.Verbs, "patch") && !slices.Contains(r.Resources, "events") {
+					got = append(got, r.Resources...)
+				}
+			}
+		}
+		equal(t, "what may be patched on "+platform, got, want)
+	}
+}
+
+func TestChartOpensOnlyThePortOfItsProbesByDefault(t *testing.T) {
+	t.Parallel()
+	for mode, port := range map[string]int32{"cluster-autoscaler": 8085, "karpenter": 8081, "recover": 8081} {
+		t.Run(mode, func(t *testing.T) {
+			for _, o := range render(t, "a", "mode="+mode) {
+				text, err := o.MarshalJSON()
+				check(t, err)
+				equal(t, "the "+o.GetKind()+" has the port for metrics", strings.Contains(string(text), "8087"), false)
+				if o.GetKind() == "Deployment" {
+					var d appsv1.Deployment
+					check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &d))
+					c := d.Spec.Template.Spec.Containers[0]
+					equal(t, "the number of ports", len(c.Ports), 1)
+					equal(t, "the port, and those of the probes", []int32{
+						c.Ports[0].ContainerPort, c.StartupProbe.HTTPGet.Port.IntVal, c.ReadinessProbe.HTTPGet.Port.IntVal, c.LivenessProbe.HTTPGet.Port.IntVal,
+					}, []int32{port, port, port, port})
+				}
+			}
+		})
+	}
+	t.Run("running", func(t *testing.T) {
+		c := clusterOn(t, rig.Kubermatic)
+		p := install(t, c, c.Management, "mode=recover").run("", nil)
+		p.passes(p.spec.ReadinessProbe)
+		p.passes(p.spec.LivenessProbe)
+		p.opens("8081")
+		_, err := rig.Fetch(t.Context(), "http://127.0.0.1:"+p.ports.Replace("8081")+"/metrics")
+		failsWith(t, err, nil, "404")
+	})
+}
+
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
@@ -90,7 +141,7 @@ func TestChartRecoversOnEachPlatform(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, platform)
-			r := install(t, c, c.Management, "mode=recover")
+			r := install(t, c, c.Management, "mode=recover", "metrics.enabled=true")
 			g := short(t, c, rig.Cloud{Quota: ptr.To(1)}, 1, quickRecovery("backoff-initial", "1h", "backoff-max", "1h"))
 			p := r.run("", nil)
 			p.passes(p.spec.LivenessProbe)
@@ -133,17 +184,20 @@ func TestChartScalesUnderKarpenter(t *testing.T) {
 	g := karpenterGroup(t, quotaOfOne)
 	c := g.Cluster
 	other := install(t, c, c.Management, "mode=karpenter", "cluster=management", "rightsOnly=true")
-	p := install(t, c, c.Workload, "mode=karpenter", "cluster=workload", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name).run(other.kubeconfig, nil)
+	p := install(t, c, c.Workload, "mode=karpenter", "cluster=workload", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name, "metrics.dashboard.enabled=true").run(other.kubeconfig, nil)
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)
 	p.countsOneOfEach()
+	p.opens("8081", "8087")
+	p.Kill()
+	karpenterStaysWithItsCluster(t, c)
 }
 
 func TestStockScalesUnderTheChart(t *testing.T) {
 	c := stockCluster(t)
 	g := newGroup(t, c, quotaOfOne)
 	other := install(t, c, c.Workload, "mode=cluster-autoscaler", "cluster=workload", "rightsOnly=true")
-	r := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name)
+	r := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name, "metrics.enabled=true")
 	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, append(rig.QuickScaleDown(), "--cloud-config="+r.kubeconfig, "--address=:8085", "--scan-interval=2s")...)
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)
@@ -154,8 +208,9 @@ func TestChartScalesUnderTheCoresCalls(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, quotaOfOne)
-	r := install(t, c, c.Management, "mode=cluster-autoscaler")
-	p := r.run("", []string{rig.StockVariable + "=" + writeStandIn(t)}, "--kubeconfig="+r.kubeconfig)
+	r := install(t, c, c.Management, "mode=cluster-autoscaler", "metrics.enabled=true")
+	// The probes go to the stock binary, and the stand-in does not answer them.
+	p := r.start("", []string{rig.StockVariable + "=" + writeStandIn(t)}, "--kubeconfig="+r.kubeconfig)
 	childOf(t, p.Process)
 	core := dial(t, socketOf(t, p.Process))
 	core.loop()

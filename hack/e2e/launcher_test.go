@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,7 +44,7 @@ func TestLauncherAndChildEndTogether(t *testing.T) {
 	dir := filepath.Dir(l.socket)
 	args := arguments(l.Process)
 	equal(t, "the child's arguments", append(args[:3:3], args[4:]...), []string{
-		"--cloud-provider=externalgrpc", "--cloud-config=" + dir + "/config.yaml", "--kubeconfig=" + c.Workload.Kubeconfig, "--v", "4",
+		"--cloud-provider=externalgrpc", "--cloud-config=" + dir + "/config.yaml", "--kubeconfig=" + dir + "/kubeconfig", "--v", "4",
 	})
 	info, err := os.Stat(dir)
 	check(t, err)
@@ -98,6 +99,8 @@ func TestBadSettingsAreNamedWithTheirFix(t *testing.T) {
 		return filepath.Join(dir, name)
 	}
 	good, torn, empty := shared.Management.Kubeconfig, file("torn", "clusters: ["), file("empty", "")
+	open := filepath.Join(dir, fmt.Sprint("scaletx-", os.Geteuid()))
+	check(t, errors.Join(os.Mkdir(open, 0o700), os.Chmod(open, 0o777))) //nolint:gosec // It must be refused.
 	closed := newProxy(t, shared.Management, "")
 	closed.Close()
 	nobody := newProxy(t, shared.Management, "nobody").Kubeconfig
@@ -112,7 +115,13 @@ func TestBadSettingsAreNamedWithTheirFix(t *testing.T) {
 		{ca, rig.StockVariable + "=" + rig.Binary("scaletx"), []string{"scaletx itself"}},
 		{ca, "", []string{"--kubeconfig is not set", "set it to the path"}},
 		{ca + "--kubeconfig=/absent", "", []string{`--kubeconfig is "/absent"`, "no such file", "set it to"}},
-		{"scaletx serve --address=:8086", "", []string{`--address is ":8086"`, "use a loopback address"}},
+		{"scaletx serve --address=:8086", "", []string{`--address is ":8086"`, "set --tls-cert"}},
+		{"scaletx serve --address=127.0.0.1:8086", "", []string{"on loopback too", "set --tls-cert"}},
+		{"scaletx serve --address=localhost:8086", "", []string{"on loopback too", "set --tls-cert"}},
+		{"scaletx serve --kubeconfig=" + good, "TMPDIR=" + dir, []string{open, "only this user can enter", "set --address"}},
+		{"scaletx recover --health-address=nonsense --kubeconfig=" + good, "", []string{`--health-address is "nonsense"`}},
+		{"scaletx recover --workload-in-cluster", "KUBECONFIG=" + good, []string{"--workload-in-cluster", "not a pod"}},
+		{ca + "--clusterapi-cloud-config-authoritative", "KUBECONFIG=" + good, []string{"--clusterapi-cloud-config-authoritative", "not a pod"}},
 		{"scaletx serve --address=unix:relative", "", []string{"write unix:///PATH"}},
 		{"scaletx serve --tls-cert=" + torn, "", []string{"set all of"}},
 		{ca, "SCALETX_PROVIDER=stock", []string{`SCALETX_PROVIDER is "stock"`, `"in-tree"`}},
@@ -136,7 +145,7 @@ func TestBadSettingsAreNamedWithTheirFix(t *testing.T) {
 		{karpenter, "KUBECONFIG=" + good, []string{"scaletx-karpenter crds | kubectl apply"}},
 	} {
 		words := strings.Fields(tc.command)
-		p, err := rig.Run("bad-settings", append([]string{stock, "KUBERNETES_SERVICE_HOST="}, strings.Fields(tc.env)...), rig.Binary(words[0]), words[1:]...)
+		p, err := rig.Run("bad-settings", append([]string{stock, "KUBERNETES_SERVICE_HOST=", "KUBECONFIG=", "HOME=" + dir}, strings.Fields(tc.env)...), rig.Binary(words[0]), words[1:]...)
 		check(t, err)
 		t.Cleanup(p.Kill)
 		status := exitStatus(t, p)

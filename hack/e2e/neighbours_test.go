@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -100,20 +99,6 @@ func TestInstanceIsSpelledAsItsNodeSpellsIt(t *testing.T) {
 	ca, _ := serve(t, c, "")
 	equal(t, "the instance", ca.runs(g, 1), []string{"kubemark://" + g.first[0]})
 	equal(t, "its group", ca.groupOf(&pb.ExternalGrpcNode{ProviderID: "kubemark://" + g.first[0]}).GetId(), g.ID.String())
-}
-
-func TestRotatedKubeconfigIsPickedUp(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, rig.Shared)
-	g := newGroup(t, c, rig.GroupSpec{})
-	l := launch(t, c)
-	l.loop()
-	next := newProxy(t, c.Management, "")
-	check(t, os.Rename(next.Kubeconfig, l.proxy.Kubeconfig))
-	l.proxy.Close()
-	check(t, l.increase(g, 1))
-	g.rests(1)
-	equal(t, "the watches have moved too", len(next.Requests(func(r rig.Request) bool { return r.Verb == "watch" && r.Resource == "machines" })) > 0, true)
 }
 
 func TestAmbiguousProviderIDIsNeverActedOn(t *testing.T) {

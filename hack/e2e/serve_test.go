@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,6 +39,49 @@ func newIdentity(t *testing.T) rig.Identity {
 	id, err := rig.NewIdentity()
 	check(t, err)
 	return id
+}
+
+// shortDir is for sockets, whose paths may have only about 100 bytes.
+func shortDir(t *testing.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // The path of t.TempDir has the test's name in it.
+	check(t, err)
+	return dir
+}
+
+// listensOn checks that a process has these TCP ports open, and no other.
+func listensOn(t testing.TB, p *rig.Process, want ...string) {
+	t.Helper()
+	got, err := p.Ports()
+	check(t, err)
+	equal(t, "the open ports", got, slices.Sorted(slices.Values(want)))
+}
+
+func TestServeKeepsItsSocketFromOtherUsers(t *testing.T) {
+	t.Parallel()
+	dir := shortDir(t)
+	for name, tc := range map[string]struct{ address, socket string }{
+		"default": {socket: fmt.Sprintf("%s/scaletx-%d/grpc.sock", dir, os.Geteuid())},
+		"named":   {address: "--address=unix://" + dir + "/named", socket: dir + "/named"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The second start finds the socket of a process that was killed.
+			for range 2 {
+				// With this umask, a new file is open to all.
+				p, err := rig.Run("serve", []string{"TMPDIR=" + dir}, "sh", "-c", `umask 0; exec "$@" `+tc.address, "sh",
+					rig.Binary("scaletx"), "serve", "--kubeconfig="+shared.Management.Kubeconfig, "--node-group-auto-discovery=clusterapi:namespace=default")
+				check(t, err)
+				logOnFailure(t, p)
+				check(t, p.Await(t.Context(), func(context.Context) error { return says(p.Log(), serving) }))
+				listensOn(t, p)
+				info, err := os.Stat(tc.socket)
+				check(t, err)
+				equal(t, "the rights of other users", info.Mode().Perm()&0o077, 0)
+				dial(t, "unix://"+tc.socket).loop()
+				p.Kill()
+			}
+		})
+	}
 }
 
 func TestServeOverTCPTakesOnlyItsOwnClients(t *testing.T) {

@@ -5,9 +5,11 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
 )
@@ -48,11 +50,30 @@ func startPlatform(ctx context.Context, platform Platform, etcd string) (*Plane,
 	if err := p.startControllers(name); err != nil {
 		return nil, err
 	}
-	if _, err := p.run(name, name, "--kubeconfig="+p.Kubeconfig); err != nil {
+	kubeconfig, err := p.asServiceAccount(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := p.run(name, name, "--kubeconfig="+kubeconfig); err != nil {
 		return nil, err
 	}
 	p.cloud, err = startCloud(ctx, p.Config)
 	return p, err
+}
+
+// asServiceAccount returns a kubeconfig with every right, which admission takes for a controller's and not for a person's.
+func (p *Plane) asServiceAccount(ctx context.Context, name string) (string, error) {
+	config := rest.CopyConfig(p.Config)
+	config.Impersonate.UserName = "system:serviceaccount:kube-system:" + name
+	err := p.Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: metav1.NamespaceSystem, Name: name}},
+	})
+	if err != nil {
+		return "", err
+	}
+	return WriteKubeconfig(config)
 }
 
 // NewClusterOn makes a cluster on Kubermatic or OpenShift, whose name starts with prefix.

@@ -46,12 +46,17 @@ infrastructureKinds:
 # Whether failed Machines are replaced: "on", "dry-run" or "off". Only "on", or Karpenter, gets the right to delete Machines.
 # Without that right, a Machine that survives its decrement also stays.
 recovery: "on"
+# On Kubermatic and OpenShift, refuse a controller's deletion of a working Machine while another one of its MachineSet
+# is marked to go. The policy is installed beside the Machines, if that cluster serves ValidatingAdmissionPolicy v1.
+admissionPolicy: true
 # Your own rules for failure classes, such as {class: Quota, any: [out of credit]}.
 failureClasses: []
 extraArgs: []
 env: []
 
 metrics:
+  # Serve metrics on port 8087, with a Service. Each of the three below switches this on too.
+  enabled: false
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
   prometheusRule: {enabled: false, labels: {}}

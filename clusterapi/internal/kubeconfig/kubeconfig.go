@@ -1,43 +1,89 @@
-// Package kubeconfig loads client settings, with errors that say where they came from.
+// Package kubeconfig loads a kubeconfig as kubectl does, for a process that runs much longer than kubectl.
+// Such a process takes up renewed credentials, and stays with the cluster that it started on.
 package kubeconfig
 
 import (
 	"errors"
 	"fmt"
+	"os"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubectl has these auth providers too.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// Load reads the kubeconfig at path, which the user gave as flag, and reads it
-// again whenever it changes. With no path it uses the pod's service account.
+var errNoContext = errors.New("it has no current context")
+
+// Load reads the kubeconfig at path, which the user gave as flag. With no path it merges the files in
+// KUBECONFIG, or reads ~/.kube/config, or uses the pod's service account.
 func Load(flag, path string) (*rest.Config, error) {
-	if path == "" {
-		config, err := rest.InClusterConfig()
-		if err != nil {
-			return nil, fmt.Errorf("%s is not set, and this is not a pod with a service account (%w); set it to the path of a kubeconfig", flag, err)
-		}
-		return config, nil
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	if list := os.Getenv(clientcmd.RecommendedConfigPathEnvVar); path == "" && list != "" {
+		flag, path = clientcmd.RecommendedConfigPathEnvVar, list
 	}
 	if err := CheckPath(flag, path); err != nil {
 		return nil, err
 	}
-	r := &reloader{path: path}
-	if err := r.reload(); err != nil {
-		return nil, fmt.Errorf("%s is %q: %w; set it to the path of a kubeconfig whose current context names a cluster", flag, path, err)
+	config, err := open(rules)
+	const fix = "set it to the path of a kubeconfig whose current context names a cluster"
+	switch {
+	case err == nil:
+		return config, nil
+	case path == "":
+		return nil, fmt.Errorf("%s is not set, and the default is %q: %w; %s, or run in a pod", flag, clientcmd.RecommendedHomeFile, err, fix)
 	}
-	return &rest.Config{Host: Public(r.server.String()), Transport: r}, nil
+	return nil, fmt.Errorf("%s is %q: %w; %s", flag, path, err, fix)
 }
 
-func load(path string) (*rest.Config, error) {
-	raw, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
+// InCluster uses the pod's service account whatever KUBECONFIG says, as flag has asked. client-go renews its token.
+func InCluster(flag string) (*rest.Config, error) {
+	config, err := rest.InClusterConfig()
 	if err != nil {
-		return nil, Safe(err)
+		return nil, fmt.Errorf("%s asks for the pod's own cluster, and this is not a pod with a service account: %w", flag, err)
 	}
-	// A deferred loader would fall back on the pod's own cluster if the file were empty.
-	config, err := clientcmd.NewDefaultClientConfig(*raw, nil).ClientConfig()
+	return config, nil
+}
+
+func open(rules *clientcmd.ClientConfigLoadingRules) (*rest.Config, error) {
+	config, entries, err := read(rules, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case len(entries.Clusters) > 0:
+		return renewing(rules, config, entries)
+	case rules.ExplicitPath != "":
+		// The file may come from a Secret that is still empty. The pod's own cluster is not the one that was meant.
+		return nil, errNoContext
+	}
+	return config, nil
+}
+
+// read loads the named context, or the current one. It also returns that context's entries, as a kubeconfig
+// of their own. They have no cluster if client-go has turned to the pod's service account.
+func read(rules *clientcmd.ClientConfigLoadingRules, name string) (*rest.Config, *clientcmdapi.Config, error) {
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: name})
+	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("it has no current context")
+		return nil, nil, errNoContext
 	}
-	return config, Safe(err)
+	if err != nil {
+		return nil, nil, Safe(err)
+	}
+	all, err := loader.RawConfig()
+	if name == "" {
+		name = all.CurrentContext
+	}
+	entries := clientcmdapi.NewConfig()
+	if context := all.Contexts[name]; context != nil {
+		entries.CurrentContext, entries.Contexts[name] = name, context
+		if cluster := all.Clusters[context.Cluster]; cluster != nil && cluster.Server != "" {
+			entries.Clusters[context.Cluster] = cluster
+		}
+		if user := all.AuthInfos[context.AuthInfo]; user != nil {
+			entries.AuthInfos[context.AuthInfo] = user
+		}
+	}
+	return config, entries, Safe(err)
 }

@@ -26,6 +26,7 @@ func CheckPath(source, path string) error {
 
 var (
 	lineNumber = regexp.MustCompile(`yaml: (line \d+)`)
+	unreadable = regexp.MustCompile(`error loading config file "[^"]*": (?:open|read) .*?: (permission denied|is a directory)`)
 	fileField  = regexp.MustCompile(`unable to read (client-key|client-cert|certificate-authority)`)
 )
 
@@ -38,6 +39,8 @@ func Safe(err error) error {
 	switch text := err.Error(); {
 	case lineNumber.MatchString(text):
 		return fmt.Errorf("it is not valid YAML, at %s", lineNumber.FindStringSubmatch(text)[1])
+	case unreadable.MatchString(text):
+		return fmt.Errorf("it cannot be read: %s", unreadable.FindStringSubmatch(text)[1])
 	case strings.Contains(text, "error loading config file"):
 		return errors.New(`it is not a valid kubeconfig; "kubectl config view" says why`)
 	case fileField.MatchString(text):

@@ -25,6 +25,15 @@ func (m *Monitor) Serve(ctx context.Context, address string) error {
 	if address == "" {
 		source, address = AddressVariable, strings.TrimSpace(os.Getenv(AddressVariable))
 	}
+	return serve(ctx, source, address, m.handler())
+}
+
+// ServeHealth answers only /healthz and /readyz, for a pod that has probes and is not scraped. With no address it opens no port.
+func (m *Monitor) ServeHealth(ctx context.Context, address string) error {
+	return serve(ctx, "--health-address", address, m.health())
+}
+
+func serve(ctx context.Context, source, address string, handler http.Handler) error {
 	if address == "" {
 		return nil
 	}
@@ -32,7 +41,7 @@ func (m *Monitor) Serve(ctx context.Context, address string) error {
 	if err != nil {
 		return fmt.Errorf(`%s is %q: %w; write a free HOST:PORT, such as ":8087"`, source, address, err)
 	}
-	server := &http.Server{Handler: m.handler(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // It ends only by Close.
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	return nil
@@ -41,8 +50,13 @@ func (m *Monitor) Serve(ctx context.Context, address string) error {
 func (m *Monitor) handler() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	mux := http.NewServeMux()
+	mux := m.health()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	return mux
+}
+
+func (m *Monitor) health() *http.ServeMux {
+	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	// A replica on standby is ready, or a rolling update would never end.
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

@@ -23,7 +23,9 @@
 {{- if .Values.groups.labels }}{{ fail "groups.labels does not apply under Karpenter; use the scalableResourceSelector of a ClusterAPINodeClass" }}{{ end }}
 {{- if eq .Values.cluster "management" }}{{ fail "Karpenter runs beside the Nodes; install it there with cluster=workload, and here with rightsOnly=true" }}{{ end }}
 - --leader-election-namespace={{ include "scaletx.leaseNamespace" . }}
+{{- if include "scaletx.metrics" . }}
 - --metrics-port=8087
+{{- end }}
 - --health-probe-port=8081
 {{- with .Values.groups.namespace }}
 - --cluster-api-namespace={{ . }}
@@ -39,6 +41,7 @@
 {{- define "scaletx.args.recover" }}
 {{- if eq (include "scaletx.recovery" .) "off" }}{{ fail "with recovery off, the mode recover has nothing to do; set recovery to dry-run" }}{{ end }}
 - recover
+- --health-address=:8081
 - --leader-election-namespace={{ include "scaletx.leaseNamespace" . }}
 - --leader-election-name={{ include "scaletx.lease" . }}
 {{- with .Values.groups.namespace }}

@@ -45,6 +45,11 @@ labels:
 {{- if kindIs "bool" .Values.recovery }}{{ ternary "on" "off" .Values.recovery }}{{ else }}{{ .Values.recovery }}{{ end -}}
 {{- end }}
 
+{{/* This is empty unless metrics are asked for. A ServiceMonitor, alerts or a dashboard ask for them too. */}}
+{{- define "scaletx.metrics" -}}
+{{- with .Values.metrics }}{{ if or .enabled .serviceMonitor.enabled .prometheusRule.enabled .dashboard.enabled }}true{{ end }}{{ end -}}
+{{- end }}
+
 {{/* A role and its binding, from root, suffix, rules and namespace. With no namespace they are the cluster's. */}}
 {{- define "scaletx.role" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}

@@ -1,8 +1,9 @@
 {{- define "scaletx.rules.machines" }}
 {{- $group := include "scaletx.apiGroup" . }}
 - apiGroups: [{{ $group }}]
-  resources: {{ get (dict "cluster-api" "[machinedeployments, machinesets, machinepools, machines]" "kubermatic" "[machinedeployments, machinesets, machines]" "openshift" "[machinesets, machines]") .Values.platform }}
-  verbs: [get, list, watch, update]
+  resources: {{ get (dict "cluster-api" "[machinedeployments, machinesets, machinepools]" "kubermatic" "[machinedeployments, machinesets]" "openshift" "[machinesets]") .Values.platform }}
+  verbs: [get, list, watch, update, patch]
+- {apiGroups: [{{ $group }}], resources: [machines], verbs: [get, list, watch, update]}
 {{- /* Karpenter deletes a claim at a group's minimum by replacing its Machine. */}}
 {{- if or (eq .Values.mode "karpenter") (eq (include "scaletx.recovery" .) "on") }}
 - {apiGroups: [{{ $group }}], resources: [machines], verbs: [delete]}

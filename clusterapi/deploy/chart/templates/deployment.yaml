@@ -3,7 +3,11 @@
 {{- $other := ne .Values.cluster "both" }}
 {{- if and (not $other) .Values.otherCluster.kubeconfigSecret }}{{ fail "otherCluster.kubeconfigSecret is set; also set cluster to management or workload, to say which this one is" }}{{ end }}
 {{- if and $other (eq .Values.platform "cluster-api") (not .Values.groups.clusterName) }}{{ fail "a management cluster can have the groups of many clusters; set groups.clusterName" }}{{ end }}
-{{- $health := ternary 8081 8087 (eq $mode "karpenter") }}
+{{- $metrics := include "scaletx.metrics" . }}
+{{- $ready := "{path: /readyz, port: 8081}" }}
+{{- $alive := "{path: /healthz, port: 8081}" }}
+{{- /* The stock binary always opens 8085, and the launcher starts it only once its own caches are filled. */}}
+{{- if eq $mode "cluster-autoscaler" }}{{ $ready = "{path: /health-check, port: 8085}" }}{{ $alive = $ready }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -42,7 +46,7 @@ spec:
           env:
             - {name: CAPI_GROUP, value: {{ include "scaletx.apiGroup" . }}}
             - {name: SCALETX_RECOVERY, value: {{ include "scaletx.recovery" . | quote }}}
-            {{- if ne $mode "karpenter" }}
+            {{- if and $metrics (ne $mode "karpenter") }}
             - {name: SCALETX_METRICS_ADDRESS, value: ":8087"}
             {{- end }}
             {{- if .Values.failureClasses }}
@@ -52,22 +56,22 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - {name: metrics, containerPort: 8087}
             {{- if eq $mode "cluster-autoscaler" }}
             - {name: core-metrics, containerPort: 8085}
+            {{- else }}
+            - {name: health, containerPort: 8081}
+            {{- end }}
+            {{- if $metrics }}
+            - {name: metrics, containerPort: 8087}
             {{- end }}
           startupProbe:
-            httpGet: {path: /readyz, port: {{ $health }}}
+            httpGet: {{ $ready }}
             periodSeconds: 5
             failureThreshold: 120
           readinessProbe:
-            httpGet: {path: /readyz, port: {{ $health }}}
+            httpGet: {{ $ready }}
           livenessProbe:
-            {{- if eq $mode "cluster-autoscaler" }}
-            httpGet: {path: /health-check, port: 8085}
-            {{- else }}
-            httpGet: {path: /healthz, port: {{ $health }}}
-            {{- end }}
+            httpGet: {{ $alive }}
             timeoutSeconds: 10
           securityContext:
             allowPrivilegeEscalation: false
@@ -83,7 +87,8 @@ spec:
             - {name: classes, mountPath: /etc/scaletx/classes, readOnly: true}
             {{- end }}
       volumes:
-        - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
+        # The launcher keeps a kubeconfig here for the stock binary, which must not reach the node's disk.
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 16Mi}}
         {{- if $other }}
         - name: other
           secret:

@@ -1,4 +1,4 @@
-{{- if not .Values.rightsOnly }}
+{{- if and (not .Values.rightsOnly) (include "scaletx.metrics" .) }}
 {{- $ports := ternary (list "metrics" "core-metrics") (list "metrics") (eq .Values.mode "cluster-autoscaler") }}
 apiVersion: v1
 kind: Service

@@ -1,0 +1,87 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
+)
+
+// renewer sends each request with the credentials that one context of a kubeconfig has now. client-go
+// reads a kubeconfig once, and a Secret that holds one may be renewed every few minutes.
+type renewer struct {
+	rules *clientcmd.ClientConfigLoadingRules
+
+	mu   sync.Mutex
+	last *connection
+	// content is what the files held when last was read. It is nil until the first request.
+	content []byte
+	// refusal is why the files are not in use, so that it is logged only once.
+	refusal string
+}
+
+// renewing returns a config whose address is fixed, and whose credentials are those of a renewer.
+func renewing(rules *clientcmd.ClientConfigLoadingRules, config *rest.Config, entries *clientcmdapi.Config) (*rest.Config, error) {
+	first, err := connect(config, entries)
+	if err != nil {
+		return nil, err
+	}
+	return &rest.Config{Host: Public(first.server.String()), Transport: &renewer{rules: rules, last: first}}, nil
+}
+
+func (r *renewer) RoundTrip(request *http.Request) (*http.Response, error) {
+	c := r.current()
+	// The config's Host appears in errors, so a password in the server's URL is added only here.
+	if password, set := c.server.User.Password(); set && request.Header.Get("Authorization") == "" {
+		request = request.Clone(request.Context())
+		request.SetBasicAuth(c.server.User.Username(), password)
+	}
+	return c.transport.RoundTrip(request)
+}
+
+// current keeps the last connection while the files are half written, or no longer lead to the same cluster.
+func (r *renewer) current() *connection {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.renew(); err == nil {
+		r.refusal = ""
+	} else if err.Error() != r.refusal {
+		r.refusal = err.Error()
+		klog.Background().Error(err, "Ignoring a change to the kubeconfig, and keeping the cluster and the credentials in use",
+			"server", Public(r.last.server.String()))
+	}
+	return r.last
+}
+
+func (r *renewer) renew() error {
+	var content []byte
+	for _, file := range slices.Concat(r.rules.GetLoadingPrecedence(), r.last.files) {
+		text, _ := os.ReadFile(file) //nolint:gosec // The user names the files. The loader reports those that it cannot read.
+		content = append(append(content, text...), 0)
+	}
+	if bytes.Equal(content, r.content) {
+		return nil
+	}
+	// The context is asked for by name, so "kubectl config use-context" has no effect.
+	config, entries, err := read(r.rules, r.last.entries.CurrentContext)
+	if err != nil {
+		return err
+	}
+	next, err := connect(config, entries)
+	if err != nil {
+		return err
+	}
+	if err := r.last.sameCluster(next); err != nil {
+		return err
+	}
+	utilnet.CloseIdleConnectionsFor(r.last.transport)
+	r.last, r.content = next, content
+	return nil
+}
