@@ -131,7 +131,7 @@ func (c *checker) group(s nodegroup.Status) {
 		c.find(true, id+": "+problem)
 	}
 	if s.Settings.Karpenter && s.ID.Kind == machineapi.MachinePool {
-		c.find(true, id+": Karpenter cannot use a MachinePool; offer it a MachineDeployment, and take off the label "+machineapi.MemberLabel)
+		c.find(true, id+": Karpenter cannot use a MachinePool; take the label "+machineapi.MemberLabel+" off this one, and offer it a MachineDeployment")
 	}
 	// At zero it is one of the problems.
 	if scaled(s.Settings) && s.Template.Capacity == nil && s.Replicas > 0 && s.Settings.Min == 0 {

@@ -73,14 +73,21 @@ func explainTransaction(s nodegroup.Status, r report, clean string, now time.Tim
 }
 
 func explainRecovery(s nodegroup.Status, r report, retry, program string) string {
-	names := r.in(failed)
-	byHand := fmt.Sprintf(`"kubectl delete machine -n %s %s"`, s.ID.Namespace, names[0])
-	switch replaceable := slices.ContainsFunc(s.Machines, func(m nodegroup.Machine) bool { return m.Replaceable }); {
-	case !replaceable:
-		return fmt.Sprintf("%s is not replaced: %s.", names[0], s.Kept[names[0]])
+	// A failed Machine that a brake keeps may still run pods, so it is never the one to delete.
+	i := slices.IndexFunc(s.Machines, func(m nodegroup.Machine) bool { return m.Replaceable })
+	if i < 0 {
+		name := r.in(failed)[0]
+		return fmt.Sprintf("%s is not replaced: %s.", name, s.Kept[name])
+	}
+	byHand := fmt.Sprintf(`"kubectl delete machine -n %s %s"`, s.ID.Namespace, s.Machines[i].Name)
+	switch {
+	case s.Recovery.Failure.Class == "" && s.Machines[i].Failure.Class == txn.Timeout:
+		// This command judges by its own join timeout, and the scaletx that runs for the group may allow longer.
+		return fmt.Sprintf("%s has no Node after %s, and may only be slow. If so, set the annotation scaletx.dev/join-timeout on the group to the time that it needs. "+
+			"If you have seen that it will never join, run %s.", s.Machines[i].Name, s.JoinTimeout, byHand)
 	case s.Recovery.Failure.Class == "":
 		return fmt.Sprintf(`No scaletx has taken up the failure yet. One that runs for this group does once the error has lasted, and then replaces the Machine. `+
-			`If none does, start "%s recover", or mend the cause and run %s.`, program, byHand)
+			`If none does, mend the cause and run %s, or see with "%s recover -n %s --dry-run" all that recovery would replace.`, byHand, program, s.ID.Namespace)
 	case r.Backoff != nil:
 		return "When the backoff ends, recovery replaces one failed Machine. If the new one joins, it replaces the rest. " + retry
 	case r.Starting > 0:

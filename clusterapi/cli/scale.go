@@ -100,7 +100,7 @@ func overtaken(err error) error {
 // refuseKarpenter keeps a count from changing that must agree with NodeClaims.
 func refuseKarpenter(s nodegroup.Status) error {
 	if s.Settings.Karpenter || slices.ContainsFunc(s.Machines, func(m nodegroup.Machine) bool { return m.Claim != "" || m.Labelled }) {
-		return fmt.Errorf(`%s is managed by Karpenter, as it or a Machine has the label %s; change its NodePool, or run "kubectl delete nodeclaim" to remove a node`,
+		return fmt.Errorf(`%s is managed by Karpenter, as it or a Machine has the label %s; its size follows the pods, and "kubectl delete nodeclaim NAME" drains and removes one node`,
 			s.ID, machineapi.MemberLabel)
 	}
 	return nil

@@ -55,7 +55,7 @@ func (p *provider) offerOf(g *nodegroup.Group) offer {
 	case g.ID.Kind == machineapi.MachinePool:
 		o.refusal = "a MachinePool cannot give a claim a Machine of its own; use a MachineDeployment"
 	case o.rivalled:
-		o.refusal = "cluster-autoscaler scales it too; take the label " + machineapi.MemberLabel + " off, or narrow cluster-autoscaler's --node-group-auto-discovery"
+		o.refusal = "cluster-autoscaler scales it too; narrow cluster-autoscaler's --node-group-auto-discovery to leave it out; " + machineapi.WithdrawalDrains
 	case g.Unusable != "":
 		o.refusal = g.Unusable
 	case g.Template.Capacity == nil:

@@ -129,7 +129,7 @@ func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scala
 	if earlier != nil && earlier.ledgerText == s.ledgerText && earlier.unusable == "" && earlier.restoredBy == "" {
 		s.ledger = earlier.ledger
 	} else if ledger, err := txn.ParseLedger(s.ledgerText); err != nil {
-		s.unusable = fmt.Sprintf("annotation %s is %q: %v; run the release that wrote it, or check the replica count and remove the annotation",
+		s.unusable = fmt.Sprintf("annotation %s is %q: %v; run the release that wrote it, or wait until the group has no more Machines than replicas, and then remove the annotation",
 			LedgerAnnotation, abridge(s.ledgerText), err)
 	} else if ledger.Owner == s.name {
 		s.ledger = ledger
@@ -139,7 +139,7 @@ func (c *Client) reparse(kind Kind, u *unstructured.Unstructured, earlier *Scala
 			s.ledger = txn.Ledger{}
 		}
 	}
-	s.owned, s.unusable = s.ownedBy(annotations), cmp.Or(s.badSpec, s.unusable)
+	s.owned, s.unusable = c.ownedBy(s, annotations), cmp.Or(s.badSpec, s.unusable)
 	if u.GetDeletionTimestamp() != nil {
 		s.paused = "it is being deleted"
 	}

@@ -11,7 +11,12 @@ import (
 
 // insistent lists the field managers that put their replica count back whenever
 // it differs: a ClusterClass topology, and Flux. Others are found out when they do.
-var insistent = []string{"capi-topology", "kustomize-controller"}
+var insistent = []string{topologyManager, fluxManager}
+
+const (
+	topologyManager = "capi-topology"
+	fluxManager     = "kustomize-controller"
+)
 
 // otherWriter names a manager of spec.replicas, unless we are one.
 func otherWriter(u *unstructured.Unstructured) string {
@@ -34,15 +39,16 @@ func otherWriter(u *unstructured.Unstructured) string {
 	return other
 }
 
-// ownedBy says who else is in charge of the replica count, or "".
-func (s *Scalable) ownedBy(annotations map[string]string) string {
+// ownedBy says who else is in charge of the replica count, and how to take it from them, or "".
+func (c *Client) ownedBy(s *Scalable, annotations map[string]string) string {
 	if scaler, set := annotations[managedByAnnotation]; set && scaler != "false" {
-		return fmt.Sprintf("annotation %s is %q, so another scaler manages it; take that off to have scaletx scale it", managedByAnnotation, abridge(scaler))
+		// While the annotation is there, spec.replicas only follows the cloud, and may be behind it.
+		return fmt.Sprintf("annotation %s is %q, so another scaler manages it; to have scaletx scale it instead, stop that scaler, "+
+			"wait until spec.replicas equals the number of its nodes, and only then take that annotation off", managedByAnnotation, abridge(scaler))
 	}
 	reverts := s.ledger.Backoff.Reverts >= txn.MaxReverts && s.ledger.Backoff.Reverter == s.otherWriter
 	if s.Settings.ignoreOwner || s.otherWriter == "" || !reverts && !slices.Contains(insistent, s.otherWriter) {
 		return ""
 	}
-	return fmt.Sprintf("%s owns spec.replicas and would undo our changes; take replicas out of what it applies, or set the annotation %s to \"true\"",
-		s.otherWriter, ignoreOwnerAnnotation)
+	return s.otherWriter + " owns spec.replicas and would undo our changes; " + c.handover(s)
 }

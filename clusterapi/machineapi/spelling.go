@@ -32,7 +32,7 @@ func resembles(a, b string) bool {
 
 // complainOfLosses names the in-tree provider's annotations that externalgrpc cannot carry.
 func (r *annotationReader) complainOfLosses(apiGroup string) {
-	const inTree = `; keep a node in the group, or set SCALETX_PROVIDER to "in-tree"`
+	const inTree = `; keep a node in the group, or stop scaletx, run "scaletx clean", and set SCALETX_PROVIDER to "in-tree"`
 	for _, loss := range [][2]string{
 		{capacityKey + "dra-driver", "a group at zero cannot advertise DRA devices" + inTree},
 		{capacityKey + "csi-driver", "a group at zero cannot advertise CSI limits" + inTree},

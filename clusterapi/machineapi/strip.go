@@ -32,11 +32,13 @@ func (l *Live) Traces() []Trace {
 
 func tracesOn(kind Kind, u *unstructured.Unstructured) (traces []Trace) {
 	all := orEmpty(u.GetAnnotations())
-	if claim, claimed := u.GetLabels()[ClaimLabel]; claimed {
-		all[ClaimLabel] = claim
+	for _, key := range []string{ClaimLabel, PingLabel} {
+		if value, set := u.GetLabels()[key]; set {
+			all[key] = value
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		ours := slices.Contains(written, key) || slices.Contains([]string{ClaimLabel, ClaimantAnnotation, MarkAnnotation}, key)
+		ours := slices.Contains(written, key) || slices.Contains([]string{ClaimLabel, PingLabel, ClaimantAnnotation, MarkAnnotation}, key)
 		if ours || strings.HasPrefix(key, ourKey) {
 			traces = append(traces, Trace{Kind: kind, Name: u.GetName(), Key: key, Value: all[key], Setting: !ours})
 		}
@@ -56,6 +58,9 @@ func (l *Live) Strip(ctx context.Context, traces []Trace) ([]Trace, error) {
 	}
 	if first.Kind == l.Group.Kind {
 		_, err := l.rewrite(ctx, nil, remove)
+		if ping := l.Group.Labels[PingLabel]; err == nil && ping != "" {
+			_, err = l.client.Unping(ctx, l.Group.ID(), ping)
+		}
 		return traces, err
 	}
 	raw := l.sets[first.Name]

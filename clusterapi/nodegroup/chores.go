@@ -19,6 +19,8 @@ type chores struct {
 	queue   []*group
 	queued  map[*group]bool
 	working bool
+	// pings holds those that are being answered. They do not queue, since their sender waits only a few seconds.
+	pings sync.Map
 }
 
 // needsChores needs the turn.

@@ -222,6 +222,7 @@ func (e *Engine) touch(id ID) {
 	case <-e.leading:
 		if g := e.group(id); g != nil && (!e.config.OnDemand || g.called.Load()) {
 			g.kick()
+			g.answerPing()
 		}
 	default:
 	}

@@ -69,10 +69,35 @@ func (e *Engine) Traces(ctx context.Context, id ID) ([]Trace, error) {
 // errBusy means that someone has opened a transaction since all were settled.
 var errBusy = errors.New("a transaction has opened again; stop whatever scales the group first")
 
+// Cleanable returns the error with which [Engine.Clean] would refuse a group now. It writes nothing.
+func (e *Engine) Cleanable(id ID) (err error) {
+	defer wrap(&err, "cleaning %s", id)
+	_, view, found := e.glance(id)
+	switch {
+	case !found:
+		return ErrNotFound
+	case view.Group.Unusable != "":
+		return fmt.Errorf("%w: %s", txn.ErrUnusable, view.Group.Unusable)
+	case view.Group.Paused != "":
+		return fmt.Errorf("%w: %s", txn.ErrPaused, view.Group.Paused)
+	}
+	// Replicas may have been lowered by a transaction whose ledger has since been wiped. Until the
+	// MachineSet controller has acted on that, only the mark keeps it from deleting another Machine.
+	live := txn.Count(view).Live
+	if i := slices.IndexFunc(live, func(m *txn.Machine) bool { return m.Mark != "" }); i >= 0 && !view.Ledger.Busy() && len(live) > int(view.Group.Replicas) {
+		return fmt.Errorf("it has more Machines than replicas, and without the mark on Machine %s the platform could remove another; try again when that one has gone", live[i].Name)
+	}
+	return nil
+}
+
 // Clean settles the open transactions of every caller in a group: what has not joined is rolled back,
 // and a scale-down that has not lowered replicas is dropped. It then takes off what scaletx has
 // written, and with settings what users have too. It returns what it took off, also after an error.
+// It does not ask whether another engine is at work in the group; [Engine.Ping] does.
 func (e *Engine) Clean(ctx context.Context, id ID, settings bool) (removed []Trace, err error) {
+	if err := e.Cleanable(id); err != nil {
+		return nil, err
+	}
 	g, err := e.writable(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", id, err)

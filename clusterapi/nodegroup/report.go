@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -129,9 +130,10 @@ func (e *Engine) problems(s *machineapi.Scalable, state txn.Group) []string {
 		}
 	case settings.Karpenter && settings.HasMax:
 		problems = append(problems, "it has both a maximum size and the label "+machineapi.MemberLabel+
-			", so cluster-autoscaler leaves it to Karpenter; to change that, take the label off, or narrow --node-group-auto-discovery")
+			", so cluster-autoscaler leaves it to Karpenter; narrow --node-group-auto-discovery to leave it out; "+machineapi.WithdrawalDrains)
 	case !settings.Karpenter && settings.HasMin && !settings.HasMax && settings.BadBounds == "":
-		problems = append(problems, "it has a minimum size and no maximum, so it is not autoscaled; add the annotation that ends in max-size")
+		problems = append(problems, fmt.Sprintf("it has a minimum size and no maximum, so it is not autoscaled; set the annotation %s to at least %d, "+
+			"after which cluster-autoscaler removes idle nodes down to the minimum of %d", e.api.MaxSizeAnnotation(), max(s.Replicas, settings.Min, 1), settings.Min))
 	}
 	return problems
 }

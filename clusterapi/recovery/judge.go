@@ -68,7 +68,7 @@ func Judge(v txn.View, now time.Time) Survey {
 func (s *Survey) brake(v txn.View, now time.Time) string {
 	switch grace := v.Since(v.Process.Sighted).Add(v.Process.Policy.ResumeGrace); {
 	case v.Process.Recovery == txn.Off:
-		return "recovery is off, so delete the Machine to have it replaced"
+		return "recovery is off; once you have seen that it has no Node that runs pods, delete the Machine to have it replaced"
 	case v.Process.Recovery == txn.DryRun:
 		return "this is a dry run, or it would be replaced"
 	case v.Process.CannotDelete:

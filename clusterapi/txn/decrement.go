@@ -201,9 +201,9 @@ func RivalMessage(m *Machine) string {
 		return fmt.Sprintf("Machine %s could be removed in place of any other, as %s", m.Name, m.Tie)
 	}
 	if m.Marked {
-		return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off, or remove that Machine first", m.Name)
+		return fmt.Sprintf("Machine %s has someone else's delete mark and could be removed in place of any other; take that mark off if nobody is removing it, or else remove that Machine first, which drains its Node", m.Name)
 	}
-	return fmt.Sprintf("Machine %s has an error in its status and could be removed in place of any other; clear that error, or remove that Machine first", m.Name)
+	return fmt.Sprintf("Machine %s has an error in its status and could be removed in place of any other; clear that error, or remove that Machine first, which drains its Node", m.Name)
 }
 
 // exposed reports whether the platform could remove a working Machine before an unmarked one that has no Node.

@@ -101,8 +101,9 @@ func (v *View) count(l Ledger, replicas int32) Census {
 		if m.Joined && pooled && (delivered || !l.Pool.Claims) {
 			c.settled++
 		}
+		// An heir serves no claims, so to it a Machine that has joined is done with, claimed or not.
 		switch {
-		case l.Shrink.names(m.Name) && !l.Shrink.lowered(), m.Joined && (!pooled || !l.Pool.Claims || delivered):
+		case l.Shrink.names(m.Name) && !l.Shrink.lowered(), m.Joined && (!pooled || !l.Pool.Claims || delivered || v.Process.Heir):
 			room--
 		case pooled:
 			open = append(open, Slot{Machine: m})

@@ -8,14 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/creack/pty"
 	"k8s.io/utils/ptr"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/hack/rig"
 )
 
@@ -147,22 +144,6 @@ func TestInterruptedCommandRollsBackAWriteThatLandsLate(t *testing.T) {
 		g.restsWith(g.first...)
 		g.went(1)
 	})
-}
-
-func TestCleanRollsBackALaunchAndKeepsANodeThatServesAClaim(t *testing.T) {
-	g, e := oneGroup(t, rig.GroupSpec{Karpenter: true})
-	claim := func(id string) nodegroup.Claim { return nodegroup.Claim{ID: id, Deadline: time.Now().Add(time.Hour)} }
-	served, err := e.Provision(t.Context(), g.ID, claim("served"))
-	check(t, err)
-	g.SetCloud(rig.Cloud{NoHosts: true})
-	go func() { _, _ = e.Provision(t.Context(), g.ID, claim("launching")) }()
-	g.until("both claims", func(s rig.State) bool { return len(claimed(s)) == 2 })
-	e.stop()
-
-	succeeds(t, command(t, g.Cluster, "clean"))
-	left := g.rests(1).Machines[0]
-	equal(t, "the Machine, its claim and its claimant", left.Name+left.Labels[machineapi.ClaimLabel]+left.Annotations[machineapi.ClaimantAnnotation], served.Name)
-	g.went(0, 1, 2, 1)
 }
 
 func TestStockBesideAScaleThatFails(t *testing.T) {

@@ -97,7 +97,7 @@ func (r *Rig) startClusterAPI(ctx context.Context) error {
 	health := "127.0.0.1:" + Port()
 	manager, err := r.Management.run("management", "cluster-api", "--kubeconfig="+r.Management.Kubeconfig,
 		fmt.Sprint("--webhook-port=", webhooks.LocalServingPort), "--webhook-cert-dir="+webhooks.LocalServingCertDir,
-		"--health-addr="+health, "--diagnostics-address=0", "--kube-api-qps=200", "--kube-api-burst=400")
+		"--health-addr="+health, "--diagnostics-address=0", "--kube-api-qps=200", "--kube-api-burst=400", "--feature-gates=ClusterTopology=true")
 	if err != nil {
 		return err
 	}
