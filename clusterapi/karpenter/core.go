@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 )
 
-// configureCore has Karpenter's core use our connection to the workload cluster, and open only the ports
-// that were asked for. The core's NewOperator has no option for either, but it calls these two variables.
+// configureCore has Karpenter's core use our connection to the workload cluster, and open no port
+// that is set to 0. The core's NewOperator has no option for either, but it calls these two variables.
 func configureCore(workload *rest.Config, core *options.Options) {
 	// Left to itself, the core would read the kubeconfig again once our caches are filled. It could
 	// find another current context by then, and it would never see renewed credentials.

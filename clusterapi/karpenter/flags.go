@@ -69,14 +69,8 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 	fs.SetOutput(io.Discard)
 	core.AddFlags(fs)
 	ours.AddFlags(fs)
-	// The core would open 8080 and 8081 on every interface, unasked.
-	for name, variable := range map[string]string{"metrics-port": "METRICS_PORT", "health-probe-port": "HEALTH_PROBE_PORT"} {
-		port := fs.Lookup(name)
-		port.Usage += ". With 0, the default, none is opened."
-		if os.Getenv(variable) == "" {
-			port.DefValue = "0"
-			_ = port.Value.Set(port.DefValue) // It is a number.
-		}
+	for _, name := range []string{"metrics-port", "health-probe-port"} {
+		fs.Lookup(name).Usage += ". With 0, none is opened."
 	}
 	for name, variable := range variables {
 		if value := os.Getenv(variable); value != "" && fs.Set(name, value) != nil {

@@ -28,7 +28,7 @@ func (c *Client) Rights() (rights []Right) {
 	}
 	add(machineKind, []string{"delete"}, false, "No failed Machine is replaced")
 	add(MachinePool, write, true, "MachinePools are not scaled")
-	add(healthCheckKind, read, true, "Machines that have had a Node are not recovered")
+	add(healthCheckKind, read, true, "Machines that have had a Node are not recovered, and a health check's startup timeout is not known")
 	add(clusterKind, read, true, "A pause is learned from each group's Paused condition")
 	return append(rights, Right{Resource: schema.GroupResource{Resource: "events"}, Verbs: []string{"create", "patch"}, Optional: true, Without: "Reports go to the log alone"})
 }

@@ -30,15 +30,18 @@ func (l *Live) Traces() []Trace {
 	return traces
 }
 
+// ourLabels are the labels that scaletx alone writes.
+var ourLabels = []string{ClaimLabel, LeavingLabel, PingLabel}
+
 func tracesOn(kind Kind, u *unstructured.Unstructured) (traces []Trace) {
 	all := orEmpty(u.GetAnnotations())
-	for _, key := range []string{ClaimLabel, PingLabel} {
+	for _, key := range ourLabels {
 		if value, set := u.GetLabels()[key]; set {
 			all[key] = value
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		ours := slices.Contains(written, key) || slices.Contains([]string{ClaimLabel, PingLabel, ClaimantAnnotation, MarkAnnotation}, key)
+		ours := slices.Contains(written, key) || slices.Contains(ourLabels, key) || key == ClaimantAnnotation || key == MarkAnnotation
 		if ours || strings.HasPrefix(key, ourKey) {
 			traces = append(traces, Trace{Kind: kind, Name: u.GetName(), Key: key, Value: all[key], Setting: !ours})
 		}

@@ -110,7 +110,7 @@ func (e *Engine) Start(ctx context.Context) error {
 			e.clustersHidden = true
 		}
 		if err := optional(watch(ctx, e, e.healthChecks, e.api.HealthChecks(ns), ns)); err != nil {
-			e.config.Log.Info("Machines that have had a Node are not recovered", "cause", err.Error())
+			e.config.Log.Info("Machines that have had a Node are not recovered, and a health check's startup timeout is not known", "cause", err.Error())
 			e.healthChecksHidden = true
 		}
 	}

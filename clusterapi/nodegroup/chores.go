@@ -78,7 +78,7 @@ func (g *group) keepHouse(parent context.Context) {
 		}
 		e.remember(live.Family)
 		view, _ := g.view(live.Family, e.nodes, fresh)
-		if view.Group.Paused != "" {
+		if _, resting := g.rest(); resting || view.Group.Paused != "" {
 			return nil
 		}
 		tidied, err := live.Tidy(ctx)

@@ -147,7 +147,8 @@ func TestProgramsStayWithTheirCluster(t *testing.T) {
 // karpenterStaysWithItsCluster needs a cluster that has Karpenter's CRDs, and so is a part of a test that has made one.
 func karpenterStaysWithItsCluster(t *testing.T, c *rig.Cluster) {
 	l := newLaptop(t, c.Workload)
-	p := l.run(nil, "scaletx-karpenter", "--cluster-api-kubeconfig="+c.Management.Kubeconfig, "--cluster-api-namespace="+c.Name, "--disable-leader-election=true")
+	p := l.run(nil, "scaletx-karpenter", "--cluster-api-kubeconfig="+c.Management.Kubeconfig, "--cluster-api-namespace="+c.Name,
+		"--disable-leader-election=true", "--metrics-port=0", "--health-probe-port=0")
 	l.await(p, func() bool { return strings.Contains(p.Log(), "Starting workers") })
 	t.Run("context", func(t *testing.T) {
 		l.t = t

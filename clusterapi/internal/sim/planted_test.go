@@ -42,6 +42,15 @@ var planted = map[string][]edit{
 	"roll back on the cancelled context": {{"nodegroup/call.go",
 		"WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)",
 		"WithTimeout(ctx, rollbackTimeout)"}},
+	"a mark comes off when its record is wiped": {{"txn/marks.go",
+		"		if m.Marked && p.choosing() {",
+		"		if false {"}},
+	"a rollback waits for the rollout that waits for it": {{"txn/decrement.go",
+		"	rolling := p.rollsBackSafely(length(victims) + vacancies)\n",
+		"	rolling := false\n"}},
+	"a grow answers for a hung deletion": {{"txn/slots.go",
+		"		vacancies = min(vacancies, max(0, int(total)-int(progress)-len(open)))\n",
+		""}},
 }
 
 // overlay writes the edited files, and returns the path of an overlay that has them.

@@ -23,9 +23,7 @@
 {{- if .Values.groups.labels }}{{ fail "groups.labels does not apply under Karpenter; use the scalableResourceSelector of a ClusterAPINodeClass" }}{{ end }}
 {{- if eq .Values.cluster "management" }}{{ fail "Karpenter runs beside the Nodes; install it there with cluster=workload, and here with rightsOnly=true" }}{{ end }}
 - --leader-election-namespace={{ include "scaletx.leaseNamespace" . }}
-{{- if include "scaletx.metrics" . }}
-- --metrics-port=8087
-{{- end }}
+- --metrics-port={{ if include "scaletx.metrics" . }}8087{{ else }}0{{ end }}
 - --health-probe-port=8081
 {{- with .Values.groups.namespace }}
 - --cluster-api-namespace={{ . }}
