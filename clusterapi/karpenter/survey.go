@@ -135,7 +135,7 @@ func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, grou
 		s.missing[claim.UID] = since
 		// A Ready Node says that the Machine is out of our sight, as after a move, and not that it is gone.
 		if claim.DeletionTimestamp == nil && !errors.Is(err, nodegroup.ErrAmbiguous) && s.since(since) > cacheGrace && !s.mayRun(ctx, claim) {
-			s.add(func(ctx context.Context) error { return s.writer.drop(ctx, claim) }, "delete NodeClaim %s, whose Machine is gone", claim.Name)
+			s.add(func(ctx context.Context) error { return s.dropIfGone(ctx, claim) }, "delete NodeClaim %s, whose Machine is gone", claim.Name)
 		}
 	}
 }

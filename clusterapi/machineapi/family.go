@@ -37,7 +37,7 @@ func (f Family) State(now time.Time) (txn.Group, []txn.Machine) {
 		OtherWriter: g.otherWriter, Paused: g.paused, Resumed: g.resumed,
 		Unusable: g.unusable, Misconfigured: cmp.Or(g.Settings.BadBounds, g.owned), NoShrink: f.noShrink(), CreateBlocked: g.createBlocked,
 		RestoredBy: g.restoredBy, Pool: g.Kind == MachinePool, CountsDeleting: g.countsDeleting && g.Kind != MachinePool,
-		Indiscriminate: g.ranking.indiscriminate, JoinTimeout: f.joinTimeout(),
+		Indiscriminate: g.ranking.indiscriminate || g.Kind == MachinePool && g.Settings.removal != removeAny, JoinTimeout: f.joinTimeout(),
 	}
 	if f.ClustersHidden && g.hidesPause {
 		const why = "scaletx cannot tell whether its Cluster is paused, as Cluster API before 1.9 sets no Paused condition; grant list and watch on clusters"

@@ -8,7 +8,11 @@ import (
 
 const surplus = "the MachineSet has more Machines than replicas, and has yet to choose among them"
 
-const awaitsMachine = "a replica has no Machine yet; it is given back once that appears, as this platform could otherwise remove a working one in its place"
+const (
+	awaitsMachine  = "a replica has no Machine yet; it is given back once that appears, as this platform could otherwise remove a working one in its place"
+	awaitsInstance = "a replica has no instance; it is not given back, as the MachinePool's provider could start one just then and remove a working one; " +
+		"mend what keeps that provider from starting it"
+)
 
 // decrement lowers replicas for the named victims and the owed slots, once the
 // platform is sure to pick them. Both go in one write, since their marks tie.
@@ -28,6 +32,9 @@ func (p *plan) decrement() {
 		// The controller retries a refused create at times that we cannot know. Were one to succeed just as we
 		// give its replica back, the controller could remove any Machine. So we wait for that Machine, and mark it.
 		p.step.Blocked, p.step.Overdue = awaitsMachine, p.reached(owed[0].Grow.Deadline)
+		if p.Group.Pool {
+			p.step.Blocked = awaitsInstance
+		}
 		owed = slices.DeleteFunc(owed, func(s Slot) bool { return s.Machine == nil })
 	}
 	if shrink.lowered() || shrink.Open() && !p.ownsShrink() || len(owed) == 0 && !shrink.Open() {

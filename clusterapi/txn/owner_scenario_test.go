@@ -99,6 +99,21 @@ var ownerScenarios = map[string]func(*world){
 		w.wait(minute)
 		w.join("c")
 	},
+	"rollback-keeps-a-replica-that-a-stalled-update-has-filled": func(w *world) {
+		w.startRollingUpdate()
+		w.provision("x")
+		w.create("c", "surge")
+		w.fail(txn.Quota, "c")
+		w.machine("surge").Joined = true
+		w.wait(5 * minute)
+	},
+	"rollback-in-a-pool-waits-for-the-instance": func(w *world) {
+		w.Group.Pool, w.Group.Indiscriminate = true, true
+		w.resize("up", 1)
+		w.wait(time.Hour)
+		w.create("c")
+		w.join("c")
+	},
 	"rollback-marks-a-machine-that-comes-after-its-decrement": func(w *world) {
 		w.resize("up", 1)
 		w.wait(minute)

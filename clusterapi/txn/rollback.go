@@ -78,20 +78,29 @@ func (p *plan) collect() {
 	}))
 }
 
-// keepJoined stops owing the replicas whose Machines have joined, while an OnDelete rollout keeps them from being given back.
-// Such a rollout may last for good, and a working Machine must not wait for its end with a delete mark on.
+// keepJoined stops owing the replicas that working Machines have filled, while a rollout keeps them from being given back.
+// A rollout may last for good, and a working Machine must not wait for its end with a delete mark on.
 func (p *plan) keepJoined() {
-	if p.Group.Rollout == "" || p.Group.RollingUpdate {
+	owed := p.slots(func(s Slot) bool { return s.Grow.Owed && !s.paused() })
+	if p.Group.Rollout == "" || len(owed) == 0 {
 		return
 	}
-	joined := p.slots(func(s Slot) bool {
-		return s.Grow.Owed && s.Machine != nil && s.Machine.Joined && !s.Machine.Donor && !s.paused()
-	})
-	for _, s := range joined {
-		p.release(s.Grow.ID)
-		p.edit(Unmark, s.Machine, "")
+	joined := func(s Slot) bool { return s.Machine != nil && s.Machine.Joined }
+	var kept []Slot
+	switch filled := p.working() + length(owed) - p.replicas; {
+	case !p.Group.RollingUpdate:
+		kept = slices.DeleteFunc(owed, func(s Slot) bool { return !joined(s) || s.Machine.Donor })
+	case filled > 0 && p.reached(owed[0].Grow.Deadline):
+		// The update has made as many Machines work as there are replicas, so it would answer a lower count by removing one of them.
+		kept = slices.Concat(slices.DeleteFunc(slices.Clone(owed), func(s Slot) bool { return !joined(s) }), slices.DeleteFunc(owed, joined))
+		kept = kept[:min(filled, length(kept))]
 	}
-	if len(joined) > 0 {
+	for _, s := range kept {
+		if p.release(s.Grow.ID); s.marked() {
+			p.edit(Unmark, s.Machine, "")
+		}
+	}
+	if len(kept) > 0 {
 		p.recount()
 	}
 }

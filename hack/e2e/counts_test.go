@@ -113,7 +113,7 @@ func TestMachineSetThatKeepsErroringStillShrinks(t *testing.T) {
 }
 
 func TestPoolWhoseListIsFrozenGivesNothingBack(t *testing.T) {
-	g, e := oneGroup(t, rig.GroupSpec{Kind: machineapi.MachinePool, Cloud: rig.Cloud{Quota: new(1), NotReady: true}, Light: true, Annotations: waits("join-timeout", "5s")})
+	g, e := oneGroup(t, rig.GroupSpec{Kind: machineapi.MachinePool, Cloud: rig.Cloud{Quota: new(1), NotReady: true}, Light: true, Annotations: waits("join-timeout", "5s", "scale-down", "any")})
 	e.grow(g, 2)
 	eventually(t, func(context.Context) error {
 		s, _ := e.Status(g.ID)

@@ -54,7 +54,7 @@ func TestPoolWithoutMachines(t *testing.T) {
 	check(t, ca.increase(g, 2))
 	ids := ca.runs(g, 2)
 
-	// A rollback gives back only the replica that has no instance.
+	// A replica that has no instance stays owed until the owner lets the provider choose which instance goes.
 	g.SetCloud(rig.Cloud{NoHosts: true})
 	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/join-timeout":"2s"}}}`))
 	until(t, "the shorter timeout", func() bool { now, _ := e.Group(g.ID); return now.JoinTimeout == 2*time.Second })
@@ -62,8 +62,12 @@ func TestPoolWithoutMachines(t *testing.T) {
 	ca.loopUntil(g, "the replica to time out", func(s seen) bool { return len(s.failed()) == 1 })
 	_, err := ca.NodeGroupDecreaseTargetSize(t.Context(), &pb.NodeGroupDecreaseTargetSizeRequest{Id: g.ID.String(), Delta: -3})
 	check(t, err)
-	g.went(0, 2, 3, 2)
-	equal(t, "the instances", ca.runs(g, 2), ids)
+	until(t, "the rollback to say what it waits for", func() bool {
+		s, _ := e.Status(g.ID)
+		return strings.Contains(s.Blocked, "could start one just then and remove a working one")
+	})
+	ca.loopUntil(g, "the target to leave out the owed replica", func(s seen) bool { return s.target == 2 })
+	g.went(0, 2, 3)
 
 	node := &pb.ExternalGrpcNode{ProviderID: ids[0]}
 	equal(t, "the minimum, so that nothing is drained", ca.groupOf(node).GetMinSize(), 2)
@@ -81,6 +85,8 @@ func TestPoolWithoutMachines(t *testing.T) {
 	failsWith(t, ca.delete(t.Context(), g, node), nil, `scaletx.dev/scale-down is "off"`)
 
 	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/scale-down":"any"}}}`))
+	g.went(0, 2, 3, 2)
+	equal(t, "the instances", ca.runs(g, 2), ids)
 	until(t, "the core to be let scale down", func() bool { ca.loop(); return ca.groupOf(node).GetMinSize() == 0 })
 	check(t, ca.delete(t.Context(), g, node))
 	equal(t, "the instances", ca.runs(g, 1), ids[1:])

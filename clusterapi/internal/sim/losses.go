@@ -12,10 +12,9 @@ type Cause string
 
 // A loss of any other cause breaks a promise, as does any loss of a Machine on Cluster API.
 const (
-	StaleCache       Cause = "the controller's cache lacked our mark"
-	MachineAppeared  Cause = "a Machine was made after our last read"
-	InstanceAppeared Cause = "an instance came up after our last read"
-	unexplained      Cause = "no known cause"
+	StaleCache      Cause = "the controller's cache lacked our mark"
+	MachineAppeared Cause = "a Machine was made after our last read"
+	unexplained     Cause = "no known cause"
 	// These two are counted, and are no bystanders. The other writer's decrement would have taken a Machine
 	// without us, and a Machine that joins just as its own replica is given back is the one that was meant.
 	theirOwn   Cause = "(another writer's own decrement, beside one of ours)"
@@ -57,7 +56,7 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		cause := w.causeOf(m)
 		w.count(g, cause)
 		w.outcome.Bystanders++
-		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.echoes && !g.pool {
+		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.echoes {
 			w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named (%s)", g.ID.Name, m.Name, cause)
 		}
 	}
@@ -67,8 +66,6 @@ func (w *World) causeOf(lost *Object) Cause {
 	g := lost.Group
 	all := g.Machines()
 	switch {
-	case g.pool && slices.ContainsFunc(all, func(m *Object) bool { return m.Works() && m.instance.joined > g.decided-time.Second }):
-		return InstanceAppeared
 	case g.pool:
 		return unexplained
 	case slices.ContainsFunc(all, func(m *Object) bool {

@@ -266,6 +266,8 @@ func (g *Group) rolledBack() bool {
 	switch {
 	case o.notReady:
 		return true // The pool's list of instances is frozen.
+	case g.pool && len(o.listed) > 0 && g.cloud != none:
+		return true // The pool's provider could start an instance at any time, and then remove any.
 	case g.onDelete && g.rolling():
 		return true // A decrement would fall on an old MachineSet.
 	case g.world.indiscriminate() && g.working() > 0 && (g.cloud == refusal || g.rolling()):
