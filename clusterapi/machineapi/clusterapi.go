@@ -17,7 +17,7 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 	m.Echoes = !strings.HasSuffix(u.GetAPIVersion(), "/v1beta1")
 	m.State.Unobserved = provesGeneration(u) && max(wire.Status.ObservedGeneration, status.observed()) < u.GetGeneration()
 	m.infraMissing = slices.ContainsFunc(status.conditions("InfrastructureReady", metav1.ConditionFalse), func(c condition) bool {
-		return c.Reason == "DoesNotExist" || c.Reason == "Deleted"
+		return c.Reason == "ObjectDoesNotExist" || c.Reason == "ObjectDeleted"
 	})
 	m.Infrastructure = wire.Infrastructure.ref()
 	m.State.Ready = is("NodeReady", metav1.ConditionTrue)

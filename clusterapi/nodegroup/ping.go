@@ -121,8 +121,9 @@ func (g *group) answerPing() {
 		if !found || view.Group.Paused != "" {
 			return
 		}
-		// A provider also selects groups that it leaves alone, such as those of the other autoscaler.
-		if _, open := unfinished(view); !open && !e.config.OnDemand && (!e.config.scales(s) || e.foreign(s)) {
+		// A provider also selects groups that it leaves alone, such as those of the other autoscaler or of another cluster.
+		atWork := e.config.scales(s) && !e.foreign(s) && (!e.config.Claims || view.Group.Enrolled)
+		if _, open := unfinished(view); !open && !atWork && !e.config.OnDemand {
 			return
 		}
 		if _, err := e.unping(ctx, p); err != nil && ctx.Err() == nil {

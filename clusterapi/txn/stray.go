@@ -91,10 +91,11 @@ func (p *plan) reuse(fresh []Claim) (rest []Claim) {
 }
 
 // refills counts the vacancies that no grow has, and for which a Machine is to be expected soon.
+// A Machine that is deleting holds its replacement up, and Cluster API takes 20 s for even a quick drain.
 func (p *plan) refills() int32 {
 	n := p.unowned()
 	for _, m := range p.occupants() {
-		if n > 0 && p.reached(m.Deleted.Add(deletionWait)) {
+		if n > 0 && p.reached(m.Deleted.Add(refillWait)) {
 			n--
 		}
 	}

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/utils/clock"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -73,13 +76,20 @@ func TestAgesAreMeasuredOnTheAPIServersClock(t *testing.T) {
 func TestRestartResetsNoClockAndARetryDoesNotStack(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
-	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "15s", "hold-grace", "1h")})
+	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "5m", "hold-grace", "1h")})
 	ca, e := serve(t, c, "")
 	check(t, ca.increase(g, 2))
-	ca.loopUntil(g, "both replicas to fail", func(s seen) bool { return len(s.failed()) == 2 })
+	g.until("the cloud to refuse both Machines", func(s rig.State) bool {
+		return len(s.Machines) == 2 && !slices.ContainsFunc(s.Machines, func(m clusterv1.Machine) bool {
+			return !strings.Contains(fmt.Sprint(m.Status.Conditions), "Quota exceeded")
+		})
+	})
 	e.stop()
 
-	ca, _ = serve(t, c, "")
+	// The next process starts when the error has lasted for longer than its wait.
+	later := &skippingClock{}
+	later.skipped.Store(int64(6 * time.Minute))
+	ca, _ = serveWith(t, c, "", nodegroup.Config{Clock: later})
 	failsWith(t, ca.increase(g, 5), nil, "backing off", "Quota exceeded")
 	equal(t, "the failures that the next process knows of", len(ca.loop()[g.ID.String()].failed()), 2)
 	g.went(0, 2)

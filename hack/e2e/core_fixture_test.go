@@ -38,7 +38,12 @@ func dial(t testing.TB, address string) core {
 // serve runs the provider in the test's own process.
 func serve(t testing.TB, c *rig.Cluster, user string) (core, *engine) {
 	t.Helper()
-	e := startEngine(t, c, user, autoscaler.EngineConfig(nodegroup.Config{}, 15*time.Minute))
+	return serveWith(t, c, user, nodegroup.Config{})
+}
+
+func serveWith(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config) (core, *engine) {
+	t.Helper()
+	e := startEngine(t, c, user, autoscaler.EngineConfig(config, 15*time.Minute))
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socketPath(t))
 	check(t, err)
 	server := autoscaler.NewServer(e.term, e.Engine)
