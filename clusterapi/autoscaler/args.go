@@ -24,12 +24,14 @@ const (
 	flagQPS           = "kube-client-qps"
 	flagBurst         = "kube-client-burst"
 	flagProvisionTime = "max-node-provision-time"
+	flagRenewDeadline = "leader-elect-renew-deadline"
+	flagRetryPeriod   = "leader-elect-retry-period"
 )
 
 var (
 	// consumedFlags are for the provider alone. The stock binary gets ours in their place.
 	consumedFlags = []string{flagProvider, flagCloudConfig, flagAuthoritative, flagDiscovery, flagKubeconfig}
-	sharedFlags   = []string{flagQPS, flagBurst, flagProvisionTime}
+	sharedFlags   = []string{flagQPS, flagBurst, flagProvisionTime, flagRenewDeadline, flagRetryPeriod}
 )
 
 // Flag is a flag of cluster-autoscaler that also sets up the provider.
@@ -46,6 +48,8 @@ func ProviderFlags() []Flag {
 		{Name: flagAuthoritative, Usage: "Without --cloud-config, the management cluster is the pod's own.", Boolean: true},
 		{Name: flagDiscovery, Usage: "Which groups to scale: clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE. It may be repeated."},
 		{Name: flagProvisionTime, Usage: "The value that cluster-autoscaler has. By default 15m."},
+		{Name: flagRenewDeadline, Usage: "The value that cluster-autoscaler has. By default 10s."},
+		{Name: flagRetryPeriod, Usage: "The value that cluster-autoscaler has. By default 2s."},
 		{Name: flagQPS, Usage: "Requests a second to each cluster. By default there is no limit."},
 		{Name: flagBurst, Usage: "The burst for that limit. By default 10."},
 	}
@@ -117,13 +121,26 @@ type settings struct {
 	qps                     float32
 	burst                   int
 	provisionTime           time.Duration
+	// renewDeadline and retryPeriod add up to the time for which a core that has lost its lease may still run.
+	renewDeadline, retryPeriod time.Duration
+}
+
+// resignTime allows a few seconds more than that, for the core to exit.
+func (s settings) resignTime() time.Duration { return s.renewDeadline + s.retryPeriod + 3*time.Second }
+
+func positiveDuration(into *time.Duration) func(string) bool {
+	return func(text string) bool {
+		d, err := time.ParseDuration(text)
+		*into = d
+		return err == nil && d > 0
+	}
 }
 
 func (l commandLine) settings() (settings, error) {
 	if l.incomplete != "" {
 		return settings{}, fmt.Errorf("--%s has no value; write --%[1]s=VALUE", l.incomplete)
 	}
-	s := settings{provisionTime: 15 * time.Minute}
+	s := settings{provisionTime: 15 * time.Minute, renewDeadline: 10 * time.Second, retryPeriod: 2 * time.Second}
 	s.kubeconfig, _ = l.last(flagKubeconfig)
 	s.cloudConfig, _ = l.last(flagCloudConfig)
 	for _, f := range []struct {
@@ -145,11 +162,9 @@ func (l commandLine) settings() (settings, error) {
 			s.burst = n
 			return err == nil && n >= 0
 		}},
-		{flagProvisionTime, "a positive duration with its unit, such as 15m", func(text string) bool {
-			d, err := time.ParseDuration(text)
-			s.provisionTime = d
-			return err == nil && d > 0
-		}},
+		{flagProvisionTime, "a positive duration with its unit, such as 15m", positiveDuration(&s.provisionTime)},
+		{flagRenewDeadline, "a positive duration with its unit, such as 10s", positiveDuration(&s.renewDeadline)},
+		{flagRetryPeriod, "a positive duration with its unit, such as 2s", positiveDuration(&s.retryPeriod)},
 	} {
 		if text, given := l.last(f.name); given && !f.parse(text) {
 			return settings{}, fmt.Errorf("--%s is %q: write %s", f.name, text, f.fix)

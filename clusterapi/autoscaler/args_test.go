@@ -49,6 +49,16 @@ func TestBadFlagIsNamedWithItsValue(t *testing.T) {
 	}
 }
 
+func TestRestAfterAStallOutlastsTheCoresLeaderElection(t *testing.T) {
+	// The second pair is what OpenShift's operator passes.
+	for args, want := range map[string]time.Duration{"": 15 * time.Second, "--leader-elect-renew-deadline=107s --leader-elect-retry-period 26s": 136 * time.Second} {
+		line := split(strings.Fields(args))
+		if s, err := line.settings(); err != nil || s.resignTime() != want || strings.Join(line.passed, " ") != args {
+			t.Errorf("%q: got %s and %v, and the core gets %q; want %s", args, s.resignTime(), err, line.passed, want)
+		}
+	}
+}
+
 func TestTheChartsFiveArrangements(t *testing.T) {
 	for mode, tc := range map[string]struct{ args, workload, management string }{
 		"incluster-incluster":   {"", "", ""},

@@ -128,7 +128,7 @@ func configure(line commandLine) (nodegroup.Config, error) {
 	if err != nil {
 		return config, err
 	}
-	config.Selectors = s.selectors
+	config.Selectors, config.ResignTime = s.selectors, s.resignTime()
 	if config.Workload, err = kubeconfig.Load("--"+flagKubeconfig, s.kubeconfig); err != nil {
 		return config, err
 	}

@@ -1,10 +1,13 @@
 package karpenter
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
@@ -22,10 +25,39 @@ func (p *provider) launchTime(claim *karpv1.NodeClaim) time.Duration {
 // Nothing records when it got there, so that is estimated. A Machine that the claim has gets its full time in any case.
 func inheritedDeadline(claim *karpv1.NodeClaim, tried int, g *nodegroup.Group) time.Time {
 	deadline := claim.CreationTimestamp.Add(time.Duration(tried+1) * g.JoinTimeout)
-	for _, m := range g.Machines {
-		if due := m.Created.Add(g.JoinTimeout); m.Claim == string(claim.UID) && due.After(deadline) {
-			deadline = due
-		}
+	if due := machineDeadline(claim, g); due.After(deadline) {
+		return due
 	}
 	return deadline
+}
+
+// machineDeadline is how long the group's owner allows the claim's Machine as of now, or zero if the claim has none.
+func machineDeadline(claim *karpv1.NodeClaim, g *nodegroup.Group) time.Time {
+	for _, m := range g.Machines {
+		if m.Claim == string(claim.UID) && !m.Leaving {
+			return slices.MaxFunc([]time.Time{m.Created.Add(g.JoinTimeout), m.AllowedUntil}, time.Time.Compare)
+		}
+	}
+	return time.Time{}
+}
+
+// untilOverdue returns a context that ends launchMargin after the deadline, since a paused group, or one whose API
+// server is down, gives no answer. If the owner has allowed the claim's Machine more time by then, it waits for that too.
+func (p *provider) untilOverdue(core context.Context, claim *karpv1.NodeClaim, group nodegroup.ID, deadline time.Time) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(core)
+	p.host.Go(func() {
+		for {
+			if host.Sleep(p.host, max(deadline.Sub(p.host.Now()), 0)+launchMargin, ctx.Done()); ctx.Err() != nil {
+				return
+			}
+			g, _ := p.engine.Group(group)
+			due := machineDeadline(claim, &g)
+			if !due.After(deadline) {
+				cancel(context.DeadlineExceeded)
+				return
+			}
+			deadline = due
+		}
+	})
+	return ctx, func() { cancel(nil) }
 }

@@ -141,11 +141,8 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 	if inherited {
 		deadline = inheritedDeadline(l.claim, len(l.tried), o.Group)
 	}
-	// A paused group, or one whose API server is down, gives no answer. A claim that is already late still gets a moment.
-	bounded := func() (context.Context, context.CancelFunc) {
-		return l.host.WithTimeout(core, max(deadline.Sub(l.host.Now()), 0)+launchMargin)
-	}
-	ctx, cancel := bounded()
+	// A claim that is already late still gets a moment.
+	ctx, cancel := l.host.WithTimeout(core, max(deadline.Sub(l.host.Now()), 0)+launchMargin)
 	defer cancel()
 	// current is when our copy of the claim was last known to be so.
 	var current time.Time
@@ -181,7 +178,7 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 				return nodegroup.Machine{}, err
 			}
 		}
-		ctx, cancel := bounded()
+		ctx, cancel := l.untilOverdue(core, l.claim, o.ID, deadline)
 		m, err := l.engine.Provision(ctx, o.ID, claim)
 		if cancel(); !errors.Is(err, nodegroup.ErrStalled) {
 			return m, err

@@ -3,6 +3,7 @@ package machineapi
 import (
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,6 +20,9 @@ func clusterAPIMachine(m *Machine, u *unstructured.Unstructured, wire wireMachin
 	m.infraMissing = slices.ContainsFunc(status.conditions("InfrastructureReady", metav1.ConditionFalse), func(c condition) bool {
 		return c.Reason == "ObjectDoesNotExist" || c.Reason == "ObjectDeleted"
 	})
+	if ready := status.conditions("InfrastructureReady", metav1.ConditionTrue); len(ready) > 0 && !m.State.Joined {
+		m.provisioned, _ = time.Parse(time.RFC3339, ready[0].LastTransitionTime) // A time that is missing grants nothing.
+	}
 	m.Infrastructure = wire.Infrastructure.ref()
 	m.State.Ready = is("NodeReady", metav1.ConditionTrue)
 	m.disconnected = slices.ContainsFunc(status.conditions("NodeReady", metav1.ConditionUnknown), func(c condition) bool {

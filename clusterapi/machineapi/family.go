@@ -92,6 +92,7 @@ func (f Family) State(now time.Time) (txn.Group, []txn.Machine) {
 		machines[i].Outdated = m.Set != r.current.owner()
 		machines[i].Exempt = cmp.Or(m.State.Exempt, r.notRefilled(m))
 		machines[i].Covered = f.covered(m)
+		machines[i].AllowedUntil = f.allowedUntil(m)
 		for _, set := range f.Sets {
 			if tie := set.tie(m, now); tie != "" && m.Set == set.owner() {
 				machines[i].Tie, machines[i].Rank = tie, txn.RankMarked
@@ -116,6 +117,20 @@ func (f Family) stuck(set *Scalable) string {
 		return fmt.Sprintf("each reconcile of MachineSet %s ends in an error; see the log of its controller", set.Name)
 	}
 	return ""
+}
+
+// allowedUntil returns how long the MachineHealthChecks wait for a Machine's Node, or zero if that is no later than
+// joinTimeout says. They count from when its instance was ready, which on bare metal can be long after its creation.
+func (f Family) allowedUntil(m *Machine) (until time.Time) {
+	if m.provisioned.IsZero() || f.Group.Settings.Waits.JoinTimeout != 0 {
+		return until
+	}
+	for _, h := range f.HealthChecks {
+		if end := m.provisioned.Add(h.startupTimeout); h.startupTimeout > 0 && end.After(until) && h.covers(f.Group.Cluster, m.labels) {
+			until = end
+		}
+	}
+	return until
 }
 
 // joinTimeout returns the longest time that the group, or a MachineHealthCheck that covers it, gives a new

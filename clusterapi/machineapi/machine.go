@@ -3,6 +3,7 @@ package machineapi
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,6 +34,8 @@ type Machine struct {
 	disconnected bool
 	// infraMissing is set if the platform cannot find its InfraMachine.
 	infraMissing bool
+	// provisioned is when the instance of a Machine that has not joined became ready, or zero.
+	provisioned time.Time
 }
 
 // rankUnhealthy is between the ranks of a healthy Machine and a marked one.

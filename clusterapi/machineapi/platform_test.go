@@ -155,6 +155,20 @@ func TestWhatExemptsAMachineFromRecovery(t *testing.T) {
 	}
 }
 
+func TestHealthCheckCountsFromWhenTheInstanceWasReady(t *testing.T) {
+	m := clientOf(t, clusterAPIGroup).parseMachine(object(t, `status: {conditions: [{type: InfrastructureReady, status: "True", lastTransitionTime: "2030-01-01T00:40:00Z"}]}`))
+	check := parseHealthCheck(object(t, "spec: {checks: {nodeStartupTimeoutSeconds: 3600}}"))
+	set := &Scalable{Replicas: 1}
+	f := Family{Group: set, Sets: []*Scalable{set}, Machines: []*Machine{m}, HealthChecks: []*HealthCheck{check}}
+	if _, machines := f.State(time.Time{}); !machines[0].AllowedUntil.Equal(time.Date(2030, 1, 1, 1, 40, 0, 0, time.UTC)) {
+		t.Errorf("the Machine is allowed until %s, want an hour after its instance was ready", machines[0].AllowedUntil)
+	}
+	set.Settings.Waits.JoinTimeout = time.Minute
+	if _, machines := f.State(time.Time{}); !machines[0].AllowedUntil.IsZero() {
+		t.Errorf("the Machine is allowed until %s, although the group has its own join timeout", machines[0].AllowedUntil)
+	}
+}
+
 func TestOnlyAMachineThatWouldBeMadeAgainMayBeReplaced(t *testing.T) {
 	for name, tc := range map[string]struct {
 		change func(f *Family)

@@ -15,6 +15,8 @@ type rollout struct {
 	onDelete bool
 	// live counts the Machines of the current set that are not deleting.
 	live int32
+	// leaving counts the Machines of the other sets that are deleting, and that still take up a replica of the MachineDeployment.
+	leaving int32
 }
 
 func (f Family) rollout() rollout {
@@ -26,6 +28,9 @@ func (f Family) rollout() rollout {
 	for _, set := range f.Sets {
 		if set != r.current && (set.Replicas > 0 || f.liveIn(set) > 0) {
 			r.old = append(r.old, set)
+		}
+		if set != r.current {
+			r.leaving += max(0, f.countedIn(set)-max(set.Replicas, f.liveIn(set)))
 		}
 	}
 	slices.SortFunc(r.old, func(a, b *Scalable) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.Name, b.Name)) })
@@ -67,7 +72,7 @@ func (r rollout) caughtUp(replicas int32) bool {
 		// A rolling update has more or fewer replicas in all, within its surge and its unavailability.
 		return r.current.Replicas <= replicas
 	}
-	return total == replicas
+	return total <= replicas && total+r.leaving >= replicas
 }
 
 // notRefilled says why deleting m would not bring a Machine of the current template, or "".

@@ -71,7 +71,7 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 			c.attempted = true
 		}
 	}
-	g.expected.sending(w.Ledger, g.engine.config.Caller)
+	refused := g.expected.sending(w.Ledger, g.engine.config.Caller)
 	g.mu.Unlock()
 
 	before := live.Group
@@ -102,6 +102,11 @@ func (g *group) write(ctx context.Context, live *machineapi.Live, step txn.Step,
 	}
 
 	g.unconfirmed = &unconfirmed{write: w, notes: step.Notes}
+	if apierrors.IsConflict(err) || refusal(err) {
+		g.mu.Lock()
+		refused()
+		g.mu.Unlock()
+	}
 	if apierrors.IsConflict(err) {
 		return err
 	}

@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,6 +28,9 @@ type Config struct {
 	// Caller names the owner of this engine's transactions. An engine finishes
 	// those of its own name, so at most one of a name may lead a group at a time.
 	Caller string
+	// ResignTime is how long the caller's leader election may take to end a process that wakes without its lease.
+	// After a stall, the engine takes no step for that long, or for [txn.ResignTime] if that is longer.
+	ResignTime time.Duration
 	// HoldFailures keeps a failed replica, for a grace period, until the caller
 	// removes it with Shrink or Withdraw.
 	HoldFailures bool

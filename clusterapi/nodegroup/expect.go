@@ -46,11 +46,20 @@ func indexOf(list []expectation, id string) int {
 	return slices.IndexFunc(list, func(e expectation) bool { return e.id == id })
 }
 
-// sending notes the transactions that a write closes, before it is sent. It needs the mutex.
-func (x *expectations) sending(l txn.Ledger, caller string) {
+// sending notes the transactions that a write closes, before it is sent. It returns a function
+// that takes the note back, for a write that is known not to have landed. Both need the mutex.
+func (x *expectations) sending(l txn.Ledger, caller string) (refused func()) {
 	staying := ownTransactions(l, caller)
-	for i := range x.open {
-		x.open[i].closing = x.open[i].closing || indexOf(staying, x.open[i].id) < 0
+	var closed []string
+	for i, e := range x.open {
+		if !e.closing && indexOf(staying, e.id) < 0 {
+			x.open[i].closing, closed = true, append(closed, e.id)
+		}
+	}
+	return func() {
+		for i, e := range x.open {
+			x.open[i].closing = e.closing && !slices.Contains(closed, e.id)
+		}
 	}
 }
 

@@ -100,7 +100,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
 	v := txn.View{Ledger: f.Group.Ledger()}
 	v.Group, v.Machines = f.State(now)
-	v.Group.Unseen = e.unseen(f.Group)
+	v.Group.Unseen = e.unseen(f.Group, v.Machines)
 	if target := e.config.Target; target != nil {
 		v.Group.Min, v.Group.Max = max(v.Group.Min, *target), min(v.Group.Max, *target)
 	}

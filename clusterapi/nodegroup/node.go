@@ -15,6 +15,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // startupTime is how long a new Node that is not Ready counts as starting.
@@ -136,7 +137,7 @@ func (e *Engine) foreign(s *machineapi.Scalable) bool {
 }
 
 // unseen says why the Nodes that we watch may not be those of a group's Cluster, or returns "".
-func (e *Engine) unseen(s *machineapi.Scalable) string {
+func (e *Engine) unseen(s *machineapi.Scalable, machines []txn.Machine) string {
 	if !s.InCluster() || e.nodes.has(byCluster, s.Namespace+"/"+s.Cluster) {
 		return ""
 	}
@@ -145,7 +146,13 @@ func (e *Engine) unseen(s *machineapi.Scalable) string {
 	c := e.config
 	autoscaler := c.Claims || c.Scales != nil && !c.OnDemand
 	if !e.nodes.has(byCluster, anyCluster) && (autoscaler || c.Workload.Host != c.Management.Host) {
-		return ""
+		// That cannot be so for the groups of two Clusters. They are looked through only when a Machine's fate depends on it.
+		rival := func(other *machineapi.Scalable) bool {
+			return (other.Namespace != s.Namespace || other.Cluster != s.Cluster) && e.selects(other) && c.scales(other)
+		}
+		if !slices.ContainsFunc(machines, func(m txn.Machine) bool { return !m.Joined }) || !slices.ContainsFunc(e.scalables(), rival) {
+			return ""
+		}
 	}
 	return "scaletx sees no Node of Cluster " + s.Cluster + ", so the Machine may have one; give scaletx that cluster's kubeconfig as its workload cluster"
 }

@@ -70,6 +70,8 @@ func (g *Group) Failed() (n int32) {
 type Machine struct {
 	Name, UID string
 	Created   time.Time
+	// AllowedUntil, unless it is zero, is how long a MachineHealthCheck waits for its Node. It may be past the group's JoinTimeout.
+	AllowedUntil time.Time
 	// ProviderID is spelled as the Node spells it, once there is one.
 	ProviderID string
 	// Joined is set once the Machine has had a Node.
@@ -239,7 +241,7 @@ const maxVacancies = 20_000
 func (e *Engine) describe(m txn.Machine) Machine {
 	out := Machine{
 		Name: m.Name, UID: m.UID, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, StandIn: m.StandIn, Leaving: m.Deleting(),
-		Claim: m.Claim, Claimant: m.Claimant, Labelled: m.Labelled, Outdated: m.Outdated,
+		Claim: m.Claim, Claimant: m.Claimant, Labelled: m.Labelled, Outdated: m.Outdated, AllowedUntil: m.AllowedUntil,
 	}
 	if n := e.nodes.get("", m.Node); n != nil {
 		out.Node = &Node{Name: n.Name, Lesson: n.lesson}

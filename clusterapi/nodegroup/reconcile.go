@@ -156,7 +156,7 @@ func (g *group) steps(ctx context.Context) (txn.Step, error) {
 // rest holds back a process that has stood still, until leader election would have ended it. Its successor
 // has the same name, so it would take that one's transactions for its own, and undo those that it has no request for.
 func (g *group) rest() (_ txn.Step, resting bool) {
-	if left := txn.ResignTime - g.engine.host.Awake(); left > 0 {
+	if left := max(txn.ResignTime, g.engine.config.ResignTime) - g.engine.host.Awake(); left > 0 {
 		return txn.Step{Wake: g.now().Add(left), Blocked: "scaletx has stood still, and may no longer lead"}, true
 	}
 	return txn.Step{}, false

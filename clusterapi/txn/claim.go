@@ -71,7 +71,7 @@ func (p *plan) serveClaims() {
 
 // watch fails a bound claim whose Machine has failed or is late.
 func (p *plan) watch(c Claim, m *Machine, s Slot) {
-	c.Deadline = later(c.Deadline, m.Created.Add(p.Group.JoinTimeout))
+	c.Deadline = later(later(c.Deadline, m.AllowedUntil), m.Created.Add(p.Group.JoinTimeout))
 	if s.Machine == nil && !m.Joined && !m.Ready && !m.Paused && p.Doubt(m) == "" {
 		s.Failure, s.FailsAt = p.Verdict(m, p.Process.Policy, c.Deadline)
 	}
@@ -191,7 +191,8 @@ func (p *plan) leave(c Claim, slots map[string]Slot, returning bool) {
 		}
 		// Its grow has committed. The Machine keeps the label, and goes as an orphan.
 	}
-	undoing := returning || len(p.slots(Slot.GivenUp)) > 0
+	// A replica that waits for its Machine may wait for long, and must not keep the claim from another group.
+	undoing := returning || len(p.slots(func(s Slot) bool { return s.GivenUp() && (s.Machine != nil || !p.exposed()) })) > 0
 	switch {
 	case p.dirty:
 	case !undoing || !c.Counted && m == nil && c.Failure.Class == "":

@@ -70,6 +70,7 @@ func (v *View) verdict(g Grow, m *Machine) (Failure, time.Time) {
 
 // Verdict returns how and when a Machine that has not joined fails: by its fault, or else at the deadline.
 func (v *View) Verdict(m *Machine, policy Policy, deadline time.Time) (Failure, time.Time) {
+	deadline = later(deadline, m.AllowedUntil)
 	if wait, terminal := policy.wait(m.Fault.Class); terminal {
 		if due := v.Since(m.FaultSeen).Add(wait); due.Before(deadline) {
 			return m.Fault, due

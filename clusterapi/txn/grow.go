@@ -65,7 +65,7 @@ func (p *plan) mayRetry(r Resize) bool {
 func (p *plan) admission(claims bool) error {
 	failed := p.slots(func(s Slot) bool { return s.Failed(p.now) && !s.Grow.Owed })
 	failing := p.slots(func(s Slot) bool {
-		return s.Machine != nil && !s.GivenUp() && s.Failure.Class != "" && s.Failure.Class != Timeout
+		return s.Machine != nil && !s.GivenUp() && s.Failure.Class != "" && s.Failure.Class != Timeout && s.FailsAt.Before(p.now.Add(verdictWait))
 	})
 	shrink := p.draft.Shrink
 	switch {

@@ -46,6 +46,7 @@ func Next(v View, now time.Time) Step {
 	p.giveUpFailed()
 	p.collect()
 	p.keepJoined()
+	p.writeOff()
 	p.serveClaims()
 	p.verify()
 	p.markNewcomers()

@@ -60,6 +60,30 @@ var ownerScenarios = map[string]func(*world){
 		w.resize("retry", 2)
 		w.wait(11 * second)
 	},
+	"grow-does-not-wait-for-a-distant-verdict": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.fail(txn.Error, "c")
+		w.resize("more", 1)
+	},
+	"grow-gets-the-time-that-a-health-check-counts-from-its-instance": func(w *world) {
+		w.resize("up", 1)
+		w.create("c")
+		w.wait(10 * minute)
+		w.each("get an instance", []string{"c"}, func(m *txn.Machine) { m.AllowedUntil = w.now.Add(time.Hour) })
+		w.wait(time.Hour)
+	},
+	"claim-moves-on-from-a-replica-that-waits-for-its-machine": func(w *world) {
+		w.Group.Indiscriminate = true
+		w.provision("x")
+		w.wait(5 * minute)
+	},
+	"heir-writes-off-a-replica-that-waits-for-its-machine": func(w *world) {
+		w.Group.Indiscriminate = true
+		w.resize("up", 1)
+		w.wait(5 * minute)
+		w.do("clean takes over", func() { w.Process.Heir = true })
+	},
 	"grow-gets-the-time-that-its-owner-adds": func(w *world) {
 		w.resize("up", 1)
 		w.create("c")

@@ -105,6 +105,8 @@ const (
 	createWait = 10 * time.Second
 	// deletionWait is how long a Machine may take to go before a grow gives up the replica that it takes up.
 	deletionWait = 20 * time.Second
+	// verdictWait is how long a new grow waits to learn whether an error lasts. cluster-autoscaler's whole loop waits with it.
+	verdictWait = 15 * time.Second
 	// survivorWait is how long the platform gets to act on a decrement by itself.
 	survivorWait = 2 * time.Second
 	// finishTimeout bounds the wait for a decrement to be allowed, and then to take effect.

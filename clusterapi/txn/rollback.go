@@ -105,6 +105,22 @@ func (p *plan) keepJoined() {
 	}
 }
 
+// writeOff lets an heir close the owed replicas that cannot safely be given back, so that a group can always be cleaned.
+func (p *plan) writeOff() {
+	if !p.Process.Heir || !p.exposed() {
+		return
+	}
+	vacancies := p.slots(func(s Slot) bool { return s.Grow.Owed && s.Machine == nil })
+	if len(vacancies) == 0 {
+		return
+	}
+	p.record(Superseded, vacancies[0].Grow.ID, "replicas stay at %d, of which %d have no Machine; to lower them could cost a working one", p.replicas, len(vacancies))
+	for _, s := range vacancies {
+		p.release(s.Grow.ID)
+	}
+	p.recount()
+}
+
 func (p *plan) oweMore(slots []Slot) {
 	if len(slots) == 0 {
 		return

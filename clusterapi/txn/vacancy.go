@@ -19,11 +19,14 @@ func (v *View) occupants() (list []*Machine) {
 // failUnfillable brings forward the failure of the vacancies for which the platform cannot make a Machine.
 // Their pods can then move on to another group, and need not wait for a Node that nothing is booting.
 func (v *View) failUnfillable(c Census) {
-	// A rollout limits how many Machines there may be, and a controller that is behind has not tried yet.
-	if g := v.Group; c.Vacancies == 0 || g.Pool || g.Paused != "" || g.Rollout != "" || g.Lagging != "" {
+	// A rolling update limits how many Machines there may be, and a controller that is behind has not tried yet.
+	if g := v.Group; c.Vacancies == 0 || g.Pool || g.Paused != "" || g.RollingUpdate || g.Lagging != "" {
 		return
 	}
 	failure, earliest, wait, occupied := v.whyUnfilled(c.Vacancies)
+	if v.Group.Rollout != "" && !occupied {
+		return
+	}
 	for i := range c.Slots {
 		s := &c.Slots[i]
 		if due := later(earliest, v.Since(s.Grow.Started).Add(wait)); s.Machine == nil && due.Before(s.FailsAt) {

@@ -76,6 +76,8 @@ type Machine struct {
 	Deleted time.Time
 	// Finalizers lists what a deleting Machine waits for.
 	Finalizers string
+	// AllowedUntil, unless it is zero, is how long a MachineHealthCheck waits for its Node. That counts from when its instance was ready.
+	AllowedUntil time.Time
 	// Joined is set once the Machine has had a Node.
 	Joined bool
 	// Node and NodeCreated are zero unless the Node can be seen.

@@ -204,3 +204,18 @@ func TestMachineOfAClusterThatCannotBeSeenIsNotJudged(t *testing.T) {
 	g.reports(recovery.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
 	equal(t, "writes", len(proxy.Requests(g.anyWrite)), 0)
 }
+
+// A cluster with no Node may be a group's own before its first Machine has joined, but not that of two Clusters' groups.
+func TestEmptyClusterIsNotTakenForThatOfTwo(t *testing.T) {
+	t.Parallel()
+	empty, unseen := newCluster(t, rig.Separate), newCluster(t, rig.Shared)
+	newGroup(t, empty, rig.GroupSpec{})
+	g := newGroup(t, unseen, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: quickRecovery("join-timeout", "2s")})
+	check(t, g.Patch(t.Context(), `{"spec":{"replicas":1}}`))
+	name := g.until("the Machine", func(s rig.State) bool { return len(s.Machines) == 1 }).Machines[0].Name
+	check(t, unseen.Management.Patch(t.Context(), g.machine(name), `{"spec":{"providerID":"elsewhere://running"}}`))
+
+	e := lead(t, empty, nodegroup.Config{Selectors: []nodegroup.Selector{{Namespace: empty.Name}, {Namespace: unseen.Name}}})
+	g.reports(recovery.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
+	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
+}

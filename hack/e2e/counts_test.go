@@ -60,6 +60,16 @@ func TestGrowBehindADeletionThatHangsNamesItAndEnds(t *testing.T) {
 	equal(t, "the maximum", groups.GetNodeGroups()[0].GetMaxSize(), 0)
 }
 
+func TestGrowBehindADeletionThatHangsInAnOldMachineSet(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{Linger: true}})
+	check(t, g.Patch(t.Context(), `{"spec":{"rollout":{"strategy":{"type":"OnDelete","rollingUpdate":null}}}}`))
+	check(t, g.StartRollout(t.Context()))
+	e.sees(g, "the rollout", func(seen nodegroup.Group) bool { return seen.Rollout != "" })
+	check(t, e.shrink(t.Context(), g, g.first[1]))
+	e.grow(g, 1)
+	g.reports(txn.ScaleUpFailed, g.first[1], "machine.cluster.x-k8s.io")
+}
+
 func TestStockPodMovesOnFromADeletionThatHangs(t *testing.T) {
 	c := stockCluster(t)
 	hung := newGroup(t, c, rig.GroupSpec{Name: "hung", Replicas: 1, Cloud: rig.Cloud{Linger: true}})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -128,6 +129,15 @@ func TestKarpenterReplacesEachNodeOnce(t *testing.T) {
 
 func TestKarpenterKeepsToGroups(t *testing.T) {
 	underOneKarpenter(t, map[string]func(*testing.T, *rig.Cluster){
+		// The Machine boots for more than a minute longer than the group allowed when the claim was made.
+		"moretime": func(t *testing.T, c *rig.Cluster) {
+			g := member(t, c, rig.GroupSpec{Cloud: rig.Cloud{BootDelay: 85 * time.Second}, Annotations: waits("join-timeout", "20s")})
+			app := g.pool(nil)
+			check(t, app.SetPods(t.Context(), 1))
+			slow := g.until("the claim's Machine", func(s rig.State) bool { return len(claimed(s)) == 1 }).Machines[0].Name
+			check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/join-timeout":"1h"}}}`))
+			equal(t, "the pod's node", appRuns(t, app, 1), []string{slow})
+		},
 		"minimum": func(t *testing.T, c *rig.Cluster) {
 			g := member(t, c, rig.GroupSpec{Min: 2, Max: 4})
 			app := g.pool(nil)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -35,7 +36,34 @@ func TestCallerWhoseRecordIsWipedIsToldSo(t *testing.T) {
 	id = e.grow(g, 1)
 	wipe()
 	failsWith(t, e.RollBack(t.Context(), g.ID, id), txn.ErrSuperseded, id)
-	g.went(0, 1, 2)
+
+	// This time the wipe gets in just before the write that would have closed the grow.
+	id = e.grow(g, 1)
+	release := make(chan struct{})
+	closing := e.proxy.Inject(rig.Fault{Match: func(r rig.Request) bool { return g.write(r) && writeName(r) == "replicas=3" }, Times: 1, Hold: release})
+	g.SetCloud(rig.Cloud{})
+	hit(t, closing)
+	wipe()
+	close(release)
+	failsWith(t, e.Await(t.Context(), g.ID), txn.ErrSuperseded, id)
+	g.went(0, 1, 2, 3)
+}
+
+// The trials in replace_test.go race the MachineSet controller. Here it is held back, so that scaletx always has the first move.
+func TestMarkOutlivesAReplacedManifest(t *testing.T) {
+	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
+	kept, victim := g.first[0], g.first[1]
+	allow := refuseDeletions(t, g)
+	check(t, e.shrink(t.Context(), g, victim))
+	_, err := g.Replace(t.Context())
+	check(t, err)
+	eventually(t, func(context.Context) error {
+		s, _ := e.Status(g.ID)
+		equal(t, "marked Machines", marked(g.state()), []string{victim})
+		return says(s.Blocked, "the mark on Machine "+victim+" stays")
+	})
+	allow()
+	g.restsWith(kept)
 }
 
 func TestLedgerFromABackupChangesNothing(t *testing.T) {

@@ -54,6 +54,18 @@ type trialResults struct {
 	longest time.Duration
 }
 
+// moment is when a trial replaces the manifest.
+type moment int
+
+const (
+	// At beforeTheReply the decrement is applied, and scaletx has yet to learn that. Its caller is still asking for the victim.
+	beforeTheReply moment = iota
+	// At atTheNextRead scaletx has read the ledger back, and is about to answer its caller. Only the mark then tells of the victim.
+	atTheNextRead
+)
+
+var moments = []moment{atTheNextRead, beforeTheReply, atTheNextRead, atTheNextRead, atTheNextRead}
+
 // repeat runs trials until this many have hit the window. One that misses it must still remove the right Machine.
 func (r removal) repeat(proxy *rig.Proxy, count int, results *trialResults) {
 	const maxMissesInARow = 20
@@ -68,8 +80,7 @@ func (r removal) repeat(proxy *rig.Proxy, count int, results *trialResults) {
 		victim := pair[1]
 		until(r.t, "both Nodes to be Ready", func() bool { return nodeIsReady(r.node(kept)) && nodeIsReady(r.node(victim)) })
 
-		// In every other trial scaletx learns that its decrement was applied only after the ledger has gone.
-		delay, miss := r.replaceAtTheDecrement(proxy, victim, results.right%2 == 1)
+		delay, miss := r.replaceAtTheDecrement(proxy, victim, moments[results.right%len(moments)])
 		r.restsWithOnly(kept, victim)
 		r.finish()
 		r.restsWithOnly(kept, victim)
@@ -85,9 +96,9 @@ func (r removal) repeat(proxy *rig.Proxy, count int, results *trialResults) {
 	}
 }
 
-// replaceAtTheDecrement starts the removal, and replaces the manifest as soon as the replicas are lowered.
+// replaceAtTheDecrement starts the removal, and replaces the manifest at a moment after the replicas are lowered.
 // It returns an upper bound on the time between the two writes, and the reason if the second missed the window.
-func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, holdReply bool) (delay time.Duration, miss string) {
+func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, at moment) (delay time.Duration, miss string) {
 	decrement := proxy.Intercept(r.writeOf(1))
 	defer decrement.Release()
 	r.start(victim)
@@ -97,13 +108,18 @@ func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, holdRepl
 	if err != nil {
 		r.t.Fatalf("the replicas were not lowered for %s: %v", victim, err)
 	}
-	if !holdReply {
+	held := decrement
+	if at == atTheNextRead {
+		held = proxy.Intercept(r.machineList)
+		defer held.Release()
 		decrement.Release()
+		_, err = held.Wait(ctx)
+		check(r.t, err)
 	}
 	overwritten, err := r.Replace(ctx)
 	delay = time.Since(sent)
 	check(r.t, err)
-	decrement.Release()
+	held.Release()
 
 	equal(r.t, "the replicas when the manifest was replaced", *overwritten.Spec.Replicas, 1)
 	switch {
