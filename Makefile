@@ -117,8 +117,9 @@ soak-rig:
 soak-race:
 	cd hack/e2e && $(RACE_TEST) $(E2E) $(TESTFLAGS)
 
+# One way at a time: on a busy machine the MachineSet mostly chooses before the manifest is replaced.
 soak-replace:
-	cd hack/e2e && SCALETX_SOAK=1 $(GO_TEST) $(E2E) -run=ReplacedManifest $(TESTFLAGS)
+	cd hack/e2e && SCALETX_SOAK=1 $(GO_TEST) $(E2E) -parallel=1 -run='ReplacedManifest' $(TESTFLAGS)
 
 # Five seeds run at a time. Many more, or longer ones, need TESTFLAGS=-timeout=DURATION.
 SEEDS ?= 1,2,3,4,5

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,7 +111,7 @@ func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, at momen
 	}
 	held := decrement
 	if at == atTheNextRead {
-		held = proxy.Intercept(r.machineList)
+		held = proxy.Intercept(r.endOfALiveRead())
 		defer held.Release()
 		decrement.Release()
 		_, err = held.Wait(ctx)
@@ -131,6 +132,17 @@ func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, at momen
 		return delay, fmt.Sprint("the manifest was replaced after ", delay)
 	}
 	return delay, ""
+}
+
+// endOfALiveRead matches the last request of the next live read, which gets the group once more after listing its Machines.
+func (r removal) endOfALiveRead() func(rig.Request) bool {
+	var listed atomic.Bool
+	return func(q rig.Request) bool {
+		if r.machineList(q) {
+			listed.Store(true)
+		}
+		return listed.Load() && q.Verb == "get" && q.Resource == "machinedeployments" && q.Name == r.ID.Name
+	}
 }
 
 // restsWithOnly waits for the victim to go, and fails as soon as the other Machine is being deleted.
