@@ -54,6 +54,7 @@ func (f Family) State(now time.Time) (txn.Group, []txn.Machine) {
 	if f.Cluster != nil && f.Cluster.disconnected || slices.ContainsFunc(f.Machines, func(m *Machine) bool { return m.disconnected }) {
 		state.Blind = "Cluster API cannot reach the workload cluster"
 	}
+	state.Unproven = !state.Pool && slices.ContainsFunc(f.Machines, func(m *Machine) bool { return !m.Echoes })
 	state.Unlisted = f.unlisted(state.Blind)
 	if g.observed < g.Generation {
 		state.Lagging = "the " + string(g.Kind) + " controller has not yet seen the latest change"

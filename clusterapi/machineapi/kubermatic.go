@@ -28,7 +28,7 @@ func errored(m *Machine, wire wireMachine) []cloudError {
 	if wire.Status.ErrorReason == "" && wire.Status.ErrorMessage == "" {
 		return nil
 	}
-	m.State.Rank = txn.RankMarked
+	m.State.Rank, m.State.Errored = txn.RankMarked, true
 	return []cloudError{{reason: wire.Status.ErrorReason, message: wire.Status.ErrorMessage, terminal: true}}
 }
 

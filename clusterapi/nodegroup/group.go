@@ -153,7 +153,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 	g.see(&v, from, now)
 	v.Process = txn.Process{
 		Opened: slices.Clone(g.expected.opened), Vacated: g.vacated,
-		Caller: caller, Heir: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
+		Caller: caller, Heir: g.heir.Load(), WritesOff: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
 		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
 		Unwatched: e.config.OnDemand || !g.ours.Load() || !e.config.scales(f.Group) || e.foreign(f.Group),
 		Resized:   g.resized, Demoted: g.lastDemotion(f, now), Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),

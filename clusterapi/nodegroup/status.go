@@ -133,7 +133,8 @@ func transactions(v txn.View) (open []Transaction) {
 // blockage works out what the owner of the open decrement would be waiting for.
 func blockage(v txn.View, now time.Time) string {
 	s := v.Ledger.Shrink
-	if !s.Open() && !slices.ContainsFunc(v.Ledger.Grows, func(g txn.Grow) bool { return g.Owed }) {
+	marked := slices.ContainsFunc(v.Machines, func(m txn.Machine) bool { return m.Mark != "" })
+	if !s.Open() && !marked && !slices.ContainsFunc(v.Ledger.Grows, func(g txn.Grow) bool { return g.Owed }) {
 		return ""
 	}
 	v.Process.Heir, v.Requests = true, txn.Requests{}

@@ -113,7 +113,7 @@ func (p *plan) hazard(victims, undone []string, vacancies int32) string {
 		return why
 	}
 	// Proof of our marks is no proof of a later write.
-	if !p.reached(p.Process.Demoted.Add(joinedSettle)) {
+	if !p.reached(p.Process.Demoted.Add(joinedSettle)) || p.unprovenRisk() && !p.reached(p.Process.Demoted.Add(unprovenSettle)) {
 		return staleMark
 	}
 	// Taking a mark off changes the Machine's generation where the controller reports which one it has seen.
@@ -169,14 +169,31 @@ func (p *plan) unsettled(m *Machine) string {
 	if m.Mark == "" || !m.Marked || p.edited[m.Name] {
 		return fmt.Sprintf("Machine %s is not yet marked", m.Name)
 	}
-	settle := unjoinedSettle
-	if m.Joined {
-		settle = joinedSettle
-	}
-	if m.Echo == EchoSeen || m.Echo == EchoNone && !m.Unobserved && p.reached(m.MarkSeen.Add(settle)) {
+	if m.Echo == EchoSeen || m.Echo == EchoNone && !m.Unobserved && p.reached(p.settlesAt(m)) {
 		return ""
 	}
 	return fmt.Sprintf("the Machine controller has not yet shown that it sees the mark on %s", m.Name)
+}
+
+// settlesAt returns when the controller is taken to have seen that m goes first, where it gives no proof of that.
+func (p *plan) settlesAt(m *Machine) time.Time {
+	settled := m.MarkSeen.Add(unjoinedSettle)
+	if m.Joined {
+		settled = m.MarkSeen.Add(joinedSettle)
+	}
+	if !p.unprovenRisk() || !m.Joined && !p.Group.Indiscriminate {
+		return settled
+	}
+	first := m.MarkSeen
+	if m.Errored && m.Fault.Class != "" {
+		first = earlier(first, m.FaultSeen) // Its error has put it first since before the mark.
+	}
+	return later(settled, first.Add(unprovenSettle))
+}
+
+// unprovenRisk reports whether a controller that lags could remove a working Machine, and would give no sign of its lag.
+func (p *plan) unprovenRisk() bool {
+	return p.Group.Unproven && slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return m.Joined && m.Mark == "" && !m.broken() })
 }
 
 // rival names a Machine worth keeping that the platform could pick before a victim.

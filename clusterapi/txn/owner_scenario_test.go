@@ -28,6 +28,11 @@ var ownerScenarios = map[string]func(*world){
 		w.wait(time.Hour)
 		w.delete("b")
 	},
+	"shrink-waits-longer-where-no-proof-will-come": func(w *world) {
+		w.Group.Unproven = true
+		w.remove("down", txn.Victim{Name: "b"})
+		w.wait(minute)
+	},
 	"removal-is-not-decremented-again-after-a-wipe": func(w *world) {
 		w.do("a decrement for b has landed, a has absorbed it, and the ledger is gone", func() {
 			b := w.machine("b")
@@ -82,7 +87,7 @@ var ownerScenarios = map[string]func(*world){
 		w.Group.Indiscriminate = true
 		w.resize("up", 1)
 		w.wait(5 * minute)
-		w.do("clean takes over", func() { w.Process.Heir = true })
+		w.do("clean takes over", func() { w.Process.Heir, w.Process.WritesOff = true, true })
 	},
 	"grow-gets-the-time-that-its-owner-adds": func(w *world) {
 		w.resize("up", 1)

@@ -101,6 +101,9 @@ const (
 	// platform's cache when no echo proves that it has.
 	unjoinedSettle = time.Second
 	joinedSettle   = 5 * time.Second
+	// unprovenSettle takes their place where a working Machine would pay for a controller that lags, and time is all that we have.
+	// It is as long as fits, with a rollback's other waits, in a call of cluster-autoscaler.
+	unprovenSettle = 15 * time.Second
 	// createWait is how long without a new Machine shows that none is coming.
 	createWait = 10 * time.Second
 	// deletionWait is how long a Machine may take to go before a grow gives up the replica that it takes up.

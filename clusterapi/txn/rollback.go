@@ -105,9 +105,9 @@ func (p *plan) keepJoined() {
 	}
 }
 
-// writeOff lets an heir close the owed replicas that cannot safely be given back, so that a group can always be cleaned.
+// writeOff closes the owed replicas that wait for a Machine, and leaves the count as it is.
 func (p *plan) writeOff() {
-	if !p.Process.Heir || !p.exposed() {
+	if !p.Process.WritesOff || !p.exposed() {
 		return
 	}
 	vacancies := p.slots(func(s Slot) bool { return s.Grow.Owed && s.Machine == nil })

@@ -60,6 +60,8 @@ type Group struct {
 	Lagging string
 	// Indiscriminate is set if the platform may remove a working Machine before an unmarked one that has no Node.
 	Indiscriminate bool
+	// Unproven is set if the platform never shows that its controller has seen a mark.
+	Unproven bool
 	// CreateBlocked is the platform's word on why it is not creating Machines.
 	CreateBlocked string
 	// Enrolled is set once claims serve the group. Machines from before Since are never theirs.
@@ -100,6 +102,8 @@ type Machine struct {
 	Outdated bool
 	// Rank is the platform's deletion priority. The highest goes first.
 	Rank int
+	// Errored is set if an error in its status ranks it with the marked Machines.
+	Errored bool
 	// Tie says why a Machine that has no mark and no error ranks with those that do.
 	Tie string
 	// Unobserved is set if the platform's controller has yet to see the last change of the Machine's spec.
@@ -152,6 +156,8 @@ type Process struct {
 	Caller string
 	// Heir makes it the owner of every other caller's transactions too, without the usual wait.
 	Heir bool
+	// WritesOff has it close the owed replicas that cannot safely be given back, so that a group can always be cleaned.
+	WritesOff bool
 	// Hold makes new grows keep their failed replicas until the caller removes them.
 	Hold   bool
 	Policy Policy

@@ -36,6 +36,7 @@ func TestCallerWhoseRecordIsWipedIsToldSo(t *testing.T) {
 	id = e.grow(g, 1)
 	wipe()
 	failsWith(t, e.RollBack(t.Context(), g.ID, id), txn.ErrSuperseded, id)
+	failsWith(t, e.Await(t.Context(), g.ID), txn.ErrSuperseded, id)
 
 	// This time the wipe gets in just before the write that would have closed the grow.
 	id = e.grow(g, 1)
