@@ -74,6 +74,6 @@ func (c vacancyClock) overdue(g *nodegroup.Group, now time.Time) bool {
 
 // vacanciesOverdue reports whether a group's vacancies outside any scale-up may be withdrawn.
 func (p *provider) vacanciesOverdue(g *nodegroup.Group) (overdue bool) {
-	p.read(func(s *snapshot) { overdue = s.vacant[g.ID].overdue(g, p.clock.Now()) })
+	p.read(func(s *snapshot) { overdue = s.vacant[g.ID].overdue(g, p.engine.Now()) })
 	return overdue
 }

@@ -153,7 +153,11 @@ func configure(line commandLine) (nodegroup.Config, error) {
 func listen(ctx context.Context) (net.Listener, string, error) {
 	var errs []error
 	// A pod with a read-only root filesystem can still write to /dev/shm.
-	for _, parent := range []string{os.TempDir(), "/dev/shm"} {
+	parents := []string{os.TempDir(), "/dev/shm"}
+	if os.Getenv("TMPDIR") == "" {
+		slices.Reverse(parents) // The directory also gets a copy of the kubeconfig, which should stay off the disk.
+	}
+	for _, parent := range parents {
 		dir, err := os.MkdirTemp(parent, "scaletx-")
 		if err != nil {
 			errs = append(errs, err)

@@ -22,7 +22,7 @@ const startupWindow = time.Hour
 func (p *provider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	if g, err := p.group(request.GetId()); err == nil {
-		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasSorted(request.GetId()), p.clock.Now())
+		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasSorted(request.GetId()), p.engine.Now())
 	}
 	return response, nil
 }

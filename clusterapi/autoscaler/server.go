@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"k8s.io/utils/clock"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -61,7 +60,6 @@ type provider struct {
 	pb.UnimplementedCloudProviderServer
 
 	engine   *nodegroup.Engine
-	clock    clock.RealClock
 	progress progress
 
 	mu       sync.RWMutex

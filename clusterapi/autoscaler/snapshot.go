@@ -41,7 +41,7 @@ func (p *provider) refresh() {
 		if g := &groups[i]; autoscaled(g.Settings) && !p.elsewhere[clusterOf(g)] {
 			id := g.ID.String()
 			p.snapshot.order, p.snapshot.groups[id] = append(p.snapshot.order, id), g
-			p.snapshot.vacant[g.ID] = last.vacant[g.ID].advance(g, p.clock.Now())
+			p.snapshot.vacant[g.ID] = last.vacant[g.ID].advance(g, p.engine.Now())
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (f *cleanFlags) clean(ctx context.Context, p *progress, before nodegroup.St
 		return t.Setting && !f.settings
 	})
 	if !f.force {
-		if err := found.refusal(before, s, len(traces) > 0, f.name, f.clock.Now()); err != nil {
+		if err := found.refusal(before, s, len(traces) > 0, f.name, p.Now()); err != nil {
 			return err
 		}
 	}

@@ -98,6 +98,8 @@ func (p presence) refusal(before, s nodegroup.Status, dirty bool, program string
 		return fmt.Errorf("%s is left as it is: cannot tell whether a scaletx is running for it: %w; if none is, use %s", s.ID, err, force)
 	case p.karpenter != "" && hasClaimedNode(s):
 		return fmt.Errorf("%s is left as it is: its Nodes serve NodeClaims, and a Karpenter holds the Lease %s; stop that first, or if it is not scaletx, use %s", s.ID, p.karpenter, force)
+	case s.Elsewhere && slices.ContainsFunc(s.Machines, func(m nodegroup.Machine) bool { return m.Claim != "" && !m.Leaving }):
+		return fmt.Errorf("%s is left as it is: its Nodes serve NodeClaims in another cluster, where a Karpenter may run; add --workload-kubeconfig, or if you have stopped it, use %s", s.ID, force)
 	}
 	for _, t := range s.Transactions {
 		pinged := slices.ContainsFunc(before.Transactions, func(old nodegroup.Transaction) bool { return old.Caller == t.Caller })

@@ -21,6 +21,7 @@ func TestCleanRefusesOnAnySignOfLife(t *testing.T) {
 		spotless, openNow bool
 		says              string
 	}{
+		"claims in another cluster":        {status: oneReady(claimed, elsewhere, func(s *status) { s.Elsewhere = true }), says: "add --workload-kubeconfig"},
 		"silence":                          {status: oneReady()},
 		"an answer":                        {status: oneReady(), ping: nodegroup.ErrAnswered, spotless: true, says: "a scaletx is running for it"},
 		"no way to ask":                    {status: oneReady(), ping: errors.New("forbidden"), says: "cannot tell"},

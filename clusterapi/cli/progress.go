@@ -110,7 +110,7 @@ func (p *progress) standing(id nodegroup.ID) []string {
 	if !found || len(s.Transactions) == 0 {
 		return nil
 	}
-	r := newReport(s, p.app.name, p.app.clock.Now())
+	r := newReport(s, p.app.name, p.Now())
 	lines := []string{r.counts()}
 	for _, m := range r.Machines {
 		if detail := cmp.Or(m.Error.String(), m.Detail); m.Transaction != "" && detail != "" {

@@ -54,7 +54,7 @@ func (f *removeFlags) run(ctx context.Context, args []string) error {
 	case m.Leaving:
 		p.say(s.ID, plain, m.Name+" is already on its way out")
 		if len(s.Transactions) > 0 {
-			p.say(s.ID, plain, newReport(s, f.name, f.clock.Now()).NextStep)
+			p.say(s.ID, plain, newReport(s, f.name, p.Now()).NextStep)
 		}
 		return nil
 	}

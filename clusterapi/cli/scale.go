@@ -178,7 +178,7 @@ func (p *progress) dryRun(id nodegroup.ID, plan, waits string, refusal error) er
 func (p *progress) outcome(id nodegroup.ID) nodegroup.Status {
 	s, found := p.Status(id)
 	if found {
-		r := newReport(s, p.app.name, p.app.clock.Now())
+		r := newReport(s, p.app.name, p.Now())
 		p.say(id, bold, fmt.Sprintf("now %s: %s", count(s.Replicas, "replica"), r.counts()))
 	}
 	return s

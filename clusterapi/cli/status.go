@@ -115,7 +115,7 @@ func (f *statusFlags) read(v *view, args []string) (reports []report, encoded []
 	}
 	reports = []report{}
 	for _, s := range statuses {
-		reports = append(reports, newReport(s, f.name, f.clock.Now()))
+		reports = append(reports, newReport(s, f.name, v.Now()))
 	}
 	slices.SortStableFunc(reports, func(a, b report) int { return strings.Compare(a.Namespace+"\x00"+a.Name, b.Namespace+"\x00"+b.Name) })
 	if len(args) > 0 {
@@ -135,7 +135,7 @@ func printObject(printer printers.ResourcePrinter, encoded []byte, out *bytes.Bu
 }
 
 func (f *statusFlags) draw(out *screen, v *view, reports []report, named bool) {
-	switch now := f.clock.Now(); {
+	switch now := v.Now(); {
 	case len(reports) == 0 && v.namespace != "":
 		out.line(plain, "There are no groups "+v.where()+". Try -A for every namespace.")
 	case len(reports) == 0:

@@ -53,7 +53,7 @@ func open(rules *clientcmd.ClientConfigLoadingRules) (*rest.Config, error) {
 		return nil, err
 	case len(entries.Clusters) > 0:
 		return renewing(rules, config, entries)
-	case rules.ExplicitPath != "":
+	case rules.ExplicitPath != "" || os.Getenv(clientcmd.RecommendedConfigPathEnvVar) != "":
 		// The file may come from a Secret that is still empty. The pod's own cluster is not the one that was meant.
 		return nil, errNoContext
 	}

@@ -21,7 +21,7 @@ type renewer struct {
 
 	mu   sync.Mutex
 	last *connection
-	// content is what the files held when last was read. It is nil until the first request.
+	// content is what the files held when they were last parsed. It is nil until the first request.
 	content []byte
 	// refusal is why the files are not in use, so that it is logged only once.
 	refusal string
@@ -79,6 +79,7 @@ func (r *renewer) renew() error {
 		return err
 	}
 	if err := r.last.sameCluster(next); err != nil {
+		r.content = content // The files may stay like this for good, and need not be parsed for each request.
 		return err
 	}
 	utilnet.CloseIdleConnectionsFor(r.last.transport)

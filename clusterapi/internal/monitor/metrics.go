@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -15,7 +14,6 @@ import (
 
 // Monitor is a [prometheus.Collector]. Each label value is a group's ID or from a fixed set.
 type Monitor struct {
-	clock  clock.PassiveClock
 	engine atomic.Pointer[nodegroup.Engine]
 
 	transactions, rollbacks, replaced *prometheus.CounterVec
@@ -36,7 +34,6 @@ func New() *Monitor {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
 	}
 	m := &Monitor{
-		clock:        clock.RealClock{},
 		transactions: counter("scaletx_transactions_total", "Transactions that have ended. A scale-up of which a part joins counts as both scaled_up and rolled_back.", "outcome"),
 		rollbacks:    counter("scaletx_rollbacks_total", "Rollbacks, by the class of the failure. None is one that the caller asked for.", "class"),
 		replaced:     counter("scaletx_machines_replaced_total", "Failed Machines that recovery has deleted.", "class"),
@@ -148,7 +145,7 @@ func (m *Monitor) Collect(out chan<- prometheus.Metric) {
 	if out <- prometheus.MustNewConstMetric(leader, prometheus.GaugeValue, truth(leads)); !leads {
 		return
 	}
-	now := m.clock.Now()
+	now := engine.Now()
 	for s := range engine.Statuses() {
 		for _, g := range gauges {
 			out <- prometheus.MustNewConstMetric(g.Desc, prometheus.GaugeValue, g.value(&s, now), s.ID.String())
