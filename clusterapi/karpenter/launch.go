@@ -158,7 +158,7 @@ func (l *launch) try(core context.Context, o offer, adopt string, resumed bool, 
 	}
 	// The claim's Machine should come after the line. If this fails, the sweep tries again.
 	if !o.Enrolled {
-		_ = l.engine.Enroll(ctx, o.ID)
+		_ = l.enroll(ctx, o.ID)
 	}
 	// The replica of a claim that is gone must be given up before another is added.
 	if err := l.releaseOrphans(ctx, o.Group, false); err != nil {

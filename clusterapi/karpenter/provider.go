@@ -37,6 +37,7 @@ type provider struct {
 	launchTimeout time.Duration
 	repairAfter   time.Duration
 	rival         rival
+	enrolments    enrolments
 	// changed has a token when a sweep is due.
 	changed chan struct{}
 	// writes has a token for each patch that may be sent at once.

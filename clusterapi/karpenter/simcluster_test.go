@@ -163,10 +163,19 @@ func (c *simCache) patch(ctx context.Context, before, after client.Object, exact
 	})
 }
 
-func (c *simCache) patchStatus(_ context.Context, _, after client.Object) error {
-	if class, ok := after.(*v1alpha1.ClusterAPINodeClass); ok {
-		c.class = class
+func (c *simCache) patchStatus(_ context.Context, before, after client.Object) error {
+	old, _ := before.(*v1alpha1.ClusterAPINodeClass)
+	class, ok := after.(*v1alpha1.ClusterAPINodeClass)
+	if !ok {
+		return nil
 	}
+	// A merge patch leaves alone the field that it does not change.
+	if slices.Equal(old.Status.Enrolments, class.Status.Enrolments) {
+		class.Status.Enrolments = c.class.Status.Enrolments
+	} else {
+		class.Status.Conditions = c.class.Status.Conditions
+	}
+	c.class = class
 	return nil
 }
 

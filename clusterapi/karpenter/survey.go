@@ -87,6 +87,9 @@ func (s *survey) sortClasses(classes []v1alpha1.ClusterAPINodeClass, pools []kar
 		if c := readiness(offers, err); !shows(class, c) {
 			s.add(func(ctx context.Context) error { return s.setReadiness(ctx, class, c) }, "set ClusterAPINodeClass %s of generation %d to %s: %s", class.Name, class.Generation, c.Reason, c.Message)
 		}
+		if err == nil {
+			s.copyEnrolments(class, offers)
+		}
 		for _, o := range offers {
 			// A group of another cluster is not ours to speak of.
 			if o.refusal != "" && o.refusal != elsewhere && s.complaints[o.ID] == "" {
@@ -205,7 +208,7 @@ func (s *survey) tendMachines(ctx context.Context, o offer) {
 		return
 	}
 	if !o.Enrolled {
-		s.add(func(ctx context.Context) error { return s.engine.Enroll(ctx, o.ID) }, "enroll %s", o.ID)
+		s.add(func(ctx context.Context) error { return s.enroll(ctx, o.ID) }, "enroll %s", o.ID)
 	}
 	// A static pool that is full would delete a claim for each that it was given. Its own next claim takes the Machine.
 	users = slices.DeleteFunc(slices.Clone(users), func(u user) bool {

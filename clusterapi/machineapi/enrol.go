@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,14 +37,32 @@ func (s *Scalable) enrolled() bool {
 	return s.enrolment.Version == enrolmentVersion && s.enrolment.UID == s.UID
 }
 
-// Enroll draws the line after the group's Machines, unless it has one.
-func (l *Live) Enroll(ctx context.Context) (*Scalable, error) {
+// Enrolment returns the value of the group's [EnrolledAnnotation], or "" if it is not enrolled.
+func (s *Scalable) Enrolment() string {
+	if !s.enrolled() {
+		return ""
+	}
+	encoded, _ := json.Marshal(s.enrolment) // It came from JSON.
+	return string(encoded)
+}
+
+// unattendedAfter is the age at which a Machine with no claim shows that no Karpenter has been looking after its group.
+const unattendedAfter = time.Hour
+
+// Enroll draws the line after the group's Machines, unless it has one. It puts back an earlier [Scalable.Enrolment] of the same group instead, if it can.
+//
+// Say that we raise replicas for a claim, and "kubectl replace" then wipes our annotations. A new line would count
+// the claim's Machine among those that were there before Karpenter, and nobody would ever use it or give it back.
+func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 	g := l.Group
 	if g.enrolled() {
 		return g, nil
 	}
 	if g.enrolment.Version > enrolmentVersion {
 		return nil, fmt.Errorf("annotation %s has format %d, and this release of scaletx reads up to format %d", EnrolledAnnotation, g.enrolment.Version, enrolmentVersion)
+	}
+	if before := parseEnrolment(earlier); before.Version == enrolmentVersion && before.UID == g.UID && !l.unattendedSince(before.Since) {
+		return l.annotate(ctx, nil, EnrolledAnnotation, earlier)
 	}
 	machines := make([]*txn.Machine, len(l.Machines))
 	for i, m := range l.Machines {
@@ -53,6 +73,14 @@ func (l *Live) Enroll(ctx context.Context) (*Scalable, error) {
 		return nil, fmt.Errorf("encoding %s: %w", EnrolledAnnotation, err)
 	}
 	return l.annotate(ctx, nil, EnrolledAnnotation, string(encoded))
+}
+
+// unattendedSince reports whether someone else has scaled the group since the line, as they may after "scaletx clean". Their Machines are not ours to take.
+func (l *Live) unattendedSince(line txn.Pool) bool {
+	return slices.ContainsFunc(l.Machines, func(m *Machine) bool {
+		s := &m.State
+		return line.Includes(s) && s.Claim == "" && !s.Labelled && !s.Deleting() && l.read.Sub(s.Created) > unattendedAfter
+	})
 }
 
 // revisionOf hashes the fields that make a Machine what it is. Claims keep the

@@ -3,6 +3,8 @@ package machineapi
 import (
 	"testing"
 	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func TestEnrolmentIsTheGroupsOwn(t *testing.T) {
@@ -31,6 +33,25 @@ func TestRevisionNeverChanges(t *testing.T) {
 	} {
 		if got := revisionOf(object(t, "spec: {template: {spec: "+spec+"}}")); (got == stored) != same {
 			t.Errorf("%s: got %s", spec, got)
+		}
+	}
+}
+
+func TestOldEnrolmentDoesNotTakeMachinesThatOthersHaveMadeSince(t *testing.T) {
+	line := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	now := line.Add(24 * time.Hour)
+	for name, tc := range map[string]struct {
+		machine    txn.Machine
+		unattended bool
+	}{
+		"from before the line":   {txn.Machine{Created: line.Add(-time.Hour)}, false},
+		"claimed":                {txn.Machine{Created: line.Add(time.Hour), Claim: "uid"}, false},
+		"made a moment ago":      {txn.Machine{Created: now.Add(-time.Minute)}, false},
+		"unclaimed for too long": {txn.Machine{Created: line.Add(time.Hour)}, true},
+	} {
+		live := &Live{read: now, Family: Family{Machines: []*Machine{{State: tc.machine}}}}
+		if got := live.unattendedSince(txn.Pool{From: line}); got != tc.unattended {
+			t.Errorf("a Machine that is %s: got %t, want %t", name, got, tc.unattended)
 		}
 	}
 }

@@ -104,13 +104,17 @@ func (e *Engine) Adopt(ctx context.Context, id ID, claim string, m Machine) (err
 
 // Enroll records which Machines a group has now. Any that the platform makes
 // unasked after that is a stray, which a claim may take. Only the first call has an effect.
-func (e *Engine) Enroll(ctx context.Context, id ID) (err error) {
+func (e *Engine) Enroll(ctx context.Context, id ID) error { return e.EnrollAsBefore(ctx, id, "") }
+
+// EnrollAsBefore is like [Engine.Enroll], for a caller that has kept the group's [Group.Enrolment]. If another
+// writer has wiped that from the group, it is put back, so that the Machines made since then are still strays.
+func (e *Engine) EnrollAsBefore(ctx context.Context, id ID, earlier string) (err error) {
 	defer wrap(&err, "enrolling %s", id)
 	return e.withLive(ctx, id, func(ctx context.Context, live *machineapi.Live, view txn.View) error {
 		if view.Group.Paused != "" {
 			return fmt.Errorf("%w: %s", txn.ErrPaused, view.Group.Paused)
 		}
-		written, err := live.Enroll(ctx)
+		written, err := live.Enroll(ctx, earlier)
 		if err == nil {
 			e.storeOf(id.Kind).refresh(written)
 		}

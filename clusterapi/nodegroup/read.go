@@ -26,8 +26,9 @@ type Group struct {
 	JoinTimeout time.Duration
 	// Revision changes when only new Machines could match the template.
 	Revision string
-	// Enrolled is set once [Engine.Enroll] has been called for the group.
-	Enrolled bool
+	// Enrolled is set once [Engine.Enroll] has been called for the group. Enrolment is then the record of that, for [Engine.EnrollAsBefore].
+	Enrolled  bool
+	Enrolment string
 
 	// Replicas is the count in the spec. Size leaves out those that only await rollback.
 	Replicas, Size int32
@@ -174,8 +175,9 @@ func (e *Engine) summarize(f machineapi.Family, view txn.View) Group {
 		ID: id, Labels: f.Group.Labels, Generation: f.Group.Generation, Settings: f.Group.Settings,
 		Replicas: view.Group.Replicas, Size: view.Group.Replicas, Spare: census.Spare + census.Reusable(view, now),
 		Paused: view.Group.Paused, Unusable: cmp.Or(view.Group.Unusable, view.Group.Misconfigured), Rollout: view.Group.Rollout,
-		Cluster: f.Group.Cluster, Revision: f.Group.Revision, Enrolled: view.Group.Enrolled, JoinTimeout: view.Process.Policy.JoinTimeout,
-		Foreign: e.foreign(f.Group),
+		Cluster: f.Group.Cluster, Revision: f.Group.Revision, Enrolled: view.Group.Enrolled, Enrolment: f.Group.Enrolment(),
+		JoinTimeout: view.Process.Policy.JoinTimeout,
+		Foreign:     e.foreign(f.Group),
 		Elsewhere: slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return m.Ready && m.Joined && !m.Deleting() }) &&
 			!slices.ContainsFunc(view.Machines, func(m txn.Machine) bool { return !m.NodeCreated.IsZero() }),
 	}

@@ -6,8 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/hack/rig"
 )
@@ -80,4 +82,29 @@ func TestKarpenterAdoptsWithoutDisturbingPods(t *testing.T) {
 			equal(t, "drift", claim.StatusConditions().IsTrue(karpv1.ConditionTypeDrifted), false)
 		},
 	})
+}
+
+func TestKarpenterKeepsItsMachinesWhenTheManifestIsReplaced(t *testing.T) {
+	t.Parallel()
+	c := karpenterCluster(t)
+	g := member(t, c, rig.GroupSpec{Replicas: 1})
+	app := g.pool(nil)
+	k := startKarpenter(t, c, c.Direct())
+	g.enrolled()
+	until(t, "the class to keep a copy of the enrolment", func() bool {
+		var class v1alpha1.ClusterAPINodeClass
+		check(t, c.Workload.Client.Get(t.Context(), client.ObjectKey{Name: g.ID.Name}, &class))
+		return len(class.Status.Enrolments) == 1
+	})
+	k.Kill()
+
+	// This is what a scale-up leaves if its ledger is wiped before its Machine has a claim.
+	check(t, g.Patch(t.Context(), `{"spec":{"replicas":2}}`))
+	g.rests(2)
+	_, err := g.Replace(t.Context())
+	check(t, err)
+	startKarpenter(t, c, c.Direct())
+	run(t, app, 1)
+	run(t, app, 0)
+	g.restsWith(g.first...)
 }

@@ -58,6 +58,18 @@ spec:
             status:
               type: object
               properties:
+                enrolments:
+                  description: >-
+                    A copy of each group's annotation scaletx.dev/enrolled, from which
+                    scaletx puts it back after the group's manifest has been replaced.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [group, record]
+                    properties:
+                      group: {type: string}
+                      record: {type: string}
                 conditions:
                   type: array
                   items:

@@ -66,9 +66,11 @@ type account struct {
 	added int32
 	made  []*instance
 	// meddled is set once someone else has caused Machines to be made.
-	meddled  bool
-	enrolled time.Duration
-	rollouts int
+	meddled bool
+	// enrolled is when the group was first given this enrolment.
+	enrolled  time.Duration
+	enrolment string
+	rollouts  int
 }
 
 // Allow records a request to raise replicas.
@@ -88,6 +90,13 @@ func (g *Group) Withdraw(n int32) { g.withdrawn += n }
 
 // Predates reports whether a Machine was there when the group was last enrolled.
 func (g *Group) Predates(m *Object) bool { return m.created <= g.enrolled }
+
+// enroll notes a write of the group's enrolment. One that is put back after a wipe does not move the line.
+func (g *Group) enroll(enrolment string) {
+	if enrolment != g.enrolment {
+		g.enrolled, g.enrolment = g.world.now, enrolment
+	}
+}
 
 func (g *Group) disturb() { g.disturbed, g.meddled = g.world.now, true }
 
@@ -146,8 +155,8 @@ func (w *World) updated(s sent, old, o *Object) {
 	if old.paused {
 		w.Broke(NoLostWrite, "%s was written while it was paused", o.Name)
 	}
-	if o.annotations[machineapi.EnrolledAnnotation] != old.annotations[machineapi.EnrolledAnnotation] {
-		g.enrolled = w.now
+	if line := o.annotations[machineapi.EnrolledAnnotation]; line != old.annotations[machineapi.EnrolledAnnotation] {
+		g.enroll(line)
 	}
 	w.countTransactions(o)
 	s.process.recovering = s.process.recovering && o.ledger.Busy()

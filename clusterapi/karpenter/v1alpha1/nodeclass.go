@@ -37,6 +37,16 @@ type ClusterAPINodeClassSpec struct {
 // ClusterAPINodeClassStatus says whether the class can be used.
 type ClusterAPINodeClassStatus struct {
 	Conditions []status.Condition `json:"conditions,omitempty"`
+	// Enrolments has a copy of each group's annotation scaletx.dev/enrolled, which is lost when the group's manifest is replaced.
+	Enrolments []Enrolment `json:"enrolments,omitempty"`
+}
+
+// Enrolment says which Machines a group had before Karpenter came.
+type Enrolment struct {
+	// Group is Kind/namespace/name.
+	Group string `json:"group"`
+	// Record is the value of the annotation.
+	Record string `json:"record"`
 }
 
 // ClusterAPINodeClassList is a list of classes.
@@ -66,7 +76,7 @@ func (c *ClusterAPINodeClass) DeepCopy() *ClusterAPINodeClass {
 		TypeMeta:   c.TypeMeta,
 		ObjectMeta: *c.ObjectMeta.DeepCopy(),
 		Spec:       ClusterAPINodeClassSpec{ScalableResourceSelector: c.Spec.ScalableResourceSelector.DeepCopy()},
-		Status:     ClusterAPINodeClassStatus{Conditions: slices.Clone(c.Status.Conditions)},
+		Status:     ClusterAPINodeClassStatus{Conditions: slices.Clone(c.Status.Conditions), Enrolments: slices.Clone(c.Status.Enrolments)},
 	}
 }
 
