@@ -147,7 +147,8 @@ func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, grou
 // The Node is no evidence then, as one that has just joined is not Ready yet.
 func (p *provider) dropIfGone(ctx context.Context, claim *karpv1.NodeClaim) error {
 	if id, err := machineapi.ParseID(claim.Annotations[groupAnnotation]); err == nil {
-		if held, err := p.engine.HasClaim(ctx, id, string(claim.UID)); held || err != nil {
+		_, machine := machineOf(claim)
+		if held, err := p.engine.HasClaim(ctx, id, machine, string(claim.UID)); held || err != nil {
 			return err
 		}
 	}

@@ -38,13 +38,13 @@ func (e *Engine) FindClaim(claim string) (Location, error) {
 	return e.locate(e.machines.lookup(byClaim, claim))
 }
 
-// HasClaim asks the API server whether a Machine of the group carries a claim. It is for when the cache's no must not be acted on.
-func (e *Engine) HasClaim(ctx context.Context, id ID, claim string) (bool, error) {
+// HasClaim asks the API server whether this Machine of the group carries a claim. It is for when the cache's no must not be acted on.
+func (e *Engine) HasClaim(ctx context.Context, id ID, machine, claim string) (bool, error) {
 	live, err := e.api.Read(ctx, id, known{e.caches})
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	return err == nil && slices.ContainsFunc(live.Machines, func(m *machineapi.Machine) bool { return m.State.Claim == claim }), err
+	return err == nil && slices.ContainsFunc(live.Machines, func(m *machineapi.Machine) bool { return m.Name == machine && m.State.Claim == claim }), err
 }
 
 // FindMachine returns the group of a Machine, with the errors of [Engine.FindNode].
