@@ -83,7 +83,9 @@ func (c *Client) Read(ctx context.Context, id ID, known Known) (*Live, error) {
 	if !first.Is(live.group) {
 		g = scalable(id.Kind, live.group)
 	}
-	if g.UID != first.UID || g.Generation != first.Generation || g.ledgerText != first.ledgerText {
+	// Say that a template is edited, and that the controller makes the new MachineSet just after we have listed
+	// the sets. The group's status would say that the controller has caught up, and we would see no rollout.
+	if g.UID != first.UID || g.Generation != first.Generation || g.ledgerText != first.ledgerText || g.observed != first.observed {
 		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
 	}
 	live.Group, live.read = g, c.scheduler.Now()

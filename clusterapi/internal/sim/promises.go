@@ -160,7 +160,7 @@ func (w *World) updated(s sent, old, o *Object) {
 	}
 	w.countTransactions(o)
 	s.process.recovering = s.process.recovering && o.ledger.Busy()
-	if len(old.ledger.Grows) == 0 || old.ledgerBy != o.ledgerBy {
+	if len(old.ledger.Grows) == 0 || old.ledgerBy != o.ledgerBy || old.ledger.Replicas != old.replicas {
 		g.added, g.made = 0, nil
 	}
 	if delta := o.replicas - old.replicas; delta > 0 {
