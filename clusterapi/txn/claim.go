@@ -192,7 +192,7 @@ func (p *plan) leave(c Claim, slots map[string]Slot, returning bool) {
 		// Its grow has committed. The Machine keeps the label, and goes as an orphan.
 	}
 	// A replica that waits for its Machine may wait for long, and must not keep the claim from another group.
-	undoing := returning || len(p.slots(func(s Slot) bool { return s.GivenUp() && (s.Machine != nil || !p.exposed()) })) > 0
+	undoing := returning || len(p.slots(func(s Slot) bool { return s.GivenUp() && (s.Machine != nil || !p.vacanciesWait()) })) > 0
 	switch {
 	case p.dirty:
 	case !undoing || !c.Counted && m == nil && c.Failure.Class == "":

@@ -28,12 +28,14 @@ func (p *plan) decrement() {
 			}
 		}
 	}
-	if len(undone) < len(owed) && p.exposed() {
+	if len(undone) < len(owed) && p.vacanciesWait() {
 		// The controller retries a refused create at times that we cannot know. Were one to succeed just as we
 		// give its replica back, the controller could remove any Machine. So we wait for that Machine, and mark it.
 		p.step.Blocked, p.step.Overdue = awaitsMachine, p.reached(owed[0].Grow.Deadline)
 		if p.Group.Pool {
 			p.step.Blocked = awaitsInstance
+		} else if occupants := p.occupants(); len(occupants) > 0 {
+			p.step.Blocked = fmt.Sprintf("a replica has no Machine while Machine %s is deleting; it is given back once that has gone", occupants[0].Name)
 		}
 		owed = slices.DeleteFunc(owed, func(s Slot) bool { return s.Machine == nil })
 	}
@@ -231,8 +233,18 @@ func RivalMessage(m *Machine) string {
 }
 
 // exposed reports whether the platform could remove a working Machine before an unmarked one that has no Node.
-func (p *plan) exposed() bool {
-	return p.Group.Indiscriminate && slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return m.Joined && !m.broken() })
+func (p *plan) exposed() bool { return p.Group.Indiscriminate && p.anyWorks() }
+
+// vacanciesWait reports whether a working Machine could go if a replica that has no Machine were given back now.
+//
+// On Cluster API that takes a deleting Machine. Say that it goes just after our decrement, and that the MachineSet
+// controller, whose cache still has the old count, replaces it. Should the replacement join before we can mark it, any Machine may go.
+func (p *plan) vacanciesWait() bool {
+	return (p.Group.Indiscriminate || len(p.occupants()) > 0) && p.anyWorks()
+}
+
+func (p *plan) anyWorks() bool {
+	return slices.ContainsFunc(p.census.Live, func(m *Machine) bool { return m.Joined && !m.broken() })
 }
 
 func (p *plan) working() int32 {

@@ -18,6 +18,9 @@ func Replace(v View, victim Victim) ([]Edit, error) {
 		return nil, nil
 	case m.Paused, m.StandIn:
 		return nil, fmt.Errorf("%w: %s is paused, or is not a Machine", ErrVictim, m.Name)
+	case m.Marked && p.choosing():
+		// A controller that still sees the old count would replace it, and then have to choose among Machines with no mark.
+		return nil, fmt.Errorf("%w yet: %s is marked, and %s", ErrVictim, m.Name, surplus)
 	}
 	return []Edit{{Op: Delete, Machine: m.Name}}, nil
 }

@@ -107,7 +107,7 @@ func (p *plan) keepJoined() {
 
 // writeOff closes the owed replicas that wait for a Machine, and leaves the count as it is.
 func (p *plan) writeOff() {
-	if !p.Process.WritesOff || !p.exposed() {
+	if !p.Process.WritesOff || !p.vacanciesWait() {
 		return
 	}
 	vacancies := p.slots(func(s Slot) bool { return s.Grow.Owed && s.Machine == nil })

@@ -277,12 +277,18 @@ func (g *Group) rolledBack() bool {
 		return true // The pool's list of instances is frozen.
 	case g.pool && len(o.listed) > 0 && g.cloud != none:
 		return true // The pool's provider could start an instance at any time, and then remove any.
+	case g.world.platform.countsDeleting && !g.pool && g.working() > 0 && o.ledger.Busy() && g.hasDeleting():
+		return true // The deleting Machine could be replaced just as its replica is given back.
 	case g.onDelete && g.rolling():
 		return true // A decrement would fall on an old MachineSet.
 	case g.world.indiscriminate() && g.working() > 0 && (g.cloud == refusal || g.rolling()):
 		return true // A replica has no Machine to mark yet, and the controller could pick any.
 	}
 	return !o.ledger.Busy() && (g.meddled || g.working() == o.replicas)
+}
+
+func (g *Group) hasDeleting() bool {
+	return slices.ContainsFunc(g.world.objects[machines], func(m *Object) bool { return m.Group == g && m.deleting() })
 }
 
 // checkRolledBack gives scaletx time to undo what has failed, while the cloud may still be broken.
