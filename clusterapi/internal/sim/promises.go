@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // Promise is one of scaletx's promises. The checks judge what happens to the cluster, and not how it was decided.
@@ -163,11 +164,18 @@ func (w *World) updated(s sent, old, o *Object) {
 	if len(old.ledger.Grows) == 0 || old.ledgerBy != o.ledgerBy || old.ledger.Replicas != old.replicas {
 		g.added, g.made = 0, nil
 	}
+	if owes(o) && !owes(old) && !o.ledger.Pool.Claims && g.withdrawn == 0 && g.rollouts == 0 && !g.pool && g.fulfilled(s) && g.hasDeleting() {
+		w.Broke(NoLostWrite, "a scale-up of %s was given up, although a Machine has joined for each replica that we added", o.Name)
+	}
 	if delta := o.replicas - old.replicas; delta > 0 {
 		w.raised(s, g, delta)
 	} else if delta < 0 {
 		w.lowered(s, g, -delta)
 	}
+}
+
+func owes(o *Object) bool {
+	return slices.ContainsFunc(o.ledger.Grows, func(g txn.Grow) bool { return g.Owed })
 }
 
 func (w *World) countTransactions(o *Object) {
