@@ -35,7 +35,8 @@ func TestBootingMachineHasTheTimeThatItsOwnerGivesIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, annotations := clusterOn(t, tc.platform), quickRecovery()
+			// On OpenShift a new instance looks missing for a moment, which the skipping clock would stretch into a failure.
+			c, annotations := clusterOn(t, tc.platform), quickRecovery("vanished-wait", "2h")
 			if tc.annotation != "" {
 				annotations[tc.annotation] = "1h"
 			} else {
