@@ -60,18 +60,22 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 		"new client, nodes sorted":  {override: true, starting: true, sorted: true, defaults: newClient, want: full},
 		"old client, node starting": {override: true, starting: true, defaults: oldClient, want: full},
 	} {
-		g := &nodegroup.Group{JoinTimeout: time.Hour - verdictMargin, Machines: []nodegroup.Machine{{Starting: tc.starting}}}
+		g := &nodegroup.Group{JoinTimeout: time.Hour - verdictMargin, Machines: []nodegroup.Machine{{Node: &nodegroup.Node{}}}}
+		if tc.starting {
+			g.Machines[0].Node.Created = time.Now()
+		}
 		if tc.override {
 			g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
 		}
-		if diff := cmp.Diff(tc.want, options(g, tc.defaults, tc.sorted, time.Now()), protocmp.Transform()); diff != "" {
+		listed := &group{Group: g, needsStartupFlag: startupRules{limit: defaultStartupTime}.needsFlag(g, time.Now())}
+		if diff := cmp.Diff(tc.want, options(listed, tc.defaults, tc.sorted), protocmp.Transform()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
 }
 
 func TestPausedGroupIsPinnedAtItsSize(t *testing.T) {
-	got := describe(&nodegroup.Group{Size: 3, Settings: machineapi.Settings{Max: 9}, Paused: "paused"})
+	got := describe(&group{Group: &nodegroup.Group{Size: 3, Settings: machineapi.Settings{Max: 9}, Paused: "paused"}}, "")
 	if got.GetMinSize() != 3 || got.GetMaxSize() != 3 {
 		t.Errorf("got %v", got)
 	}

@@ -16,22 +16,32 @@ import (
 
 // The flags of cluster-autoscaler that bear on the provider.
 const (
-	flagProvider      = "cloud-provider"
-	flagCloudConfig   = "cloud-config"
-	flagAuthoritative = "clusterapi-cloud-config-authoritative"
-	flagDiscovery     = "node-group-auto-discovery"
-	flagKubeconfig    = "kubeconfig"
-	flagQPS           = "kube-client-qps"
-	flagBurst         = "kube-client-burst"
-	flagProvisionTime = "max-node-provision-time"
-	flagRenewDeadline = "leader-elect-renew-deadline"
-	flagRetryPeriod   = "leader-elect-retry-period"
+	flagProvider       = "cloud-provider"
+	flagCloudConfig    = "cloud-config"
+	flagAuthoritative  = "clusterapi-cloud-config-authoritative"
+	flagDiscovery      = "node-group-auto-discovery"
+	flagKubeconfig     = "kubeconfig"
+	flagQPS            = "kube-client-qps"
+	flagBurst          = "kube-client-burst"
+	flagProvisionTime  = "max-node-provision-time"
+	flagRenewDeadline  = "leader-elect-renew-deadline"
+	flagRetryPeriod    = "leader-elect-retry-period"
+	flagAddress        = "address"
+	flagStartupTime    = "max-node-startup-time"
+	flagStartupTaint   = "startup-taint"
+	flagStartupPrefix  = "startup-taint-prefix"
+	flagIgnoreTaint    = "ignore-taint"
+	flagBalance        = "balance-similar-node-groups"
+	flagBalancingLabel = "balancing-label"
 )
 
 var (
 	// consumedFlags are for the provider alone. The stock binary gets ours in their place.
 	consumedFlags = []string{flagProvider, flagCloudConfig, flagAuthoritative, flagDiscovery, flagKubeconfig}
-	sharedFlags   = []string{flagQPS, flagBurst, flagProvisionTime, flagRenewDeadline, flagRetryPeriod}
+	sharedFlags   = []string{
+		flagQPS, flagBurst, flagProvisionTime, flagRenewDeadline, flagRetryPeriod,
+		flagAddress, flagStartupTime, flagStartupTaint, flagStartupPrefix, flagIgnoreTaint, flagBalance, flagBalancingLabel,
+	}
 )
 
 // Flag is a flag of cluster-autoscaler that also sets up the provider.
@@ -48,6 +58,9 @@ func ProviderFlags() []Flag {
 		{Name: flagAuthoritative, Usage: "Without --cloud-config, the management cluster is the pod's own.", Boolean: true},
 		{Name: flagDiscovery, Usage: "Which groups to scale: clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE. It may be repeated."},
 		{Name: flagProvisionTime, Usage: "The value that cluster-autoscaler has. By default 15m."},
+		{Name: flagStartupTime, Usage: "The value that cluster-autoscaler has. By default 15m."},
+		{Name: flagStartupTaint, Usage: "The values that cluster-autoscaler has. It may be repeated."},
+		{Name: flagStartupPrefix, Usage: "The values that cluster-autoscaler has. It may be repeated."},
 		{Name: flagRenewDeadline, Usage: "The value that cluster-autoscaler has. By default 10s."},
 		{Name: flagRetryPeriod, Usage: "The value that cluster-autoscaler has. By default 2s."},
 		{Name: flagQPS, Usage: "Requests a second to each cluster. By default there is no limit."},
@@ -87,7 +100,7 @@ func split(args []string) commandLine {
 		if consumed || isFlag && slices.Contains(sharedFlags, name) {
 			switch {
 			case hasValue:
-			case name == flagAuthoritative:
+			case name == flagAuthoritative, name == flagBalance:
 				value = "true"
 			case i+1 < len(args):
 				i++
@@ -121,6 +134,7 @@ type settings struct {
 	qps                     float32
 	burst                   int
 	provisionTime           time.Duration
+	startup                 startupRules
 	// renewDeadline and retryPeriod add up to the time for which a core that has lost its lease may still run.
 	renewDeadline, retryPeriod time.Duration
 }
@@ -141,6 +155,7 @@ func (l commandLine) settings() (settings, error) {
 		return settings{}, fmt.Errorf("--%s has no value; write --%[1]s=VALUE", l.incomplete)
 	}
 	s := settings{provisionTime: 15 * time.Minute, renewDeadline: 10 * time.Second, retryPeriod: 2 * time.Second}
+	s.startup = startupRules{limit: defaultStartupTime, taints: slices.Concat(l.values[flagStartupTaint], l.values[flagIgnoreTaint]), prefixes: l.values[flagStartupPrefix]}
 	s.kubeconfig, _ = l.last(flagKubeconfig)
 	s.cloudConfig, _ = l.last(flagCloudConfig)
 	for _, f := range []struct {
@@ -163,6 +178,11 @@ func (l commandLine) settings() (settings, error) {
 			return err == nil && n >= 0
 		}},
 		{flagProvisionTime, "a positive duration with its unit, such as 15m", positiveDuration(&s.provisionTime)},
+		{flagStartupTime, "a duration with its unit, such as 15m", func(text string) bool {
+			d, err := time.ParseDuration(text)
+			s.startup.limit = d
+			return err == nil
+		}},
 		{flagRenewDeadline, "a positive duration with its unit, such as 10s", positiveDuration(&s.renewDeadline)},
 		{flagRetryPeriod, "a positive duration with its unit, such as 2s", positiveDuration(&s.retryPeriod)},
 	} {

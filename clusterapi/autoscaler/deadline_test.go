@@ -14,7 +14,7 @@ import (
 func TestCoreIsToldTheJoinTimeout(t *testing.T) {
 	const flag, none = 15 * time.Minute, 0
 	now := time.Now()
-	unjoined, young, old := nodegroup.Machine{}, nodegroup.Machine{Joined: true, Ready: true, Created: now}, nodegroup.Machine{Joined: true, Ready: true}
+	unjoined, young, old := nodegroup.Machine{}, nodegroup.Machine{Joined: true, Ready: true, Node: &nodegroup.Node{Created: now}}, nodegroup.Machine{Joined: true, Ready: true}
 	for name, tc := range map[string]struct {
 		joinTimeout, want time.Duration
 		machines          []nodegroup.Machine
@@ -30,7 +30,8 @@ func TestCoreIsToldTheJoinTimeout(t *testing.T) {
 		"a young Node has been sorted":    {time.Hour, time.Hour + verdictMargin, []nodegroup.Machine{young, unjoined}, true},
 	} {
 		g := &nodegroup.Group{JoinTimeout: tc.joinTimeout, Machines: tc.machines}
-		got := options(g, &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(flag)}, tc.sorted, now)
+		listed := &group{Group: g, needsStartupFlag: startupRules{limit: defaultStartupTime}.needsFlag(g, now)}
+		got := options(listed, &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(flag)}, tc.sorted)
 		if told := got.GetMaxNodeProvisionDuration().AsDuration(); told != tc.want || (got == nil) != (tc.want == none) {
 			t.Errorf("%s: got %v, want %s", name, got, tc.want)
 		}
@@ -45,12 +46,13 @@ func TestProgressFindsTheEndOfTheSorting(t *testing.T) {
 		requests []any
 		want     bool
 	}{
-		"in the middle of it":      {[]any{target, target, node, ask, node, ask}, false},
-		"another group's question": {[]any{&pb.NodeGroupAutoscalingOptionsRequest{Id: "b"}, target, ask}, false},
-		"an instance with no Node": {[]any{target, ask, instance, node}, true},
-		"a scale-up":               {[]any{&pb.NodeGroupIncreaseSizeRequest{Id: "a"}}, true},
-		"a scale-down":             {[]any{target, ask, target}, true},
-		"the next loop":            {[]any{ask, instance, target, &pb.RefreshRequest{}, target}, false},
+		"in the middle of it":             {[]any{target, target, node, ask, node, ask}, false},
+		"another group's question":        {[]any{&pb.NodeGroupAutoscalingOptionsRequest{Id: "b"}, target, ask}, false},
+		"an instance with no Node":        {[]any{target, ask, instance, node}, true},
+		"a scale-up":                      {[]any{&pb.NodeGroupIncreaseSizeRequest{Id: "a"}}, true},
+		"a scale-down":                    {[]any{target, ask, target}, true},
+		"a question from an earlier loop": {[]any{ask, target, ask}, false},
+		"the next loop":                   {[]any{ask, instance, target, &pb.RefreshRequest{}, target}, false},
 	} {
 		var p progress
 		for _, request := range tc.requests {

@@ -119,7 +119,7 @@ func FuzzInstanceIDs(f *testing.F) {
 			Vacancies: append(slices.Repeat([]nodegroup.Vacancy{{Pending: nodegroup.Pending{Transaction: "tx-" + transaction}}}, int(inGrow)),
 				make([]nodegroup.Vacancy, outside)...),
 		}
-		list, seen := instances(g), map[string]bool{}
+		list, seen := instances(&group{Group: g}), map[string]bool{}
 		if len(list) != 1+len(g.Vacancies) || list[0].GetId() != "scaletx-machine:ns/"+name {
 			t.Fatalf("got %v", list)
 		}

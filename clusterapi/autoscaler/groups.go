@@ -15,7 +15,7 @@ func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeG
 	response := &pb.NodeGroupsResponse{}
 	p.read(func(s *snapshot) {
 		for _, id := range s.order {
-			response.NodeGroups = append(response.NodeGroups, describe(s.groups[id]))
+			response.NodeGroups = append(response.NodeGroups, describe(s.groups[id], ""))
 		}
 	})
 	return response, nil
@@ -23,41 +23,47 @@ func (p *provider) NodeGroups(context.Context, *pb.NodeGroupsRequest) (*pb.NodeG
 
 // describe narrows a group's bounds to what can be done now, so that the core
 // drains no node whose decrement would have to wait, and fails no scale-up.
-func describe(g *nodegroup.Group) *pb.NodeGroup {
-	out := &pb.NodeGroup{Id: g.ID.String(), MinSize: g.Settings.Min, MaxSize: g.Settings.Max}
-	out.Debug = fmt.Sprintf("%s (min: %d, max: %d, replicas: %d, healthy: %d)", g.ID, out.GetMinSize(), out.GetMaxSize(), g.Replicas, g.Healthy)
+//
+// machine is empty unless the answer is about one Machine's node. The core takes that node's minimum for scale-down from this answer alone.
+func describe(g *group, machine string) *pb.NodeGroup {
+	least, most := g.Settings.Min, g.Settings.Max
+	debug := fmt.Sprintf("%s (min: %d, max: %d, replicas: %d, healthy: %d)", g.ID, least, most, g.Replicas, g.Healthy)
 	if g.Rollout != "" || len(g.Machines) > 0 && g.Machines[0].StandIn {
-		out.MinSize = max(out.GetMinSize(), min(g.Size, out.GetMaxSize()))
+		least = max(least, min(g.Size, most))
 	}
 	if g.Backoff.Attempts > 0 {
 		// A refused scale-up would add the core's own backoff, of 5 minutes or more, to ours.
-		out.MaxSize = min(out.GetMaxSize(), max(g.Size, out.GetMinSize()))
+		most = min(most, max(g.Size, least))
 	}
-	if why := cmp.Or(g.Paused, g.Unusable); why != "" {
-		out.MinSize, out.MaxSize, out.Debug = g.Size, g.Size, out.GetDebug()+": "+why
+	why := cmp.Or(g.Paused, g.Unusable)
+	if why != "" {
+		least, most, debug = g.Size, g.Size, debug+": "+why
 	}
-	return out
+	if i, found := slices.BinarySearchFunc(g.Machines, machine, byName); found && g.Machines[i].Pinned != "" {
+		least = max(least, g.Size)
+	} else if found && why == "" {
+		least = g.Settings.Min
+	}
+	// The bounds move with the target. A node's minimum may go below zero, as the core subtracts its drains from the target once more.
+	if least -= g.draining; machine == "" {
+		least = max(least, 0)
+	}
+	return &pb.NodeGroup{Id: g.ID.String(), MinSize: least, MaxSize: max(most-g.draining, 0), Debug: debug}
 }
 
 func (p *provider) NodeGroupForNode(_ context.Context, request *pb.NodeGroupForNodeRequest) (*pb.NodeGroupForNodeResponse, error) {
 	// An error here would abort the whole loop in some releases, so a node
 	// that is unknown or ambiguous just has no group.
 	response := &pb.NodeGroupForNodeResponse{NodeGroup: &pb.NodeGroup{}}
-	if g, machine := p.groupOf(request.GetNode()); g != nil {
-		response.NodeGroup = describe(g)
-		// The core takes a node's minimum for scale-down from this answer alone.
-		if i, found := slices.BinarySearchFunc(g.Machines, machine, byName); found && g.Machines[i].Pinned != "" {
-			response.NodeGroup.MinSize = max(response.GetNodeGroup().GetMinSize(), g.Size)
-		} else if found && cmp.Or(g.Paused, g.Unusable) == "" {
-			response.NodeGroup.MinSize = g.Settings.Min
-		}
+	if g, machine := p.groupOf(request.GetNode()); g != nil && (isFake(request.GetNode()) || !slices.Contains(g.overtime, machine)) {
+		response.NodeGroup = describe(g, machine)
 	}
 	return response, nil
 }
 
 func byName(m nodegroup.Machine, name string) int { return cmp.Compare(m.Name, name) }
 
-func (p *provider) groupOf(node *pb.ExternalGrpcNode) (g *nodegroup.Group, machine string) {
+func (p *provider) groupOf(node *pb.ExternalGrpcNode) (g *group, machine string) {
 	target, err := p.resolve(node)
 	if err != nil {
 		return nil, ""
@@ -71,7 +77,7 @@ func (p *provider) NodeGroupTargetSize(_ context.Context, request *pb.NodeGroupT
 	if err != nil {
 		return nil, err
 	}
-	return &pb.NodeGroupTargetSizeResponse{TargetSize: g.Size}, nil
+	return &pb.NodeGroupTargetSizeResponse{TargetSize: g.target()}, nil
 }
 
 func (p *provider) NodeGroupNodes(_ context.Context, request *pb.NodeGroupNodesRequest) (*pb.NodeGroupNodesResponse, error) {

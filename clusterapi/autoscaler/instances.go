@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
@@ -23,24 +24,25 @@ const (
 	otherError     = 99
 )
 
-func instances(g *nodegroup.Group) []*pb.Instance {
+func instances(g *group) []*pb.Instance {
 	list := make([]*pb.Instance, 0, len(g.Machines)+len(g.Vacancies))
 	for _, m := range g.Machines {
 		instance := &pb.Instance{Id: m.ProviderID, Status: &pb.InstanceStatus{InstanceState: pb.InstanceStatus_instanceRunning}}
-		if !m.Joined || m.ProviderID == "" {
+		joined := m.Joined && !slices.Contains(g.overtime, m.Name)
+		if !joined || m.ProviderID == "" {
 			instance.Id = machinePrefix + g.ID.Namespace + "/" + m.Name
 		}
 		switch {
 		case m.Leaving:
 			instance.Status.InstanceState = pb.InstanceStatus_instanceDeleting
-		case !m.Joined, m.Failure.Class != "":
+		case !joined, m.Failure.Class != "":
 			instance.Status = creating(m.Pending)
 		}
 		list = append(list, instance)
 	}
 	// Without these the core would find the target above the instances, and
 	// stall every group while it tried to put that right.
-	for i, id := range vacancyIDs(g) {
+	for i, id := range vacancyIDs(g.Group) {
 		list = append(list, &pb.Instance{Id: id, Status: creating(g.Vacancies[i].Pending)})
 	}
 	return list

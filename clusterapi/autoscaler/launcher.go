@@ -26,6 +26,8 @@ const (
 	// providerVariable switches back to the in-tree provider without a change of image.
 	providerVariable = "SCALETX_PROVIDER"
 	defaultStock     = "/cluster-autoscaler-stock"
+	// defaultAddress is where the core serves its metrics and its liveness probe.
+	defaultAddress = ":8085"
 	// rpcTimeout is long enough for a scale-down to wait out a lagging controller and then be undone.
 	rpcTimeout = "60s"
 )
@@ -49,7 +51,11 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 		err := syscall.Exec(stock, append([]string{stock}, args...), os.Environ()) //nolint:gosec // The operator names the binary.
 		return 0, fmt.Errorf("running %s: %w", stock, err)
 	}
-	config, err := configure(line)
+	s, err := line.settings()
+	if err != nil {
+		return 0, err
+	}
+	config, err := configure(s)
 	if err != nil {
 		return 0, err
 	}
@@ -61,11 +67,20 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	if err := metrics.Serve(ctx, ""); err != nil {
 		return 0, err
 	}
+	address, given := line.last(flagAddress)
+	if !given {
+		address = defaultAddress
+	}
+	stopProbes := standInForLiveness(ctx, address, log)
 	engine, err := nodegroup.New(ctx, config)
-	if err != nil {
+	if err == nil {
+		err = engine.Start(ctx)
+	}
+	if stopProbes(); err != nil {
 		return 0, err
 	}
-	if err := engine.Start(ctx); err != nil {
+	p, err := newProvider(engine, config, s)
+	if err != nil {
 		return 0, err
 	}
 	metrics.Watch(engine)
@@ -80,7 +95,7 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	if err != nil {
 		return 0, errors.Join(err, listener.Close())
 	}
-	server := NewServer(ctx, engine)
+	server := newServer(ctx, p)
 	defer func() {
 		// The lease ended with the child, so writes stop here. What is open is in the ledgers.
 		stop()
@@ -93,6 +108,10 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	ours := []string{"--" + flagProvider + "=externalgrpc", "--" + flagCloudConfig + "=" + grpcConfig}
 	if pinned != "" {
 		ours = append(ours, "--"+flagKubeconfig+"="+pinned)
+	}
+	// A template with devices has a label that no real Node has. The core refuses this flag beside --balancing-label.
+	if len(line.values[flagBalance]) > 0 && len(line.values[flagBalancingLabel]) == 0 {
+		ours = append(ours, "--balancing-ignore-label="+devicesLabel)
 	}
 	return supervise(stock, slices.Concat(ours, line.passed), served)
 }
@@ -119,11 +138,7 @@ func isSelf(path string) bool {
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
-func configure(line commandLine) (nodegroup.Config, error) {
-	s, err := line.settings()
-	if err != nil {
-		return nodegroup.Config{}, err
-	}
+func configure(s settings) (nodegroup.Config, error) {
 	config, err := environment.Config()
 	if err != nil {
 		return config, err

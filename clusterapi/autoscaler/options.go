@@ -2,7 +2,6 @@ package autoscaler
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -10,37 +9,33 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
-
-// startupWindow is how long past its time to join a Machine's Node may still be starting in the core's eyes.
-// The core also counts a Ready Node that has a startup taint, or whose GPUs have yet to appear.
-const startupWindow = time.Hour
 
 // NodeGroupGetOptions never fails: if it does just after a scale-up, the core
 // forgets that it asked for one.
 func (p *provider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	if g, err := p.group(request.GetId()); err == nil {
-		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasSorted(request.GetId()), p.engine.Now())
+		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasSorted(request.GetId()))
 	}
 	return response, nil
 }
 
 // options returns nil to leave the core's flags in force. sorted is what [progress] says of the group.
-func options(g *nodegroup.Group, defaults *pb.NodeGroupAutoscalingOptions, sorted bool, now time.Time) *pb.NodeGroupAutoscalingOptions {
+func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, sorted bool) *pb.NodeGroupAutoscalingOptions {
 	o := g.Settings.Options
 	_, flag := duration(nil, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
-	limit := provisionTime(g, flag.AsDuration())
+	limit := provisionTime(g.Group, flag.AsDuration())
+	if len(g.overtime) > 0 {
+		limit = max(limit, *o.MaxNodeStartupTime) // The core takes those Nodes for instances that have yet to join.
+	}
 	// An answer replaces all of the core's flags, also those that the protocol lacks, so none is given without need.
-	if defaults == nil || o == (machineapi.Options{}) && (limit == flag.AsDuration() || !awaitsNode(g)) {
+	if defaults == nil || o == (machineapi.Options{}) && (limit == flag.AsDuration() || !awaitsNode(g.Group)) {
 		return nil
 	}
 	// With a start-up time of zero, the core would take a Node that has just joined for a broken one, and buy another.
 	zeroesStartup := defaults.GetMaxNodeProvisionTime() == nil
-	if zeroesStartup && !sorted && slices.ContainsFunc(g.Machines, func(m nodegroup.Machine) bool {
-		return m.Starting || m.Joined && now.Sub(m.Created)-startupWindow < g.JoinTimeout
-	}) {
+	if zeroesStartup && !sorted && g.needsStartupFlag {
 		return nil
 	}
 	out := &pb.NodeGroupAutoscalingOptions{

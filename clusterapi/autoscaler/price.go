@@ -3,6 +3,7 @@ package autoscaler
 import (
 	"cmp"
 	"context"
+	"regexp"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -16,7 +17,7 @@ import (
 
 func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePriceRequest) (*pb.PricingNodePriceResponse, error) {
 	node := request.GetNode()
-	g, err := p.group(node.GetAnnotations()[groupAnnotation])
+	g, err := p.group(cmp.Or(templateOwner(node.GetName()), node.GetAnnotations()[groupAnnotation]))
 	if err != nil {
 		g, _ = p.groupOf(node)
 	}
@@ -27,6 +28,18 @@ func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePr
 		return nil, status.Errorf(codes.FailedPrecondition, "%s has no price: %s", g.ID, machineapi.NoCapacity)
 	}
 	return &pb.PricingNodePriceResponse{Price: g.Template.HourlyPrice * hours(request)}, nil
+}
+
+// templateName is how the core names a group's template: it adds the group's ID and a random number.
+var templateName = regexp.MustCompile(`^template-node-for-(.+)-[0-9]+$`)
+
+// templateOwner returns the ID of the group whose template has this name, or "". The core also
+// makes templates from real Nodes, and keeps them when those are long gone. Only the name then leads to the group.
+func templateOwner(name string) string {
+	if match := templateName.FindStringSubmatch(name); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 func (*provider) PricingPodPrice(_ context.Context, request *pb.PricingPodPriceRequest) (*pb.PricingPodPriceResponse, error) {

@@ -9,15 +9,14 @@ import (
 // progress follows the core through one loop, to tell whether it has yet sorted the
 // Nodes into ready, starting and broken. It does that once a loop, soon after Refresh.
 //
-// From release 1.35 the core asks for a group's options to learn how long a Node may
-// take to start. The protocol has no field for that, so any answer sets it to zero, and
-// only an empty answer leaves the flag in force. All of the other options are read later
-// in the loop. The requests look alike, so the calls around them have to tell them apart.
+// From release 1.35 the core asks for a group's options at that point, to learn how long a Node may
+// take to start, and the answer may have to be empty: see [startupRules]. It reads every other option
+// later in the loop. The requests look alike, so the calls around them have to tell them apart.
 type progress struct {
 	mu sync.Mutex
-	// asked holds the groups whose options the core has asked for in this loop.
-	asked map[string]bool
-	// sorted holds the groups whose Nodes it has sorted since, and allSorted stands for every group.
+	// sized holds the groups whose targets the core has read in this loop, and asked those whose options it has asked for since.
+	sized, asked map[string]bool
+	// sorted holds the groups whose Nodes it has sorted, and allSorted stands for every group.
 	sorted    map[string]bool
 	allSorted bool
 }
@@ -27,14 +26,15 @@ func (p *progress) observe(request any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, begins := request.(*pb.RefreshRequest); begins || p.asked == nil {
-		p.asked, p.sorted, p.allSorted = map[string]bool{}, map[string]bool{}, false
+		p.sized, p.asked, p.sorted, p.allSorted = map[string]bool{}, map[string]bool{}, map[string]bool{}, false
 	}
 	switch r := request.(type) {
 	case *pb.NodeGroupAutoscalingOptionsRequest:
-		p.asked[r.GetId()] = true
+		// A scale-down of an earlier loop, which runs beside this one, can ask at any time.
+		p.asked[r.GetId()] = p.sized[r.GetId()]
 	case *pb.NodeGroupTargetSizeRequest:
 		// The core reads the targets before it sorts the Nodes, and again before it plans a scale-down.
-		p.sorted[r.GetId()] = p.asked[r.GetId()]
+		p.sized[r.GetId()], p.sorted[r.GetId()] = true, p.asked[r.GetId()]
 	case *pb.NodeGroupForNodeRequest:
 		// It turns to the instances that have no Node when it is done with the Nodes.
 		p.allSorted = p.allSorted || isFake(r.GetNode())

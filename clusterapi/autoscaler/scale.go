@@ -149,7 +149,10 @@ func (p *provider) current(id string) (*nodegroup.Group, error) {
 		return nil, err
 	}
 	p.reload(g.ID)
-	return p.group(id)
+	if g, err = p.group(id); err != nil {
+		return nil, err
+	}
+	return g.Group, nil
 }
 
 func (p *provider) remove(ctx context.Context, g *nodegroup.Group, victims []nodegroup.Victim, vacancies []nodegroup.Pending) error {

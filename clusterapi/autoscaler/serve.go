@@ -23,7 +23,11 @@ func Serve(ctx context.Context, at Endpoint, args []string, log logr.Logger) err
 	if err != nil {
 		return err
 	}
-	config, err := configure(split(args))
+	s, err := split(args).settings()
+	if err != nil {
+		return err
+	}
+	config, err := configure(s)
 	if err != nil {
 		return err
 	}
@@ -38,14 +42,14 @@ func Serve(ctx context.Context, at Endpoint, args []string, log logr.Logger) err
 		return err
 	}
 	for ctx.Err() == nil {
-		if err := serveTerm(ctx, config, metrics, at, options); err != nil && ctx.Err() == nil {
+		if err := serveTerm(ctx, config, s, metrics, at, options); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func serveTerm(ctx context.Context, config nodegroup.Config, metrics *monitor.Monitor, at Endpoint, options []grpc.ServerOption) error {
+func serveTerm(ctx context.Context, config nodegroup.Config, s settings, metrics *monitor.Monitor, at Endpoint, options []grpc.ServerOption) error {
 	term, end := context.WithCancel(ctx)
 	defer end()
 	engine, err := nodegroup.New(term, config)
@@ -56,12 +60,16 @@ func serveTerm(ctx context.Context, config nodegroup.Config, metrics *monitor.Mo
 	if err := engine.Start(term); err != nil {
 		return err
 	}
+	p, err := newProvider(engine, config, s)
+	if err != nil {
+		return err
+	}
 	listener, err := at.listen(term)
 	if err != nil {
 		return err
 	}
 	address := listener.Addr().String()
-	server := NewServer(term, engine, append([]grpc.ServerOption{grpc.StatsHandler(&clients{gone: end})}, options...)...)
+	server := newServer(term, p, append([]grpc.ServerOption{grpc.StatsHandler(&clients{gone: end})}, options...)...)
 	defer context.AfterFunc(term, server.Stop)()
 	metrics.Watch(engine)
 	defer metrics.Watch(nil)

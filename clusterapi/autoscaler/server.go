@@ -24,6 +24,7 @@ const maxRequestBytes = 64 << 20
 // --max-node-provision-time is provisionTime.
 func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegroup.Config {
 	config.Caller, config.HoldFailures, config.Scales, config.Learn = "cluster-autoscaler", true, autoscaled, true
+	config.Successor = true
 	config.Policy = func(o machineapi.Options) txn.Policy {
 		limit := provisionTime
 		if o.MaxNodeProvisionTime != nil {
@@ -37,14 +38,27 @@ func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegrou
 	return config
 }
 
-// NewServer returns a gRPC server for an engine that has started.
+// NewServer returns a gRPC server for an engine that has started, and for a core with the default flags. It publishes no DRA devices.
 //
 // The engine leads from the first call until ctx ends. cluster-autoscaler calls
 // its provider only once it holds its lease, and exits when it loses it, so a
 // replica on standby writes nothing.
 func NewServer(ctx context.Context, engine *nodegroup.Engine, options ...grpc.ServerOption) *grpc.Server {
-	lead := sync.OnceFunc(func() { engine.Lead(ctx) })
-	p := &provider{engine: engine, elsewhere: map[clusterName]bool{}}
+	return newServer(ctx, &provider{engine: engine, startup: startupRules{limit: defaultStartupTime}}, options...)
+}
+
+// newProvider returns the provider for a core that has these settings.
+func newProvider(engine *nodegroup.Engine, config nodegroup.Config, s settings) (*provider, error) {
+	devices, err := newDevicePublisher(engine, config)
+	return &provider{engine: engine, startup: s.startup, devices: devices}, err
+}
+
+func newServer(ctx context.Context, p *provider, options ...grpc.ServerOption) *grpc.Server {
+	lead := sync.OnceFunc(func() {
+		if p.engine.Lead(ctx); p.devices != nil {
+			go p.devices.run(ctx)
+		}
+	})
 	server := grpc.NewServer(append(slices.Clone(options), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(
 		func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			lead()
@@ -61,6 +75,9 @@ type provider struct {
 
 	engine   *nodegroup.Engine
 	progress progress
+	startup  startupRules
+	// devices is nil if none are published.
+	devices *devicePublisher
 
 	mu       sync.RWMutex
 	snapshot *snapshot

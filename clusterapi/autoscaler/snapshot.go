@@ -14,9 +14,43 @@ import (
 // core reads a group's target and its instances in separate calls, and takes any
 // difference between them for a fault.
 type snapshot struct {
+	// order lists the groups that the core is told of.
 	order  []string
-	groups map[string]*nodegroup.Group
+	groups map[string]*group
 	vacant map[nodegroup.ID]vacancyClock
+}
+
+// group is a group of the snapshot, with what the answers about it need.
+type group struct {
+	*nodegroup.Group
+	// draining counts the Nodes that the core has begun to drain, and has not yet asked us to remove.
+	draining int32
+	// needsStartupFlag and overtime are what [startupRules] say of it.
+	needsStartupFlag bool
+	overtime         []string
+}
+
+func (p *provider) newGroup(g *nodegroup.Group) *group {
+	now := p.engine.Now()
+	out := &group{Group: g, needsStartupFlag: p.startup.needsFlag(g, now), overtime: p.startup.overtime(g, now)}
+	for i := range g.Machines {
+		if m := &g.Machines[i]; m.Node != nil && !m.Leaving && m.Node.HasTaint(func(key string) bool { return key == "ToBeDeletedByClusterAutoscaler" }) {
+			out.draining++
+		}
+	}
+	out.draining = min(out.draining, g.Size)
+	return out
+}
+
+// target is the size that the core is told. It leaves out the Nodes that are being drained.
+//
+// The protocol has no HasInstance, so the core counts such a Node as gone. Say that a group of 3 has one in a slow
+// drain. Told a target of 3, the core would expect a third node to arrive, and would leave a pending pod to wait for it.
+func (g *group) target() int32 { return g.Size - g.draining }
+
+// invisible reports whether the core must not know of a group. Up to release 1.34, one empty group with no template ends each of its loops.
+func invisible(g *nodegroup.Group) bool {
+	return g.Template.Capacity == nil && g.Replicas == 0 && len(g.Machines) == 0
 }
 
 // autoscaled reports whether a group is cluster-autoscaler's to scale.
@@ -34,15 +68,24 @@ func (p *provider) Refresh(context.Context, *pb.RefreshRequest) (*pb.RefreshResp
 // refresh needs the write lock.
 func (p *provider) refresh() {
 	last := cmp.Or(p.snapshot, &snapshot{})
-	p.snapshot = &snapshot{groups: map[string]*nodegroup.Group{}, vacant: map[nodegroup.ID]vacancyClock{}}
+	p.snapshot = &snapshot{groups: map[string]*group{}, vacant: map[nodegroup.ID]vacancyClock{}}
 	groups := p.engine.Groups()
 	p.findOtherClusters(groups)
+	devices := map[nodegroup.ID]machineapi.Devices{}
 	for i := range groups {
 		if g := &groups[i]; autoscaled(g.Settings) && !p.elsewhere[clusterOf(g)] {
 			id := g.ID.String()
-			p.snapshot.order, p.snapshot.groups[id] = append(p.snapshot.order, id), g
+			if p.snapshot.groups[id] = p.newGroup(g); !invisible(g) {
+				p.snapshot.order = append(p.snapshot.order, id)
+			}
+			if g.Template.Devices.Count > 0 {
+				devices[g.ID] = g.Template.Devices
+			}
 			p.snapshot.vacant[g.ID] = last.vacant[g.ID].advance(g, p.engine.Now())
 		}
+	}
+	if p.devices != nil {
+		p.devices.want(devices)
 	}
 }
 
@@ -74,7 +117,7 @@ func (p *provider) reload(id nodegroup.ID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if g, ok := p.engine.Group(id); ok && autoscaled(g.Settings) && p.snapshot.groups[id.String()] != nil {
-		p.snapshot.groups[id.String()] = &g
+		p.snapshot.groups[id.String()] = p.newGroup(&g)
 	}
 }
 
@@ -94,7 +137,7 @@ func (p *provider) read(f func(*snapshot)) {
 	f(p.snapshot)
 }
 
-func (p *provider) group(id string) (g *nodegroup.Group, err error) {
+func (p *provider) group(id string) (g *group, err error) {
 	if p.read(func(s *snapshot) { g = s.groups[id] }); g == nil {
 		return nil, fmt.Errorf("%w: %q", nodegroup.ErrNotFound, id)
 	}

@@ -4,14 +4,17 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
 const (
@@ -25,29 +28,43 @@ func (p *provider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.Node
 	if err != nil {
 		return nil, err
 	}
-	t := g.Template
-	if t.Capacity == nil {
-		// An answer with no node in it would crash the core.
+	// An answer with no node in it would crash the core.
+	if g.Template.Capacity == nil && (invisible(g.Group) || slices.ContainsFunc(g.Machines, func(m nodegroup.Machine) bool { return m.Node != nil })) {
 		return nil, status.Errorf(codes.Unimplemented, "%s cannot scale from zero: %s", g.ID, machineapi.NoCapacity)
 	}
-	node := corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        "template-" + g.ID.Name,
-			Labels:      maps.Clone(t.Labels),
-			Annotations: map[string]string{groupAnnotation: g.ID.String()},
-		},
-		Spec: corev1.NodeSpec{Taints: t.Taints},
-		Status: corev1.NodeStatus{
-			Capacity: t.Capacity, Allocatable: t.Allocatable,
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-		},
+	node := templateNode(g.Group)
+	if devices := g.Template.Devices; devices.Count > 0 && p.devices != nil {
+		node.Labels[devicesLabel] = p.devices.sliceName(devices)
 	}
-	node.Labels[corev1.LabelHostname] = node.Name
 	encoded, err := node.Marshal()
 	if err != nil {
 		return nil, fmt.Errorf("encoding the template of %s: %w", g.ID, err)
 	}
 	return &pb.NodeGroupTemplateNodeInfoResponse{NodeInfo: encoded, NodeBytes: encoded}, nil
+}
+
+// kubeProxyCPU is what the in-tree provider sets aside on every template.
+const kubeProxyCPU = "100m"
+
+// templateNode returns a group's next Node. If its size is unknown, that is one on which no pod fits: up
+// to release 1.34, the core ends each loop while a group has neither a template nor a Node to make one from.
+func templateNode(g *nodegroup.Group) *corev1.Node {
+	t := g.Template
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "template-" + g.ID.Name, Labels: maps.Clone(t.Labels), Annotations: map[string]string{groupAnnotation: g.ID.String()}},
+		Spec:       corev1.NodeSpec{Taints: t.Taints},
+		Status: corev1.NodeStatus{
+			Capacity: t.Capacity, Allocatable: maps.Clone(t.Allocatable),
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
+	}
+	node.Labels[corev1.LabelHostname] = node.Name
+	// No real Node gives pods all of its declared CPU, so a pod that asks for all of it should go to a larger group.
+	if cpu, reserved := t.Allocatable.Cpu().DeepCopy(), resource.MustParse(kubeProxyCPU); !t.Measured && cpu.Cmp(reserved) > 0 {
+		cpu.Sub(reserved)
+		node.Status.Allocatable[corev1.ResourceCPU] = cpu
+	}
+	return node
 }
 
 func (*provider) GPULabel(context.Context, *pb.GPULabelRequest) (*pb.GPULabelResponse, error) {

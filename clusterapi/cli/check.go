@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
@@ -83,6 +84,9 @@ func (c *checker) run(ctx context.Context, args []string) error {
 	for _, s := range groups {
 		c.group(s)
 	}
+	if err := c.rights(ctx, config.Workload, "", deviceRights(groups)...); err != nil {
+		return err
+	}
 	if len(groups) == 0 {
 		c.find(false, "there are no groups "+v.where()+"; choose one with -n, or all with -A")
 	}
@@ -92,6 +96,22 @@ func (c *checker) run(ctx context.Context, args []string) error {
 	}
 	c.out.line(green, summary)
 	return nil
+}
+
+// deviceRights lists what the groups that declare DRA devices need in the workload cluster.
+func deviceRights(groups []nodegroup.Status) (rights []machineapi.Right) {
+	need := func(karpenter bool, without, resource string, verbs ...string) {
+		if slices.ContainsFunc(groups, func(s nodegroup.Status) bool {
+			return s.Template.Devices.Count > 0 && s.Settings.Karpenter == karpenter
+		}) {
+			rights = append(rights, machineapi.Right{Resource: resourcev1.Resource(resource), Verbs: verbs, Optional: true, Without: without})
+		}
+	}
+	need(false, "Under cluster-autoscaler, a pod with a ResourceClaim cannot wake a group that is at zero", "resourceslices", "list", "create", "delete")
+	for _, resource := range []string{"deviceclasses", "resourceclaims", "resourceslices"} {
+		need(true, "Under Karpenter, a pod with a ResourceClaim gets no node", resource, "list", "watch")
+	}
+	return rights
 }
 
 func (c *checker) rights(ctx context.Context, config *rest.Config, namespace string, rights ...machineapi.Right) error {

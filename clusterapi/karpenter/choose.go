@@ -5,27 +5,27 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
 )
 
 // candidates returns the groups that are left to the claim, or an error if none is.
 func (l *launch) candidates(ctx context.Context) ([]offer, error) {
-	offers, err := l.offersOf(ctx, l.claim.Spec.NodeClassRef)
+	pool := l.poolOf(ctx, l.claim)
+	offers, err := l.offersOf(ctx, l.claim.Spec.NodeClassRef, pool)
 	if err != nil {
 		return nil, err
 	}
-	fits := fitter(l.claim, l.spotless(ctx, offers))
+	fits, skipped := fitter(l.claim, pool, offers), strings.Split(l.claim.Annotations[skippedAnnotation], ",")
 	offers = slices.DeleteFunc(offers, func(o offer) bool {
 		id := o.ID.String()
-		return slices.Contains(l.tried, id) || slices.Contains(l.passed, id) || !l.available(o) || !fits(o)
+		return slices.Contains(l.tried, id) || slices.Contains(l.passed, id) || slices.Contains(skipped, id) || !l.available(o) || !fits(o)
 	})
 	if len(offers) == 0 {
 		return nil, fmt.Errorf("no group of ClusterAPINodeClass %s fits the claim and can grow", l.claim.Spec.NodeClassRef.Name)
@@ -61,19 +61,14 @@ func foregone(candidates []offer) (offer, bool) {
 	return best, !slices.ContainsFunc(candidates, func(o offer) bool { return o.ID != best.ID && (o.Spare > 0 || byPrice(o, best) == 0) })
 }
 
-func byPrice(a, b offer) int { return cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice) }
-
 // spotless returns the instance types that may serve a claim on demand although it asks for spot.
 //
 // If a pool allows both, consolidation asks for spot whether or not there is any. It has
 // priced a type that has none on demand. A pod that needs spot never has such a type named.
-func (l *launch) spotless(ctx context.Context, offers []offer) sets.Set[string] {
-	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(l.claim.Spec.Requirements...)
+func spotless(wanted scheduling.Requirements, pool *karpv1.NodePool, offers []offer) sets.Set[string] {
 	named := wanted.Get(corev1.LabelInstanceTypeStable)
-	var pool karpv1.NodePool
 	if named.Operator() != corev1.NodeSelectorOpIn || !slices.Equal(wanted.Get(karpv1.CapacityTypeLabelKey).Values(), []string{karpv1.CapacityTypeSpot}) ||
-		l.cached.Get(ctx, client.ObjectKey{Name: l.claim.Labels[karpv1.NodePoolLabelKey]}, &pool) != nil ||
-		!poolRequirements(&pool).Get(karpv1.CapacityTypeLabelKey).Has(karpv1.CapacityTypeOnDemand) {
+		pool.Name == "" || !poolRequirements(pool).Get(karpv1.CapacityTypeLabelKey).Has(karpv1.CapacityTypeOnDemand) {
 		return nil
 	}
 	types := sets.New(named.Values()...)
@@ -85,22 +80,25 @@ func (l *launch) spotless(ctx context.Context, offers []offer) sets.Set[string] 
 	return types
 }
 
-// fitter returns the scheduler's own test of whether a group can serve a claim.
-func fitter(claim *karpv1.NodeClaim, spotless sets.Set[string]) func(offer) bool {
+// fitter returns the scheduler's own test of whether one of the groups can serve a claim.
+func fitter(claim *karpv1.NodeClaim, pool *karpv1.NodePool, offers []offer) func(offer) bool {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	onDemand, opened := spotless(wanted, pool, offers), openedKeys(claim, pool)
 	for key, value := range claim.Labels {
 		if !wanted.Has(key) {
 			wanted.Add(scheduling.NewLabelRequirements(map[string]string{key: value}).Values()...)
 		}
 	}
-	// A NodeOverlay adds resources that no template has. The scheduler has then named the types that fit.
-	overlaid := claim.Annotations[karpv1alpha1.CapacityOverlayAppliedAnnotationKey] == "true"
+	drivers := map[string]bool{}
+	for _, o := range offers {
+		drivers[o.Template.Devices.Driver] = true
+	}
 	return func(o offer) bool {
-		r := o.requirements()
-		if spotless.Has(o.labels[corev1.LabelInstanceTypeStable]) {
+		r := o.requirements(opened...)
+		if onDemand.Has(o.labels[corev1.LabelInstanceTypeStable]) {
 			delete(r, karpv1.CapacityTypeLabelKey)
 		}
-		return (overlaid || resources.Fits(claim.Spec.Resources.Requests, o.Template.Allocatable)) &&
+		return resources.Fits(claim.Spec.Resources.Requests, o.Template.Allocatable) && o.hasDriversOf(claim, drivers) &&
 			o.within(claim.Spec.Taints, claim.Spec.StartupTaints) && r.Intersects(wanted) == nil
 	}
 }

@@ -1,14 +1,15 @@
 package karpenter
 
 import (
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 )
 
-// configureCore has Karpenter's core use our connection to the workload cluster, and open no port
-// that is set to 0. The core's NewOperator has no option for either, but it calls these two variables.
+// configureCore has Karpenter's core use our connection to the workload cluster, outlive its own panics, and open
+// no port that is set to 0. The core's NewOperator has no option for any of those, but it goes by these variables.
 func configureCore(workload *rest.Config, core *options.Options) {
 	// Left to itself, the core would read the kubeconfig again once our caches are filled. It could
 	// find another current context by then, and it would never see renewed credentials.
@@ -17,6 +18,9 @@ func configureCore(workload *rest.Config, core *options.Options) {
 		config.QPS, config.Burst = -1, 0 // The core sets its own limit, and leaves its Lease without one.
 		return config
 	}
+	// The core makes claims in goroutines of its own, and can panic there over a value in a pod's affinity. That
+	// is logged, and costs that one claim. Without this line it would end the process, again at each restart.
+	utilruntime.ReallyCrash = false
 	// The core would pass port 0 on as ":0", which opens a random port.
 	const closed = "0"
 	ctrl.NewManager = func(config *rest.Config, settings manager.Options) (manager.Manager, error) {

@@ -1,10 +1,12 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +18,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/host"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -94,7 +97,7 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 		corrected.Labels = maps.Clone(claim.Labels)
 		_ = p.patch(ctx, stored, corrected, false)
 	}
-	claim.Annotations = merged(stored.Annotations, map[string]string{machineAnnotation: o.ID.Namespace + "/" + m.Name})
+	claim.Annotations = merged(stored.Annotations, map[string]string{machineAnnotation: o.ID.Namespace + "/" + m.Name, machineapi.PoolTaintsAnnotation: poolTaints(claim)})
 
 	// The core counts those minutes from the claim's creation, unless we start them again.
 	if c := claim.StatusConditions().Get(karpv1.ConditionTypeRegistered); c.IsUnknown() && p.since(c.LastTransitionTime.Time) > slowLaunch {
@@ -119,6 +122,15 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 	return answer, nil
 }
 
+// poolTaints lists the taints that the core is about to copy to the Node, so that they are not learned as the group's.
+func poolTaints(claim *karpv1.NodeClaim) string {
+	var ids []string
+	for _, t := range slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints) {
+		ids = append(ids, machineapi.TaintID(t))
+	}
+	return cmp.Or(strings.Join(ids, ","), "none")
+}
+
 // merged returns a new map, in which strong wins.
 func merged(weak, strong map[string]string) map[string]string {
 	out := map[string]string{}
@@ -130,27 +142,23 @@ func merged(weak, strong map[string]string) map[string]string {
 // labelsFor prefers what the Node says of itself, since the core overwrites that
 // with the claim's labels. A value that the pool rules out would be drift, so it is not taken.
 func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o offer, m nodegroup.Machine) map[string]string {
-	labels := maps.Clone(o.labels)
+	labels, wanted := maps.Clone(o.labels), scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	// A label that an agent adds may mean that the agent is ready, so the Node does not get it sooner unless the claim has it anyway.
+	maps.DeleteFunc(labels, func(key, _ string) bool {
+		_, picked := claim.Labels[key]
+		return o.onlyObserved(key) && !picked && wanted.Get(key).Operator() != corev1.NodeSelectorOpIn
+	})
 	if m.Node == nil {
 		return labels
 	}
-	allowed := p.allowedLabels(ctx, claim)
-	for key, value := range m.Node.Labels() {
+	allowed := poolRequirements(p.poolOf(ctx, claim))
+	for key, value := range m.Node.Placement() {
 		// The core reads an old spelling of a key as the new one, and two values would then rule each other out.
 		if _, alias := karpv1.NormalizedLabels[key]; !alias && allowed.Get(key).Has(value) {
 			labels[key] = value
 		}
 	}
 	return labels
-}
-
-// allowedLabels returns the requirements of a claim's pool. A claim without one may have any label.
-func (p *provider) allowedLabels(ctx context.Context, claim *karpv1.NodeClaim) scheduling.Requirements {
-	var pool karpv1.NodePool
-	if p.cached.Get(ctx, client.ObjectKey{Name: claim.Labels[karpv1.NodePoolLabelKey]}, &pool) != nil {
-		return scheduling.NewRequirements()
-	}
-	return poolRequirements(&pool)
 }
 
 // track lets the deletion of a claim cancel its Create.

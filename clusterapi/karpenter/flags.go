@@ -26,6 +26,8 @@ type flags struct {
 	launchTimeout, repairAfter     time.Duration
 	// limited is set if the user has given the core a rate limit, which then holds for the engine too.
 	limited bool
+	// choseDRA is set if the user has said whether the core ignores ResourceClaims.
+	choseDRA bool
 }
 
 // AddFlags implements [options.Injectable]. Variables are read in parseFlags,
@@ -72,6 +74,8 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 	for _, name := range []string{"metrics-port", "health-probe-port"} {
 		fs.Lookup(name).Usage += ". With 0, none is opened."
 	}
+	dra := fs.Lookup(ignoreDRAFlag)
+	dra.Usage, dra.DefValue = "Give no node to pods with ResourceClaims. By default they get one, if the cluster has DRA and scaletx may read its objects. ("+ignoreDRAVariable+")", "false"
 	for name, variable := range variables {
 		if value := os.Getenv(variable); value != "" && fs.Set(name, value) != nil {
 			return nil, nil, fmt.Errorf("%s is %q: write it like the default, %s", variable, value, strconv.Quote(fs.Lookup(name).DefValue))
@@ -87,7 +91,9 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 		return nil, nil, fmt.Errorf("%w; see scaletx-karpenter --help", err)
 	}
 	ours.limited = os.Getenv("KUBE_CLIENT_QPS")+os.Getenv("KUBE_CLIENT_BURST") != ""
+	ours.choseDRA = os.Getenv(ignoreDRAVariable) != ""
 	fs.Visit(func(f *flag.Flag) {
+		ours.choseDRA = ours.choseDRA || f.Name == ignoreDRAFlag
 		ours.limited = ours.limited || f.Name == "kube-client-qps" || f.Name == "kube-client-burst"
 	})
 	switch {

@@ -82,7 +82,7 @@ func hosts(users []user, node *corev1.Node) []user {
 
 // keepLabels gives each custom label that a claim is about to get the value that the Node already has, if the pool allows it.
 func (p *provider) keepLabels(ctx context.Context, claim *karpv1.NodeClaim, node *corev1.Node, labels map[string]string) {
-	allowed, class := p.allowedLabels(ctx, claim), karpv1.NodeClassLabelKey(claim.Spec.NodeClassRef.GroupKind())
+	allowed, class := poolRequirements(p.poolOf(ctx, claim)), karpv1.NodeClassLabelKey(claim.Spec.NodeClassRef.GroupKind())
 	for key := range merged(claim.Labels, labels) {
 		_, alias := karpv1.NormalizedLabels[key]
 		if value, has := node.Labels[key]; has && !alias && key != class && !karpv1.WellKnownLabels.Has(key) && allowed.Get(key).Has(value) {

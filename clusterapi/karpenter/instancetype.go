@@ -6,22 +6,25 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
-
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // GetInstanceTypes lists a group that cannot grow as an unavailable offering.
 // Left out, its nodes would be replaced as drifted.
 func (p *provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
-	offers, err := p.offersOf(ctx, pool.Spec.Template.Spec.NodeClassRef)
+	pool, opened := asStored(pool)
+	if err := checkRequirements(pool); err != nil {
+		return nil, err
+	}
+	offers, err := p.offersOf(ctx, pool.Spec.Template.Spec.NodeClassRef, pool)
 	if err != nil {
 		return nil, err
 	}
@@ -29,57 +32,153 @@ func (p *provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 	if err := p.cached.List(ctx, &claims, client.MatchingLabels{karpv1.NodePoolLabelKey: pool.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing NodeClaims: %w", err)
 	}
-	return instanceTypes(pool, offers, claims.Items, p.available), nil
+	return catalog{pool: pool, opened: opened, available: p.available}.instanceTypes(offers, claims.Items), nil
+}
+
+// catalog makes the instance types of one pool.
+type catalog struct {
+	pool *karpv1.NodePool
+	// opened lists the keys that [provider.openPools] has added to the pool.
+	opened    []string
+	available func(offer) bool
+	// priced holds the groups that have a price.
+	priced []offer
 }
 
 // instanceTypes makes the groups that share an instance type's name its offerings.
-func instanceTypes(pool *karpv1.NodePool, offers []offer, claims []karpv1.NodeClaim, available func(offer) bool) []*cloudprovider.InstanceType {
-	spec, asked := pool.Spec.Template.Spec, poolRequirements(pool)
-	prices, alike := map[string]float64{}, map[string][]offer{}
+func (c catalog) instanceTypes(offers []offer, claims []karpv1.NodeClaim) []*cloudprovider.InstanceType {
+	spec, alike := c.pool.Spec.Template.Spec, map[string][]offer{}
 	for _, o := range offers {
-		prices[o.ID.String()] = o.Template.HourlyPrice
+		if o.Template.Priced {
+			c.priced = append(c.priced, o)
+		}
 		if o.Template.Capacity != nil && o.refusal != elsewhere && o.within(spec.Taints, spec.StartupTaints) {
 			name := o.labels[corev1.LabelInstanceTypeStable]
 			alike[name] = append(alike[name], o)
 		}
 	}
-	byName := map[string]*cloudprovider.InstanceType{}
+	byName, asked := map[string]*cloudprovider.InstanceType{}, c.askedValues(offers)
 	for name, offers := range alike {
-		byName[name] = instanceType(name, offers, asked, available)
+		byName[name] = c.instanceType(name, offers, asked)
 	}
-	keepTypesOf(claims, byName, prices)
+	addRunningOfferings(byName, offers, claims)
 	return slices.SortedFunc(maps.Values(byName), func(a, b *cloudprovider.InstanceType) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// instanceType has any of the groups' labels, and the least of their sizes.
-func instanceType(name string, offers []offer, asked scheduling.Requirements, available func(offer) bool) *cloudprovider.InstanceType {
-	// The core prices a node by the first offering that matches. With the cheapest first, no node is replaced by its equal.
-	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(a.Template.HourlyPrice, b.Template.HourlyPrice) })
+// askedValues returns the values in use for each custom label that a claim of the pool can ask for.
+func (c catalog) askedValues(offers []offer) map[string][]string {
+	asked := map[string][]string{}
+	for _, key := range c.opened {
+		asked[key] = nil
+	}
+	for key, requirement := range poolRequirements(c.pool) {
+		if !karpv1.WellKnownLabels.Has(key) {
+			asked[key] = requirement.Values()
+		}
+	}
+	for key, values := range asked {
+		for _, o := range offers {
+			if value, has := o.labels[key]; has && !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+		}
+		asked[key] = values
+	}
+	return asked
+}
+
+// instanceType has any of the groups' labels, and the least of their sizes. Each offering adds what its own group has beyond that.
+func (c catalog) instanceType(name string, offers []offer, asked map[string][]string) *cloudprovider.InstanceType {
+	slices.SortStableFunc(offers, byPrice)
 	capacity, allocatable := maps.Clone(offers[0].Template.Capacity), maps.Clone(offers[0].Template.Allocatable)
 	for _, o := range offers[1:] {
 		keepLeast(capacity, o.Template.Capacity)
 		keepLeast(allocatable, o.Template.Allocatable)
 	}
-	t := &cloudprovider.InstanceType{Name: name, Capacity: capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: resources.Subtract(capacity, allocatable)}}
+	reserved := overhead(capacity, allocatable)
+	t := &cloudprovider.InstanceType{Name: name, Capacity: capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: reserved}}
+	var open []offer
 	for i, o := range offers {
-		r := o.requirements()
-		offering := &cloudprovider.Offering{Requirements: scheduling.NewRequirements(), Price: o.Template.HourlyPrice, Available: available(o)}
-		for key, requirement := range r {
-			// Any other key would make the offering fit no claim, as none would define it.
-			if karpv1.WellKnownLabels.Has(key) || asked.Has(key) {
-				offering.Requirements.Add(requirement)
+		r := o.requirements(c.opened...)
+		offering := &cloudprovider.Offering{Requirements: offeringRequirements(r, asked), Price: o.launchPrice(c.priced), Available: c.available(o)}
+		if o.isReserved() {
+			offering.ReservationCapacity = o.room()
+		}
+		// The core expects to pay for the dearest offering that is available, and we launch from the cheapest.
+		for j, cheaper := range t.Offerings {
+			if cheaper.Available && offers[j].standsInFor(o) && cheaper.Requirements.String() == offering.Requirements.String() {
+				offering.Available = false
 			}
 		}
-		if len(o.Template.Allocatable) > len(capacity) {
-			offering.CapacityOverride = maps.Clone(o.Template.Allocatable)
-			maps.DeleteFunc(offering.CapacityOverride, func(name corev1.ResourceName, _ resource.Quantity) bool { _, shared := capacity[name]; return shared })
+		if offering.Available {
+			open = append(open, o)
 		}
+		offering.CapacityOverride = excess(o.Template.Capacity, capacity)
+		if more := excess(overhead(o.Template.Capacity, o.Template.Allocatable), reserved); more != nil {
+			offering.OverheadOverride = &cloudprovider.InstanceTypeOverhead{KubeReserved: more}
+		}
+		o.overlaid.record(t, offering)
 		if t.Offerings = append(t.Offerings, offering); i > 0 {
 			r = either(t.Requirements, r)
 		}
 		t.Requirements = r
 	}
+	if len(open) == 0 {
+		open = offers // A node that is on its way still has its devices.
+	}
+	t.DynamicResources = dynamicResources(open)
 	return t
+}
+
+// standsInFor reports whether o has the same kind of node as other, for less.
+func (o offer) standsInFor(other offer) bool {
+	a, b := o.Template, other.Template
+	return a.HourlyPrice < b.HourlyPrice && !o.isReserved() && placeOf(o.labels) == placeOf(other.labels) &&
+		a.Devices == b.Devices && equality.Semantic.DeepEqual(a.Nominal, b.Nominal)
+}
+
+// offeringRequirements turns a group's requirements into those of its offering.
+//
+// The core finds no price for an offering that requires a value of a custom label. It does find one if the
+// offering rules out every other value. So where the tiers are web and db, tier=web is written as "tier NotIn [db]".
+func offeringRequirements(group scheduling.Requirements, asked map[string][]string) scheduling.Requirements {
+	out := scheduling.NewRequirements()
+	for key, requirement := range group {
+		values, isAsked := asked[key]
+		if karpv1.WellKnownLabels.Has(key) || isAsked && requirement.Operator() == corev1.NodeSelectorOpDoesNotExist {
+			out.Add(requirement)
+		} else if others := slices.DeleteFunc(slices.Clone(values), requirement.Has); len(others) > 0 {
+			out.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpNotIn, others...))
+		}
+	}
+	return out
+}
+
+// overhead returns what the core must take off the capacity to arrive at the allocatable. It takes huge pages off the memory by itself.
+func overhead(capacity, allocatable corev1.ResourceList) corev1.ResourceList {
+	reserved := resources.Subtract(capacity, allocatable)
+	for name, quantity := range capacity {
+		if strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+			memory := reserved.Memory().DeepCopy()
+			memory.Sub(quantity)
+			reserved[corev1.ResourceMemory] = memory
+		}
+	}
+	return reserved
+}
+
+// excess returns the amounts by which own differs from base, or nil.
+func excess(own, base corev1.ResourceList) corev1.ResourceList {
+	more := resources.Subtract(own, base)
+	for name, quantity := range more {
+		if quantity.IsZero() {
+			delete(more, name)
+		}
+	}
+	if len(more) == 0 {
+		return nil
+	}
+	return more
 }
 
 func keepLeast(least, other corev1.ResourceList) {
@@ -92,44 +191,13 @@ func keepLeast(least, other corev1.ResourceList) {
 	}
 }
 
+// either returns the requirements that a node of a or of b meets. It says nothing of a label that only one of them has.
 func either(a, b scheduling.Requirements) scheduling.Requirements {
 	both := scheduling.NewRequirements()
 	for key, known := range a {
-		if b.Has(key) {
+		if b.Has(key) && b.Get(key).Operator() == known.Operator() {
 			both.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpIn, slices.Concat(known.Values(), b.Get(key).Values())...))
 		}
 	}
 	return both
-}
-
-// keepTypesOf adds an unavailable offering that fits each claim, whatever its other labels. The core takes a missing
-// one for drift, and a typo in an annotation, or a type's new name, must not replace a group's nodes.
-func keepTypesOf(claims []karpv1.NodeClaim, byName map[string]*cloudprovider.InstanceType, prices map[string]float64) {
-	seen := map[place]bool{}
-	for i := range claims {
-		c := &claims[i]
-		k := placeOf(c.Labels)
-		if c.Status.ProviderID == "" || seen[k] {
-			continue
-		}
-		seen[k] = true
-		t := byName[k.instanceType]
-		if t == nil {
-			t = &cloudprovider.InstanceType{
-				Name: k.instanceType, Capacity: c.Status.Capacity.DeepCopy(), Overhead: &cloudprovider.InstanceTypeOverhead{},
-				Requirements: scheduling.NewLabelRequirements(map[string]string{corev1.LabelInstanceTypeStable: k.instanceType}),
-			}
-			byName[k.instanceType] = t
-		}
-		price, known := t.OfferingPrice(k.zone, k.capacityType)
-		if !known {
-			price, known = prices[c.Annotations[groupAnnotation]]
-		}
-		if !known {
-			price = machineapi.EstimatePrice(c.Status.Capacity)
-		}
-		t.Offerings = append(t.Offerings, &cloudprovider.Offering{Price: price, Requirements: scheduling.NewLabelRequirements(map[string]string{
-			corev1.LabelTopologyZone: k.zone, karpv1.CapacityTypeLabelKey: cmp.Or(k.capacityType, karpv1.CapacityTypeOnDemand),
-		})})
-	}
 }

@@ -193,10 +193,11 @@ func (p *provider) offerTo(ctx context.Context, claim *karpv1.NodeClaim, g *node
 
 func (p *provider) offerAmong(ctx context.Context, claim *karpv1.NodeClaim, g *nodegroup.Group, shapes []nodegroup.Group) offer {
 	o := p.offerOf(g)
-	if class, err := p.class(ctx, claim.Spec.NodeClassRef); err == nil {
-		offers, _ := p.offers(class, shapes)
-		if i := slices.IndexFunc(offers, func(o offer) bool { return o.ID == g.ID }); i >= 0 {
-			o.labels = offers[i].labels
+	offers, _ := p.offersAmong(ctx, claim.Spec.NodeClassRef, p.poolOf(ctx, claim), shapes)
+	if i := slices.IndexFunc(offers, func(o offer) bool { return o.ID == g.ID }); i >= 0 {
+		if o.labels = offers[i].labels; offers[i].overlaid.capacity {
+			changed := *g
+			changed.Template, o.Group = offers[i].Template, &changed
 		}
 	}
 	return o

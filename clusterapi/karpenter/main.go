@@ -21,7 +21,6 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
-	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/lifecycle"
 	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
@@ -103,6 +102,11 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workload *
 	}
 	settings.Management, settings.Workload = management, workload
 	settings.Log = zapr.NewLogger(logging.NewLogger(core.ToContext(ctx), "scaletx"))
+	if p.usesOverlays, p.usesDRA = core.FeatureGates.NodeOverlay, !core.IgnoreDRARequests; !ours.choseDRA {
+		if p.usesDRA, err = enableDRA(ctx, clientset, settings.Log); err != nil {
+			return nil, err
+		}
+	}
 	measures := monitor.New()
 	settings.Reported = measures.Count
 	if p.engine, err = nodegroup.New(ctx, settings); err != nil {
@@ -130,7 +134,7 @@ func run(ctx context.Context, p *provider, workload *rest.Config) error {
 	v1alpha1.AddToScheme(scheme.Scheme)
 	options.Injectables = append(options.Injectables, &flags{})
 	lifecycle.LaunchTimeout = p.launchTimeout
-	karpv1.WellKnownLabels.Insert(knownLabels...)
+	registerLabels()
 	coreCtx, op, err := newOperator()
 	if err != nil {
 		return err
@@ -142,11 +146,10 @@ func run(ctx context.Context, p *provider, workload *rest.Config) error {
 	}
 	p.cached, p.live, p.writer = op.GetClient(), direct, apiWriter{direct}
 
-	plain := metrics.Decorate(p)
-	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)
-	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated)
+	measured := metrics.Decorate(p)
+	cluster := state.NewCluster(op.Clock, op.GetClient(), measured)
 	p.reconsider = func() { cluster.MarkUnconsolidated() }
-	all := controllers.NewControllers(coreCtx, op.Manager, op.Clock, schedulerView{op.GetClient(), p}, op.EventRecorder, decorated, plain, cluster, op.InstanceTypeStore)
+	all := controllers.NewControllers(coreCtx, op.Manager, op.Clock, schedulerView{op.GetClient(), p}, op.EventRecorder, measured, measured, cluster, op.InstanceTypeStore)
 	reschedule := func(*karpv1.NodeClaim) {}
 	for _, c := range all {
 		if provisioner, ok := c.(*provisioning.Provisioner); ok {

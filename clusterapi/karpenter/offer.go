@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/fnv"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,18 +19,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
-// The labels that give a node's size, in CPUs and in MiB.
-const (
-	cpuLabel    = "karpenter.cluster.x-k8s.io/instance-cpu"
-	memoryLabel = "karpenter.cluster.x-k8s.io/instance-memory"
-)
-
-// knownLabels are those that karpenter-provider-cluster-api lets a pod or a pool ask for.
-var knownLabels = []string{
-	cpuLabel, memoryLabel, "karpenter.cluster.x-k8s.io/instance-size", "karpenter.cluster.x-k8s.io/instance-family",
-	"capacity.karpenter.cluster.x-k8s.io/cpu", "capacity.karpenter.cluster.x-k8s.io/memory",
-}
-
 // offer is a group as a class presents it to the core.
 type offer struct {
 	*nodegroup.Group
@@ -43,6 +28,7 @@ type offer struct {
 	refusal string
 	// rivalled is set if that is because cluster-autoscaler scales it.
 	rivalled bool
+	overlaid overlaid
 }
 
 const elsewhere = "its Nodes are in another cluster"
@@ -80,12 +66,59 @@ func (p *provider) offers(class *v1alpha1.ClusterAPINodeClass, groups []nodegrou
 	return offers, nil
 }
 
-func (p *provider) offersOf(ctx context.Context, ref *karpv1.NodeClassReference) ([]offer, error) {
+// offersOf returns the groups of a class, as a pool would have them.
+func (p *provider) offersOf(ctx context.Context, ref *karpv1.NodeClassReference, pool *karpv1.NodePool) ([]offer, error) {
+	return p.offersAmong(ctx, ref, pool, p.engine.Groups())
+}
+
+func (p *provider) offersAmong(ctx context.Context, ref *karpv1.NodeClassReference, pool *karpv1.NodePool, groups []nodegroup.Group) ([]offer, error) {
 	class, err := p.class(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return p.offers(class, p.engine.Groups())
+	overlays, err := p.nodeOverlays(ctx)
+	if err != nil {
+		return nil, err
+	}
+	offers, err := p.offers(class, groups)
+	for i, o := range offers {
+		offers[i] = o.in(pool).withOverlays(overlays, pool)
+	}
+	return offers, err
+}
+
+// in returns the group without the labels that its Nodes have shown and that the pool's own would replace.
+func (o offer) in(pool *karpv1.NodePool) offer {
+	for key := range pool.Spec.Template.Labels {
+		if o.onlyObserved(key) {
+			o.labels = maps.Clone(o.labels)
+			delete(o.labels, key)
+		}
+	}
+	return o
+}
+
+func (o offer) has(key string) bool {
+	_, has := o.labels[key]
+	return has
+}
+
+// onlyObserved reports whether a custom label is known from the group's Nodes alone.
+func (o offer) onlyObserved(key string) bool {
+	_, found := slices.BinarySearch(o.Template.Observed, key)
+	return found && isCustomLabel(key)
+}
+
+func (o offer) isReserved() bool {
+	return o.labels[karpv1.CapacityTypeLabelKey] == karpv1.CapacityTypeReserved
+}
+
+// room returns how many more claims the group can serve.
+func (o offer) room() int {
+	if !o.CanGrow() {
+		return int(o.Spare)
+	}
+	return int(o.Spare) + int(o.Settings.Max-o.Size)
 }
 
 func (p *provider) class(ctx context.Context, ref *karpv1.NodeClassReference) (*v1alpha1.ClusterAPINodeClass, error) {
@@ -108,64 +141,12 @@ func selects(selector labels.Selector, g *nodegroup.Group) bool {
 	return g.Settings.Karpenter && selector.Matches(labels.Set(g.Labels))
 }
 
-// nodeLabels fills in the three labels without which the core consolidates no node.
-func nodeLabels(g *nodegroup.Group) map[string]string {
-	t := g.Template
-	cpus, mebibytes := strconv.FormatInt(t.Capacity.Cpu().Value(), 10), t.Capacity.Memory().Value()>>20
-	shape := fmt.Sprintf("%s%scpu-%dgib", machineapi.ShapePrefix, cpus, (mebibytes+512)>>10)
-	var gpus int64
-	for name, quantity := range t.Capacity {
-		if strings.HasSuffix(string(name), "/gpu") {
-			gpus += quantity.Value()
-		}
-	}
-	if gpus > 0 {
-		shape += fmt.Sprintf("-%dgpu", gpus)
-	}
-	if arch := t.Labels[corev1.LabelArchStable]; arch != "amd64" && arch != "" {
-		shape += fmt.Sprintf("-%.10s", strings.Trim(arch, "-_."))
-	}
-	out := map[string]string{
-		corev1.LabelInstanceTypeStable: shape, corev1.LabelTopologyZone: "", karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand,
-		cpuLabel: cpus, memoryLabel: strconv.FormatInt(mebibytes, 10),
-	}
-	maps.Copy(out, t.Labels)
-	out[corev1.LabelInstanceTypeStable] = cmp.Or(out[corev1.LabelInstanceTypeStable], shape)
-	return out
-}
-
-// tellApart gives a type of its own to each group that would otherwise be the same
-// offering as another. The core could not price their nodes, nor move from one to the other.
-func tellApart(offers []offer) {
-	count := map[place]int{}
-	for _, o := range offers {
-		count[placeOf(o.labels)]++
-	}
-	for _, o := range offers {
-		if at := placeOf(o.labels); count[at] > 1 && strings.HasPrefix(at.instanceType, machineapi.ShapePrefix) {
-			o.labels[corev1.LabelInstanceTypeStable] = fmt.Sprintf("%.50s-%s", at.instanceType, shortHash(o.ID.String()))
-		}
-	}
-}
-
-func shortHash(text string) string {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(text))
-	return fmt.Sprintf("%010x", (h.Sum64()^h.Sum64()>>40)&(1<<40-1))
-}
-
-// place is what the core finds a node's price by.
-type place struct{ instanceType, zone, capacityType string }
-
-func placeOf(labels map[string]string) place {
-	return place{labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone], labels[karpv1.CapacityTypeLabelKey]}
-}
-
 // requirements is what the group's nodes can meet. A well-known label that they lack
 // is ruled out: the core would place a claim on the group, and then find that drifted.
-func (o offer) requirements() scheduling.Requirements {
+// So is one of the opened keys that they lack. Any other is left for the pool to set.
+func (o offer) requirements(opened ...string) scheduling.Requirements {
 	r := scheduling.NewLabelRequirements(o.labels)
-	for key := range karpv1.WellKnownLabels {
+	for _, key := range append(karpv1.WellKnownLabels.UnsortedList(), opened...) {
 		if !r.Has(key) && key != karpv1.NodePoolLabelKey {
 			r.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpDoesNotExist))
 		}
@@ -175,23 +156,24 @@ func (o offer) requirements() scheduling.Requirements {
 
 // within reports whether each taint of the group is among these. The scheduler knows only a pool's taints.
 func (o offer) within(taints, startupTaints []corev1.Taint) bool {
+	return len(o.taintsBeyond(taints, startupTaints)) == 0
+}
+
+func (o offer) taintsBeyond(taints, startupTaints []corev1.Taint) (beyond []string) {
 	known := slices.Concat(taints, startupTaints)
-	return !slices.ContainsFunc(o.Template.Taints, func(t corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.IsKnownEphemeralTaint(&t) &&
-			!slices.ContainsFunc(known, func(k corev1.Taint) bool { return k.MatchTaint(&t) && k.Value == t.Value })
-	})
+	for _, t := range o.Template.Taints {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.IsKnownEphemeralTaint(&t) &&
+			!slices.ContainsFunc(known, func(k corev1.Taint) bool { return k.MatchTaint(&t) && k.Value == t.Value }) {
+			beyond = append(beyond, t.ToString())
+		}
+	}
+	return beyond
 }
 
 // serves reports whether a pool could have nodes of the group.
 func (o offer) serves(pool *karpv1.NodePool) bool {
 	spec := pool.Spec.Template.Spec
-	return o.within(spec.Taints, spec.StartupTaints) && o.requirements().Intersects(poolRequirements(pool)) == nil
-}
-
-func poolRequirements(pool *karpv1.NodePool) scheduling.Requirements {
-	r := scheduling.NewNodeSelectorRequirementsWithMinValues(pool.Spec.Template.Spec.Requirements...)
-	r.Add(scheduling.NewLabelRequirements(pool.Spec.Template.Labels).Values()...)
-	return r
+	return o.within(spec.Taints, spec.StartupTaints) && o.in(pool).requirements().Intersects(poolRequirements(pool)) == nil
 }
 
 // available reports whether a new claim could be served now.

@@ -30,12 +30,14 @@ const (
 	zoneLabel = corev1.LabelTopologyZone
 )
 
+func init() { registerLabels() }
+
 // testGroup has labels given as pairs of key and value.
 func testGroup(name, cpu string, price float64, labels ...string) nodegroup.Group {
 	capacity := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse("16Gi")}
 	g := nodegroup.Group{
 		ID: nodegroup.ID{Kind: machineapi.MachineDeployment, Namespace: "ns", Name: name}, Settings: machineapi.Settings{Karpenter: true, Max: 10},
-		Template: machineapi.Template{Capacity: capacity, Allocatable: maps.Clone(capacity), Labels: map[string]string{}, HourlyPrice: price},
+		Template: machineapi.Template{Capacity: capacity, Allocatable: maps.Clone(capacity), Nominal: capacity, Labels: map[string]string{}, HourlyPrice: price, Priced: true},
 	}
 	for pair := range slices.Chunk(labels, 2) {
 		g.Template.Labels[pair[0]] = pair[1]
@@ -50,7 +52,7 @@ func typesOf(t *testing.T, claims []karpv1.NodeClaim, groups ...nodegroup.Group)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return instanceTypes(&karpv1.NodePool{}, offers, claims, p.available)
+	return catalog{pool: &karpv1.NodePool{}, available: p.available}.instanceTypes(offers, claims)
 }
 
 func offerings(types []*cloudprovider.InstanceType) (lines []string) {
@@ -116,7 +118,8 @@ func TestAClaimsTypeNeverGoesMissing(t *testing.T) {
 	}
 	claims := []karpv1.NodeClaim{claim(mistyped, map[string]string{typeLabel: "a", zoneLabel: ""}), claim(moved, map[string]string{typeLabel: "b", zoneLabel: "old"}), claim(moved, nil)}
 	same(t, "offerings", offerings(typesOf(t, claims, mistyped, moved)), []string{
-		"||on-demand|0.5|false", "a||on-demand|0.4|false", "b|new|on-demand|0.5|true", "b|old|on-demand|0.5|false",
+		"||on-demand|0.5|false", "||on-demand|0.5|false", "a||on-demand|0.4|false", "a||on-demand|0.4|false",
+		"b|old|on-demand|0.5|false", "b|new|on-demand|0.5|true", "b|old|on-demand|0.5|false",
 	})
 }
 
@@ -148,7 +151,7 @@ func TestCreateMatchesAsTheSchedulerDoes(t *testing.T) {
 		wanted := []karpv1.NodeSelectorRequirementWithMinValues{{Key: requirement[0], Operator: corev1.NodeSelectorOperator(requirement[1]), Values: requirement[2:]}}
 		r := scheduling.NewNodeSelectorRequirementsWithMinValues(wanted...)
 		scheduled := it.Requirements.Intersects(r) == nil && it.Offerings.HasCompatible(r)
-		same(t, fmt.Sprint(requirement), []bool{scheduled, fitter(&karpv1.NodeClaim{Spec: karpv1.NodeClaimSpec{Requirements: wanted}}, nil)(o)}, []bool{want, want})
+		same(t, fmt.Sprint(requirement), []bool{scheduled, fitter(&karpv1.NodeClaim{Spec: karpv1.NodeClaimSpec{Requirements: wanted}}, &karpv1.NodePool{}, nil)(o)}, []bool{want, want})
 	}
 }
 

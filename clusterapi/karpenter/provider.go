@@ -36,8 +36,10 @@ type provider struct {
 	host          host.Scheduler
 	launchTimeout time.Duration
 	repairAfter   time.Duration
-	rival         rival
-	enrolments    enrolments
+	// usesOverlays and usesDRA are set if the core has its NodeOverlay gate on, and schedules pods with ResourceClaims.
+	usesOverlays, usesDRA bool
+	rival                 rival
+	enrolments            enrolments
 	// changed has a token when a sweep is due.
 	changed chan struct{}
 	// writes has a token for each patch that may be sent at once.
@@ -74,6 +76,7 @@ func (p *provider) engineConfig(config nodegroup.Config, namespace, cluster stri
 	members, err := labels.Parse(machineapi.MemberLabel)
 	config.Selectors = []nodegroup.Selector{{Namespace: namespace, Cluster: cluster, Labels: members}}
 	config.Caller, config.Claims, config.Learn, config.Changed = p.caller, true, true, func(nodegroup.ID) { p.wake() }
+	config.Successor = true
 	config.Waits = txn.Policy{JoinTimeout: p.launchTimeout - min(launchMargin, p.launchTimeout/3)}.Override(config.Waits)
 	return config, err
 }

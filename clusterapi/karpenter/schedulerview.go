@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
@@ -13,11 +14,17 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
-// stateController is the core's controller that copies NodeClaims into the state
-// from which it schedules and disrupts. It writes nothing.
-const stateController = "state.nodeclaim"
+// The names of the core's controllers.
+const (
+	// stateController copies NodeClaims into the state from which the core schedules and disrupts. It writes nothing.
+	stateController = "state.nodeclaim"
+	// These two simulate scheduling, and write no NodePool.
+	provisioningController = "provisioner"
+	disruptionController   = "disruption"
+)
 
-// schedulerView is the core's client. It amends what stateController reads and the claims that the core creates, and nothing else.
+// schedulerView is the core's client. It amends the claims that stateController reads, the pools
+// that the scheduler reads, and the claims that the core creates, and nothing else.
 //
 // The core stops all provisioning while a claim in its state lacks a provider ID, so
 // a claim that is in flight appears there with a placeholder. Stored on the claim, that
@@ -32,6 +39,15 @@ func (v schedulerView) Get(ctx context.Context, key client.ObjectKey, obj client
 	err := v.Client.Get(ctx, key, obj, opts...)
 	if claim, ok := obj.(*karpv1.NodeClaim); ok && err == nil && injection.GetControllerName(ctx) == stateController {
 		v.provider.present(ctx, claim)
+	}
+	return err
+}
+
+func (v schedulerView) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	err := v.Client.List(ctx, list, opts...)
+	name := injection.GetControllerName(ctx)
+	if pools, ok := list.(*karpv1.NodePoolList); ok && err == nil && (name == provisioningController || name == disruptionController) {
+		pools.Items, err = v.provider.openPools(ctx, pools.Items)
 	}
 	return err
 }
@@ -72,6 +88,10 @@ func (p *provider) present(ctx context.Context, claim *karpv1.NodeClaim) {
 	if i := slices.IndexFunc(shapes, func(g nodegroup.Group) bool { return g.ID == id }); i >= 0 {
 		o := p.offerAmong(ctx, claim, &shapes[i], shapes)
 		claim.Labels = merged(claim.Labels, o.labels)
+		// The core's cost metrics go by the first labels that they see, and the claim may yet fall back to another
+		// group. They wait while the zone is missing, and the scheduler also knows the zone by its old key.
+		claim.Labels[corev1.LabelFailureDomainBetaZone] = claim.Labels[corev1.LabelTopologyZone]
+		delete(claim.Labels, corev1.LabelTopologyZone)
 		claim.Status.Capacity, claim.Status.Allocatable = o.Template.Capacity.DeepCopy(), o.Template.Allocatable.DeepCopy()
 	}
 }

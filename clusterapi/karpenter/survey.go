@@ -27,8 +27,8 @@ var observed = status.WithObservedOnly()
 // survey finds the chores that the caches call for.
 type survey struct {
 	*provider
-	// complaints holds what each group was last told, and missing since when each claim has had no Machine.
-	complaints map[nodegroup.ID]string
+	// complaints holds what the groups have been told, and missing since when each claim has had no Machine.
+	complaints map[complaint]bool
 	missing    map[types.UID]time.Time
 	// misfits holds the UIDs of the Machines that no pool could adopt at the last take, and unfit those of this one.
 	misfits, unfit map[string]bool
@@ -79,7 +79,7 @@ func (s *survey) add(run func(context.Context) error, format string, args ...any
 
 func (s *survey) sortClasses(classes []v1alpha1.ClusterAPINodeClass, pools []karpv1.NodePool, groups []nodegroup.Group) {
 	told := s.complaints
-	s.classes, s.users, s.complaints = map[string]*v1alpha1.ClusterAPINodeClass{}, map[nodegroup.ID][]user{}, map[nodegroup.ID]string{}
+	s.classes, s.users, s.complaints = map[string]*v1alpha1.ClusterAPINodeClass{}, map[nodegroup.ID][]user{}, map[complaint]bool{}
 	for i := range classes {
 		class := &classes[i]
 		s.classes[class.Name] = class
@@ -90,21 +90,32 @@ func (s *survey) sortClasses(classes []v1alpha1.ClusterAPINodeClass, pools []kar
 		if err == nil {
 			s.copyEnrolments(class, offers)
 		}
+		var using []*karpv1.NodePool
+		for j := range pools {
+			if pool := &pools[j]; usesClass(pool, class) {
+				using = append(using, pool)
+			}
+		}
 		for _, o := range offers {
-			// A group of another cluster is not ours to speak of.
-			if o.refusal != "" && o.refusal != elsewhere && s.complaints[o.ID] == "" {
-				if s.complaints[o.ID] = o.refusal; told[o.ID] != o.refusal {
-					s.engine.Complain(o.ID, "it is not offered to Karpenter: "+o.refusal)
+			for _, pool := range using {
+				if o.refusal == "" && o.serves(pool) {
+					s.users[o.ID] = append(s.users[o.ID], user{pool, o.in(pool)})
 				}
 			}
-			for j := range pools {
-				pool := &pools[j]
-				if ref := pool.Spec.Template.Spec.NodeClassRef; ours(ref) && ref.Name == class.Name && pool.DeletionTimestamp == nil && o.refusal == "" && o.serves(pool) {
-					s.users[o.ID] = append(s.users[o.ID], user{pool, o})
+			for _, problem := range s.problems(o, using) {
+				c := complaint{o.ID, problem}
+				if !told[c] && !s.complaints[c] {
+					s.engine.Complain(o.ID, problem)
 				}
+				s.complaints[c] = true
 			}
 		}
 	}
+}
+
+func usesClass(pool *karpv1.NodePool, class *v1alpha1.ClusterAPINodeClass) bool {
+	ref := pool.Spec.Template.Spec.NodeClassRef
+	return ours(ref) && ref.Name == class.Name && pool.DeletionTimestamp == nil && checkRequirements(pool) == nil
 }
 
 func (s *survey) sortClaims(ctx context.Context, claims []karpv1.NodeClaim, groups []nodegroup.Group) {

@@ -17,16 +17,18 @@ type description struct {
 	Revision string
 
 	// source is a hash of all that the rest comes from.
-	source                   uint64
-	multiZone                bool
-	fingerprint, learnedText string
-	learned                  learned
-	enrolment                enrolment
-	selector, badSpec        string
-	templateCluster          string
-	templateLabels           labelSet
+	source                         uint64
+	multiZone                      bool
+	fingerprint, strictFingerprint string
+	learnedText                    string
+	enrolment                      enrolment
+	selector, badSpec              string
+	templateCluster                string
+	templateLabels                 labelSet
 	// next keeps the last result of Template.
 	next *atomic.Pointer[knownTemplate]
+	// taught is a hash of the last Nodes that had nothing to add to learnedText.
+	taught *atomic.Uint64
 }
 
 func (c *Client) describe(kind Kind, u *unstructured.Unstructured) description {
@@ -37,10 +39,11 @@ func (c *Client) describe(kind Kind, u *unstructured.Unstructured) description {
 	annotations := u.GetAnnotations()
 	d := description{
 		Settings: parseSettings(c.group, annotations, spec.Template), InfraTemplate: spec.Template.Spec.InfrastructureRef.ref(), Revision: revisionOf(u),
-		multiZone: len(spec.FailureDomains) > 1, fingerprint: fingerprint(u), learnedText: annotations[LearnedAnnotation],
-		learned: parseLearned(annotations[LearnedAnnotation]), enrolment: parseEnrolment(annotations[EnrolledAnnotation]),
+		multiZone: len(spec.FailureDomains) > 1, strictFingerprint: strictFingerprint(u), learnedText: annotations[LearnedAnnotation],
+		taught: new(atomic.Uint64), enrolment: parseEnrolment(annotations[EnrolledAnnotation]),
 		templateCluster: spec.Template.Metadata.Labels[c.clusterLabel], templateLabels: newLabelSet(spec.Template.Metadata.Labels), next: new(atomic.Pointer[knownTemplate]),
 	}
+	d.fingerprint = fingerprint(d.Revision, spec.FailureDomains)
 	if malformed != nil {
 		d.badSpec = fmt.Sprintf("its spec or status is malformed: %v", malformed)
 	} else if kind == MachinePool {

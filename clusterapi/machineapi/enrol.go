@@ -79,7 +79,7 @@ func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 func (l *Live) unattendedSince(line txn.Pool) bool {
 	return slices.ContainsFunc(l.Machines, func(m *Machine) bool {
 		s := &m.State
-		return line.Includes(s) && s.Claim == "" && !s.Labelled && !s.Deleting() && l.read.Sub(s.Created) > unattendedAfter
+		return line.Includes(s) && s.Claim == "" && !l.Group.labelled(m) && !s.Deleting() && l.read.Sub(s.Created) > unattendedAfter
 	})
 }
 
@@ -99,4 +99,10 @@ func revisionOf(u *unstructured.Unstructured) string {
 	}
 	encoded, _ := json.Marshal(fields) // It came from JSON.
 	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+}
+
+// labelled reports whether karpenter-provider-cluster-api has claimed a Machine of the group. The member
+// label says nothing if the Machine template has it too, as it does when a ClusterClass makes the group.
+func (s *Scalable) labelled(m *Machine) bool {
+	return m.State.Labelled && !s.templateLabels.Has(MemberLabel)
 }

@@ -89,6 +89,7 @@ func (f Family) State(now time.Time) (txn.Group, []txn.Machine) {
 	machines := make([]txn.Machine, len(f.Machines))
 	for i, m := range f.Machines {
 		machines[i] = m.State
+		machines[i].Labelled = f.Group.labelled(m)
 		machines[i].Donor = r.donor != nil && r.donor.UID == m.Set.UID
 		machines[i].Outdated = m.Set != r.current.owner()
 		machines[i].Exempt = cmp.Or(m.State.Exempt, r.notRefilled(m))

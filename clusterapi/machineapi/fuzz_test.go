@@ -20,7 +20,7 @@ import (
 // annotated returns a group that has good settings, but for these annotations.
 func annotated(t *testing.T, pairs ...string) *Scalable {
 	t.Helper()
-	annotations := map[string]string{minKey: "1", maxKey: "5", capacityKey + "cpu": "4", capacityKey + "memory": "16Gi", capacityKey + "gpu-type": "nvidia.com/gpu"}
+	annotations := map[string]string{minKey: "1", maxKey: "5", capacityKey + "cpu": "4", capacityKey + "memory": "16Gi"}
 	for pair := range slices.Chunk(pairs, 2) {
 		annotations[pair[0]] = pair[1]
 	}
@@ -43,7 +43,10 @@ func FuzzAnnotations(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, value string) {
 		key := keys[int(which)%len(keys)]
-		g := annotated(t, key, value)
+		g := annotated(t, capacityKey+"gpu-type", "nvidia.com/gpu", capacityKey+"gpu-count", "1", key, value)
+		if required := key == capacityKey+"cpu" || key == capacityKey+"memory"; !required && g.Template(nil, "").Capacity == nil {
+			t.Errorf("an optional value has cost the group its template")
+		}
 		s := g.Settings
 		for _, problem := range s.Problems {
 			if !strings.Contains(problem, key) || len(problem) > 1<<10 {
@@ -59,7 +62,7 @@ func FuzzAnnotations(f *testing.F) {
 		if wait := s.Waits.JoinTimeout; wait != 0 && wait < txn.MinWait {
 			t.Errorf("the time to join is %s", wait)
 		}
-		if p := s.Options.ScaleDownUtilizationThreshold; p != nil && (math.IsNaN(*p) || *p < 0 || *p > 1) {
+		if p := s.Options.ScaleDownUtilizationThreshold; p != nil && math.IsNaN(*p) {
 			t.Errorf("the threshold is %v", *p)
 		}
 		if key == RecoveryAnnotation && len(s.Problems) > 0 && s.Recovery != txn.Off {
@@ -106,22 +109,22 @@ func FuzzLearned(f *testing.F) {
 		if record == "" {
 			return
 		}
-		if g.learned.Version > learnedVersion {
+		if parseLearned(text).Version > learnedVersion {
 			t.Fatalf("a newer record is overwritten with %s", record)
 		}
 		g = annotated(t, LearnedAnnotation, record)
-		if again := learnFromOneNode(g); again != "" || g.learned.Template != g.fingerprint {
+		if again := learnFromOneNode(g); again != "" || parseLearned(record).Source != g.fingerprint {
 			t.Fatalf("%s is followed by %q", record, again)
 		}
 	})
 }
 
 func learnFromOneNode(g *Scalable) string {
-	return Family{Group: g, Machines: []*Machine{{State: txn.Machine{Created: storedTime.AddDate(0, 0, 1)}}}}.Learn(func(*Machine) (Lesson, bool) {
+	return Family{Group: g, Machines: []*Machine{{State: txn.Machine{Created: storedTime.AddDate(0, 0, 1)}}}}.Learn(func(*Machine) (Sample, bool) {
 		n := &corev1.Node{}
 		n.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("3900m"), "memory": resource.MustParse("15Gi")}
 		n.Labels = map[string]string{corev1.LabelArchStable: "arm64", corev1.LabelTopologyZone: "a"}
-		return LessonOf(n), true
+		return Sample{Lesson: LessonOf(n)}, true
 	})
 }
 

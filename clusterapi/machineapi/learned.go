@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -17,20 +18,39 @@ import (
 const learnedVersion = 1
 
 // learned is what a group's real Nodes have shown, kept for when it has none.
+//
+// Release v0.1.0 knows the fields down to Mixed, and ignores the rest, so either release reads what the other wrote.
 type learned struct {
 	Version int `json:"version"`
-	// Template is the fingerprint of the template that the Nodes came from.
+	// Template is the group's [strictFingerprint]. It counts only in a record that has no Source.
 	Template string `json:"template"`
-	// After rules out Machines that are older than that template.
-	After       time.Time           `json:"after,omitzero"`
+	// After rules out Machines that are older than the template.
+	After time.Time `json:"after,omitzero"`
+	// Allocatable leaves out the amounts that are zero.
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 	Labels      map[string]string   `json:"labels,omitempty"`
-	// Mixed lists the labels on which the Nodes have differed.
+	// Mixed lists the labels that say nothing of the next Node, such as those on which Nodes have differed.
 	Mixed []string `json:"mixed,omitempty"`
+
+	// Source is the [fingerprint] of the template that the Nodes came from.
+	Source   string              `json:"source,omitempty"`
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// Declared is what the annotations said while the Nodes were seen. An amount that the owner has changed since wins.
+	Declared corev1.ResourceList `json:"declared,omitempty"`
+	// Lacking has, for each label that only some Nodes have, the ID of one that lacks it.
+	Lacking map[string]string `json:"lacking,omitempty"`
+	// Witness is the ID of a Node that has had all of Labels. It is empty until a Node has shown all of these fields.
+	Witness string         `json:"witness,omitempty"`
+	Taints  []learnedTaint `json:"taints,omitempty"`
 }
 
-// fingerprint changes with whatever may change the next Node, a user's own description of it included.
-func fingerprint(u *unstructured.Unstructured) string {
+// fingerprint changes only with what can change the next Node, and is the same through every API version.
+func fingerprint(revision string, failureDomains []string) string {
+	return digest(strings.Join(append([]string{revision}, slices.Sorted(slices.Values(failureDomains))...), "\n"))
+}
+
+// strictFingerprint changes with any field of the Machine template, and with the capacity annotations.
+func strictFingerprint(u *unstructured.Unstructured) string {
 	template, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "template", "spec")
 	described := u.GetAnnotations()
 	maps.DeleteFunc(described, func(key, _ string) bool { return !strings.HasPrefix(key, capacityKey) || key == capacityKey+"price" })
@@ -39,95 +59,118 @@ func fingerprint(u *unstructured.Unstructured) string {
 	}
 	zones, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "failureDomains")
 	encoded, _ := json.Marshal([]any{template, zones, described}) // It came from JSON.
-	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+	return digest(string(encoded))
 }
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // parseLearned takes what it cannot read for nothing: it can all be learned again.
 func parseLearned(text string) (l learned) {
 	var head struct {
 		Version     int               `json:"version"`
 		Allocatable map[string]string `json:"allocatable"`
+		Capacity    map[string]string `json:"capacity"`
+		Declared    map[string]string `json:"declared"`
 	}
 	err := json.Unmarshal([]byte(text), &head)
 	if head.Version > learnedVersion {
 		return learned{Version: head.Version} // Its fields may have other shapes.
 	}
-	for _, amount := range head.Allocatable {
-		if !shortQuantity.MatchString(amount) {
-			return learned{}
+	for _, amounts := range []map[string]string{head.Allocatable, head.Capacity, head.Declared} {
+		for name, amount := range amounts {
+			if _, ok := parseQuantity(amount); !ok || !validLabel(name, "") {
+				return learned{}
+			}
 		}
 	}
 	if err != nil || json.Unmarshal([]byte(text), &l) != nil {
 		return learned{}
 	}
+	maps.DeleteFunc(l.Labels, func(key, value string) bool { return !validLabel(key, value) })
+	l.Taints = slices.DeleteFunc(l.Taints, func(t learnedTaint) bool { return !validTaint(t.Taint) })
 	return l
 }
 
+// learned returns the stored record, and whether it describes the group's present template.
+func (d *description) learned() (l learned, current bool) {
+	if l = parseLearned(d.learnedText); l.Version != learnedVersion {
+		return l, false
+	}
+	if l.Source == "" && l.Template == d.strictFingerprint {
+		l.Source, l.Declared = d.fingerprint, d.Settings.described.capacity
+	}
+	return l, l.Source == d.fingerprint
+}
+
+// Sample is a Ready Node of the group, as [Family.Learn] needs it.
+type Sample struct {
+	Lesson
+	// Name is the Node's.
+	Name string
+	// Settled is set if the Node is so old that no more labels are to be expected.
+	Settled bool
+}
+
 // Learn returns the record to store after seeing the group's Nodes, or "" if the stored one stands.
-// lesson returns false for a Machine with no Ready Node.
-func (f Family) Learn(lesson func(*Machine) (Lesson, bool)) string {
+// sample returns false for a Machine with no Ready Node.
+func (f Family) Learn(sample func(*Machine) (Sample, bool)) string {
 	g := f.Group
-	l := g.learned
+	// Most calls see the same Nodes as the one before, and need not decode the record.
+	var seen uint64 = 1
+	for _, m := range f.Machines {
+		s, _ := sample(m)
+		seen += maphash.Comparable(hashSeed, s)
+	}
+	if g.taught.Load() == seen {
+		return ""
+	}
+	record := f.learn(sample)
+	if record == "" || record == g.learnedText {
+		g.taught.Store(seen)
+		return ""
+	}
+	return record
+}
+
+func (f Family) learn(sample func(*Machine) (Sample, bool)) string {
+	g := f.Group
+	l, current := g.learned()
 	if l.Version > learnedVersion {
 		return ""
 	}
-	if l.Template != g.fingerprint {
+	if !current {
 		changed := l.Template != ""
-		l = learned{Version: learnedVersion, Template: g.fingerprint}
+		if changed && len(f.Machines) > 0 && f.Machines[0].State.StandIn {
+			return "" // Their ages are unknown.
+		}
+		l = learned{Version: learnedVersion, Source: g.fingerprint}
 		for _, m := range f.Machines {
 			// Only a MachineDeployment is sure to replace its Machines when its template changes.
 			if changed && g.Kind != MachineDeployment && m.State.Created.After(l.After) {
 				l.After = m.State.Created.UTC()
 			}
 		}
-		if changed && len(f.Machines) > 0 && f.Machines[0].State.StandIn {
-			return "" // Their ages are unknown.
-		}
 	}
-	news := l.Template != g.learned.Template
-	var last Lesson
+	l.Template = g.strictFingerprint
+	var samples []Sample
 	for _, m := range f.Machines {
-		if seen, ok := lesson(m); ok && seen != last && (l.After.IsZero() || m.State.Created.After(l.After)) {
-			news, last = l.add(seen) || news, seen
+		if s, ok := sample(m); ok && (l.After.IsZero() || m.State.Created.After(l.After)) {
+			samples = append(samples, s)
 		}
 	}
-	if !news {
-		return ""
+	if len(samples) > 0 {
+		d := g.Settings.described
+		l.Declared = d.capacity
+		l.addAmounts(samples)
+		l.addTaints(samples, d.platformTaints)
+		l.addLabels(samples, d.platformLabels)
 	}
+	// With nothing to store, the old record stays, and serves again if the template is put back.
 	encoded, err := json.Marshal(l)
-	if err != nil || g.learnedText == "" && l.Allocatable == nil {
+	if err != nil || len(l.Allocatable) == 0 && l.After.IsZero() {
 		return ""
 	}
 	return string(encoded)
-}
-
-// add only ever narrows or extends the record, so writes come to an end. A driver's labels and devices show up late.
-// It reports whether it did either, and leaves the maps that it was given as they are.
-func (l *learned) add(seen Lesson) (news bool) {
-	change := func() {
-		if !news {
-			news, l.Allocatable, l.Labels = true, maps.Collect(maps.All(l.Allocatable)), maps.Collect(maps.All(l.Labels))
-		}
-	}
-	for name, quantity := range seen.amounts {
-		// Fewer devices than before means that one is broken, not that the next Node has fewer.
-		known, ok := l.Allocatable[name]
-		if device := strings.Contains(string(name), "/"); !quantity.IsZero() && (!ok || device && quantity.Cmp(known) > 0 || !device && quantity.Cmp(known) < 0) {
-			change()
-			l.Allocatable[name] = quantity
-		}
-	}
-	for key, value := range seen.Labels() {
-		if known, ok := l.Labels[key]; ok && known != value {
-			change()
-			delete(l.Labels, key)
-			l.Mixed = slices.Sorted(slices.Values(append(slices.Clone(l.Mixed), key)))
-		} else if !ok && !slices.Contains(l.Mixed, key) {
-			change()
-			l.Labels[key] = value
-		}
-	}
-	return news
 }
 
 // Remember stores what [Family.Learn] returned.

@@ -23,7 +23,7 @@ func TestLearningSettlesAndKeepsToItsTemplate(t *testing.T) {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{zone: inZone, host: "n", corev1.LabelHostname: "n"}}}
 		node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse(cpu), "memory": resource.MustParse("1Gi")}
 		f := Family{Group: group(), Machines: []*Machine{{State: txn.Machine{Created: time.Date(2030, 1, day, 0, 0, 0, 0, time.UTC)}}}}
-		next := f.Learn(func(*Machine) (Lesson, bool) { return LessonOf(node), true })
+		next := f.Learn(func(*Machine) (Sample, bool) { return Sample{Lesson: LessonOf(node)}, true })
 		if next != "" {
 			record = next
 		}
@@ -48,7 +48,7 @@ func TestLearningSettlesAndKeepsToItsTemplate(t *testing.T) {
 func TestBrokenDeviceDoesNotShrinkTheTemplate(t *testing.T) {
 	var l learned
 	for _, n := range []string{"0", "8", "7"} {
-		l.add(LessonOf(&corev1.Node{Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse(n), "a,nvidia.com/gpu": resource.MustParse("9")}}}))
+		l.addAmounts([]Sample{{Lesson: LessonOf(&corev1.Node{Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse(n), "a,nvidia.com/gpu": resource.MustParse("9")}}})}})
 	}
 	if got := l.Allocatable["nvidia.com/gpu"]; got.Value() != 8 {
 		t.Errorf("got %s", &got)

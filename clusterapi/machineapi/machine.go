@@ -68,6 +68,8 @@ func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
 		Marked:   slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) }),
 		Mark:     annotations[MarkAnnotation],
 	}
+	m.State.LeftoverMark = m.State.Marked && m.State.Mark == "" &&
+		!slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) && !isGoTimestamp(annotations[key]) })
 	_, member := labels[MemberLabel]
 	m.State.Labelled = member && m.State.Claim == ""
 	if deleted := u.GetDeletionTimestamp(); deleted != nil {
@@ -114,4 +116,12 @@ func ClusterOf(n *corev1.Node) string {
 		return n.Annotations[clusterAPIGroup+"/cluster-namespace"] + "/" + name
 	}
 	return ""
+}
+
+// isGoTimestamp recognises the value with which the in-tree provider and karpenter-provider-cluster-api mark a Machine.
+// It is Go's default form of a time, such as "2026-01-02 15:04:05.123 +0000 UTC m=+81.5", which no person types.
+func isGoTimestamp(value string) bool {
+	wall, _, _ := strings.Cut(value, " m=")
+	_, err := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", wall)
+	return err == nil
 }

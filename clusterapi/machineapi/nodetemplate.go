@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,14 +16,24 @@ import (
 
 // Template describes the Node that a new Machine of a group becomes.
 type Template struct {
-	// Capacity is nil unless both CPU and memory are known, and every annotation that shapes the Node is good.
-	Capacity corev1.ResourceList
-	// Allocatable is Capacity, until a real Node has shown less.
-	Allocatable corev1.ResourceList
-	Labels      map[string]string
-	Taints      []corev1.Taint
-	// HourlyPrice comes from an annotation, or else from [EstimatePrice].
+	// Capacity and Allocatable are those of the group's real Nodes, or else what is declared. They are nil unless both CPU and memory are known.
+	Capacity, Allocatable corev1.ResourceList
+	// Nominal is the size that the node is sold as, such as 16Gi where its kubelet finds 15.6Gi. Names and
+	// estimates come from it, so that they stay the same when the first Node is seen.
+	Nominal corev1.ResourceList
+	// Measured is set once a real Node has shown its size.
+	Measured bool
+	Labels   map[string]string
+	// Observed lists the labels that only real Nodes have told of, but for those of the node's type and place.
+	Observed []string
+	// DeclaredType is set if the group's owner has named its instance type.
+	DeclaredType bool
+	Taints       []corev1.Taint
+	// Devices is zero unless the Node has devices for Dynamic Resource Allocation.
+	Devices Devices
+	// HourlyPrice comes from an annotation if Priced is set, and otherwise from [EstimatePrice].
 	HourlyPrice float64
+	Priced      bool
 }
 
 // NoCapacity tells a user how to give a group a template.
@@ -48,9 +59,15 @@ func parseInfraTemplate(u *unstructured.Unstructured) *InfraTemplate {
 	t := &InfraTemplate{Meta: MetaOf(u), capacity: corev1.ResourceList{}}
 	t.arch, _, _ = unstructured.NestedString(u.Object, "status", "nodeInfo", "architecture")
 	t.os, _, _ = unstructured.NestedString(u.Object, "status", "nodeInfo", "operatingSystem")
+	if !validLabel(corev1.LabelArchStable, t.arch) {
+		t.arch = ""
+	}
+	if !validLabel(corev1.LabelOSStable, t.os) {
+		t.os = ""
+	}
 	values, _, _ := unstructured.NestedMap(u.Object, "status", "capacity")
 	for name, value := range values {
-		if quantity, ok := parseQuantity(fmt.Sprint(value)); ok && quantity.Sign() > 0 {
+		if quantity, ok := parseQuantity(fmt.Sprint(value)); ok && quantity.Sign() > 0 && validLabel(name, "") {
 			t.capacity[corev1.ResourceName(name)] = quantity
 		}
 	}
@@ -59,7 +76,7 @@ func parseInfraTemplate(u *unstructured.Unstructured) *InfraTemplate {
 
 // Template puts together all that is known of the group's next Node. From the
 // weakest source to the strongest: defaults, infra (which may be nil), real Nodes,
-// the annotations. For the amounts that a Node has shown, the Node is strongest.
+// the annotations. An amount that a Node has shown beats the annotation that stood at the time.
 // The result is shared, and must not be changed.
 func (s *Scalable) Template(infra *InfraTemplate, defaultArch string) Template {
 	if s.next == nil {
@@ -81,38 +98,91 @@ type knownTemplate struct {
 
 func (s *Scalable) template(infra *InfraTemplate, defaultArch string) Template {
 	infra = cmp.Or(infra, &InfraTemplate{})
-	var seen learned
-	if s.learned.Version == learnedVersion && s.learned.Template == s.fingerprint {
-		seen = s.learned
+	seen, current := s.learned()
+	if !current {
+		seen = learned{}
 	}
 	d := s.Settings.described
-	t := Template{Taints: d.taints, Labels: map[string]string{
-		corev1.LabelOSStable: cmp.Or(infra.os, "linux"), corev1.LabelArchStable: cmp.Or(infra.arch, defaultArch, "amd64"),
-	}}
+	t := Template{Taints: slices.Clone(d.taints), Devices: d.devices, Measured: len(seen.Allocatable) > 0}
+	t.setLabels(d, infra, seen, defaultArch, s.multiZone)
+	for _, taint := range seen.Taints {
+		if !taint.Given && !slices.ContainsFunc(d.taints, func(declared corev1.Taint) bool { return declared.MatchTaint(&taint.Taint) }) {
+			t.Taints = append(t.Taints, taint.Taint)
+		}
+	}
+	t.setAmounts(d, infra, seen)
+	if t.HourlyPrice = EstimatePrice(t.Nominal); d.price != nil {
+		t.HourlyPrice, t.Priced = *d.price, true
+	}
+	if t.Capacity.Cpu().IsZero() || t.Capacity.Memory().IsZero() {
+		t.Capacity, t.Allocatable = nil, nil
+	}
+	return t
+}
+
+func (t *Template) setLabels(d described, infra *InfraTemplate, seen learned, defaultArch string, multiZone bool) {
+	t.Labels = map[string]string{corev1.LabelOSStable: cmp.Or(infra.os, "linux"), corev1.LabelArchStable: cmp.Or(infra.arch, defaultArch, "amd64")}
 	if d.zone != "" {
 		t.Labels[corev1.LabelTopologyZone] = d.zone
 	}
 	for key, value := range seen.Labels {
-		if !s.multiZone || !strings.Contains(key, "zone") {
-			t.Labels[key] = value
+		if multiZone && isPlacement(key) && strings.Contains(key, "zone") {
+			continue
+		}
+		t.Labels[key] = value
+		if _, declared := d.labels[key]; !declared && !isPlacement(key) {
+			t.Observed = append(t.Observed, key)
 		}
 	}
+	slices.Sort(t.Observed)
 	maps.Copy(t.Labels, d.labels)
+	t.DeclaredType = d.labels[corev1.LabelInstanceTypeStable] != ""
+}
 
-	capacity := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultMaxPods, resource.DecimalSI)}
-	maps.Copy(capacity, infra.capacity)
-	maps.Copy(capacity, d.capacity)
-	allocatable := maps.Clone(capacity)
-	for name, quantity := range seen.Allocatable {
-		if allocatable[name] = quantity; quantity.Cmp(capacity[name]) > 0 {
-			capacity[name] = quantity
+func (t *Template) setAmounts(d described, infra *InfraTemplate, seen learned) {
+	t.Nominal = corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultMaxPods, resource.DecimalSI)}
+	maps.Copy(t.Nominal, d.doubtful)
+	maps.Copy(t.Nominal, infra.capacity)
+	maps.Copy(t.Nominal, d.capacity)
+	t.Capacity, t.Allocatable = t.Nominal, maps.Clone(t.Nominal)
+	// The kubelet takes huge pages out of the allocatable memory.
+	for name, quantity := range t.Nominal {
+		if memory := t.Allocatable.Memory().DeepCopy(); strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) && memory.Cmp(quantity) >= 0 {
+			memory.Sub(quantity)
+			t.Allocatable[corev1.ResourceMemory] = memory
 		}
 	}
-	if t.HourlyPrice = EstimatePrice(capacity); d.price != nil {
-		t.HourlyPrice = *d.price
+	if !t.Measured {
+		return
 	}
-	if !d.bad && !capacity.Cpu().IsZero() && !capacity.Memory().IsZero() {
-		t.Capacity, t.Allocatable = capacity, allocatable
+	t.Capacity = maps.Clone(t.Nominal)
+	shown := maps.Collect(maps.All(seen.Allocatable))
+	maps.Copy(shown, seen.Capacity)
+	for name, capacity := range shown {
+		allocatable, usable := seen.Allocatable[name]
+		declared, isDeclared := d.capacity[name]
+		nominal := t.Nominal[name]
+		switch _, hasCapacity := seen.Capacity[name]; {
+		case isDeclared && !declared.Equal(seen.Declared[name]):
+			continue // The owner has changed it since.
+		case isDevice(name) && !usable && !nominal.IsZero():
+			continue // The Node may have gone before its driver was up.
+		case isDevice(name) && !usable:
+			allocatable = capacity
+		case !hasCapacity && nominal.Cmp(capacity) > 0:
+			capacity = nominal
+		}
+		if allocatable.Cmp(capacity) > 0 {
+			capacity = allocatable
+		}
+		t.Capacity[name], t.Allocatable[name] = capacity, allocatable
+		if allocatable.Cmp(nominal) > 0 {
+			t.Nominal[name] = allocatable
+		}
 	}
-	return t
+}
+
+// UndeclaredTaints returns the taints of the group's next Node that only its real Nodes have told of.
+func (s *Scalable) UndeclaredTaints() []corev1.Taint {
+	return s.template(nil, "").Taints[len(s.Settings.described.taints):]
 }

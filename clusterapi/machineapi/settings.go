@@ -3,6 +3,7 @@ package machineapi
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +44,7 @@ type Options struct {
 	ScaleDownUnneededTime            *time.Duration
 	ScaleDownUnreadyTime             *time.Duration
 	MaxNodeProvisionTime             *time.Duration
+	MaxNodeStartupTime               *time.Duration
 }
 
 // annotationReader parses annotations and collects what is wrong with them.
@@ -63,6 +65,11 @@ func (r *annotationReader) complain(key, fix string) {
 	r.problems = append(r.problems, fmt.Sprintf("annotation %s is %q: %s", key, abridge(r.values[key]), fix))
 }
 
+// unset reports whether a value is what Helm, envsubst or Jinja write for a variable that has none.
+func unset(text string) bool {
+	return slices.Contains([]string{"", "<no value>", "<nil>", "null", "none"}, strings.ToLower(strings.TrimSpace(text)))
+}
+
 // read returns nil if the annotation is absent or bad.
 func read[T any](r *annotationReader, key, fix string, parse func(string) (T, bool)) *T {
 	text, present := r.get(key)
@@ -70,7 +77,7 @@ func read[T any](r *annotationReader, key, fix string, parse func(string) (T, bo
 		return nil
 	}
 	value, ok := parse(strings.TrimSpace(text))
-	if !ok {
+	if !ok || unset(text) {
 		r.complain(key, fix)
 		return nil
 	}
@@ -91,6 +98,14 @@ func (r *annotationReader) number(key, fix string, limit float64) *float64 {
 	})
 }
 
+// threshold also takes a number outside 0 to 1, as the in-tree provider does. Owners write -1 to keep every node.
+func (r *annotationReader) threshold(key string) *float64 {
+	return read(r, key, `write a number from 0 to 1, such as "0.5"`, func(text string) (float64, bool) {
+		f, err := strconv.ParseFloat(text, 64)
+		return f, err == nil && !math.IsNaN(f)
+	})
+}
+
 func (r *annotationReader) duration(key string, least time.Duration) *time.Duration {
 	fix := fmt.Sprintf(`write a duration of %s or more with its unit, such as "10m"`, least)
 	return read(r, key, fix, func(text string) (time.Duration, bool) {
@@ -103,8 +118,10 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 	r := &annotationReader{values: annotations}
 	s := Settings{Max: math.MaxInt32}
 	minKey, maxKey := apiGroup+minSizeKey, apiGroup+maxSizeKey
-	if n := r.count(minKey); n != nil {
-		s.Min, s.HasMin = *n, true
+	if text, set := r.get(minKey); !set || !unset(text) {
+		if n := r.count(minKey); n != nil {
+			s.Min, s.HasMin = *n, true
+		}
 	}
 	if n := r.count(maxKey); n != nil {
 		s.Max, s.HasMax = *n, true
@@ -114,14 +131,18 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 	}
 	s.BadBounds = strings.Join(r.problems, "; ")
 
-	const fraction = `write a number from 0 to 1, such as "0.5"`
+	if text, set := r.get(minKey); set && unset(text) {
+		r.complain(minKey, `that counts as no minimum; write a whole number of 0 or more, such as "3"`)
+	}
+
 	options := apiGroup + optionsKey
 	s.Options = Options{
-		ScaleDownUtilizationThreshold:    r.number(options+"scaledownutilizationthreshold", fraction, 1),
-		ScaleDownGPUUtilizationThreshold: r.number(options+"scaledowngpuutilizationthreshold", fraction, 1),
+		ScaleDownUtilizationThreshold:    r.threshold(options + "scaledownutilizationthreshold"),
+		ScaleDownGPUUtilizationThreshold: r.threshold(options + "scaledowngpuutilizationthreshold"),
 		ScaleDownUnneededTime:            r.duration(options+"scaledownunneededtime", 0),
 		ScaleDownUnreadyTime:             r.duration(options+"scaledownunreadytime", 0),
 		MaxNodeProvisionTime:             r.duration(options+"maxnodeprovisiontime", time.Second),
+		MaxNodeStartupTime:               r.duration(options+"maxnodestartuptime", 0),
 	}
 	for _, w := range s.Waits.Waits() {
 		*w.Value = ptr.Deref(r.duration(ourKey+w.Name, txn.MinWait), 0)
@@ -137,7 +158,7 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 		b, err := strconv.ParseBool(text)
 		return b, err == nil
 	}), false)
-	r.complainOfLosses(apiGroup)
+	r.complainOfCSILimits()
 	r.complainOfUnread()
 	s.Problems = r.problems
 	return s

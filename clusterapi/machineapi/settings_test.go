@@ -55,9 +55,9 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 			"node-role.kubernetes.io/worker": "", "x.node.cluster.x-k8s.io/y": "z",
 		},
 		Taints:      []corev1.Taint{{Key: "a", Value: "b", Effect: "NoSchedule"}, {Key: "c", Effect: "NoExecute"}},
-		HourlyPrice: 1.5,
+		HourlyPrice: 1.5, Priced: true,
 	}
-	wantTemplate.Allocatable = wantTemplate.Capacity
+	wantTemplate.Allocatable, wantTemplate.Nominal = wantTemplate.Capacity, wantTemplate.Capacity
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Settings{})) + cmp.Diff(wantTemplate, (&Scalable{description: description{Settings: got}}).Template(nil, "")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -71,17 +71,25 @@ func TestBadAnnotationIsNamedAndCostsOnlyItsOwnFeature(t *testing.T) {
 		{minKey, "-1", "whole number", bounds},
 		{minKey, "6", "above the maximum of 5", bounds},
 		{capacityKey + "memory", "16GB", `"16Gi"`, template},
-		{capacityKey + "memory", "16384", `"16Gi"`, template},
+		{capacityKey + "memory", "16384", "unit seems to be missing", nothing},
 		{capacityKey + "maxpods", "50", "did you mean " + capacityKey + "maxPods?", nothing},
 		{capacityKey + "gpus", "1", "correct its spelling", nothing},
 		{"cluster.k8s.io" + maxSizeKey, "9", "correct its spelling", nothing},
-		{capacityKey + "dra-driver", "gpu.example.com", "SCALETX_PROVIDER", nothing},
+		{capacityKey + "dra-driver", "gpu.example.com", "also set " + capacityKey + "gpu-count", nothing},
 		{capacityKey + "csi-driver", "ebs=25", "SCALETX_PROVIDER", nothing},
-		{clusterAPIGroup + optionsKey + "maxnodestartuptime", "20m", "--max-node-startup-time", nothing},
+		{clusterAPIGroup + optionsKey + "maxnodestartuptime", "20", "with its unit", nothing},
 		{capacityKey + "cpu", "-1", "quantity", template},
-		{capacityKey + "maxPods", "1.5", "whole number", template},
-		{capacityKey + "labels", "a=b,oops", "write oops as key=value", template},
-		{capacityKey + "taints", "a=b:Never", "NoSchedule", template},
+		{capacityKey + "maxPods", "1.5", "whole number", nothing},
+		{capacityKey + "labels", "a=b,oops", "write oops as key=value", nothing},
+		{capacityKey + "taints", "a=b:Never", "NoSchedule", nothing},
+		{capacityKey + "ephemeral-disk", "50", "unit seems to be missing", nothing},
+		{capacityKey + "ephemeral-disk", "", "quantity", nothing},
+		{capacityKey + "gpu-count", "2", "also set", nothing},
+		{capacityKey + "gpu-count", "<no value>", "whole number", nothing},
+		{capacityKey + "gpu-type", "A100", "nvidia.com/gpu", nothing},
+		{capacityKey + "dra-driver", "null", "gpu.nvidia.com", nothing},
+		{capacityKey + "labels", "${LABELS}", "key=value", nothing},
+		{minKey, "", "no minimum", nothing},
 		{capacityKey + "price", "NaN", "plain number", nothing},
 		{clusterAPIGroup + optionsKey + "scaledownutilizationthreshold", "50%", "from 0 to 1", nothing},
 		{"scaletx.dev/join-timeout", "15", "with its unit", nothing},

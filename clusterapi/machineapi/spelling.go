@@ -30,16 +30,11 @@ func resembles(a, b string) bool {
 	return strings.EqualFold(letters.Replace(a), letters.Replace(b))
 }
 
-// complainOfLosses names the in-tree provider's annotations that externalgrpc cannot carry.
-func (r *annotationReader) complainOfLosses(apiGroup string) {
-	const inTree = `; keep a node in the group, or stop scaletx, run "scaletx clean", and set SCALETX_PROVIDER to "in-tree"`
-	for _, loss := range [][2]string{
-		{capacityKey + "dra-driver", "a group at zero cannot advertise DRA devices" + inTree},
-		{capacityKey + "csi-driver", "a group at zero cannot advertise CSI limits" + inTree},
-		{apiGroup + optionsKey + "maxnodestartuptime", "this option cannot be set for one group; use --max-node-startup-time"},
-	} {
-		if _, set := r.get(loss[0]); set {
-			r.complain(loss[0], loss[1])
-		}
+// complainOfCSILimits names the one annotation of the in-tree provider that neither autoscaler's interface can carry.
+func (r *annotationReader) complainOfCSILimits() {
+	const key = capacityKey + "csi-driver"
+	if _, set := r.get(key); set {
+		r.complain(key, "the limits of a CSI driver count only once the group has a Node, so pods with many volumes may need a second scale-up; "+
+			`take the annotation off, or stop scaletx, run "scaletx clean", and set SCALETX_PROVIDER to "in-tree"`)
 	}
 }

@@ -2,6 +2,7 @@ package machineapi
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,12 +22,18 @@ var storedTime = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // This holds the fingerprint still too. If that changed, a group at zero would forget its Nodes.
 func TestLearnedFormat1IsStillRead(t *testing.T) {
-	g := annotated(t, LearnedAnnotation, storedLearned)
+	const gpuType = capacityKey + "gpu-type"
+	g := annotated(t, LearnedAnnotation, storedLearned, gpuType, "nvidia.com/gpu")
 	if got := g.Template(nil, ""); got.Allocatable.Cpu().String() != "3900m" || got.Allocatable.Memory().String() != "15Gi" || got.Labels[corev1.LabelArchStable] != "arm64" {
-		t.Errorf("with the fingerprint %s, the template is %+v", g.fingerprint, got)
+		t.Errorf("with the fingerprint %s, the template is %+v", g.strictFingerprint, got)
 	}
-	if record := learnFromOneNode(g); record != "" {
-		t.Errorf("a Node that shows nothing new rewrites it as %s", record)
+	// It is carried over with no Node in sight, and from then on outlives a change of the annotations.
+	record := Family{Group: g}.Learn(func(*Machine) (Sample, bool) { return Sample{}, false })
+	if !strings.HasPrefix(record, strings.TrimSuffix(storedLearned, "}")) {
+		t.Errorf("the first release would find something else in %s", record)
+	}
+	if got := annotated(t, LearnedAnnotation, record).Template(nil, ""); got.Allocatable.Cpu().String() != "3900m" || got.Capacity.Cpu().String() != "4" {
+		t.Errorf("from %s, the template is %+v", record, got)
 	}
 }
 

@@ -2,6 +2,7 @@ package machineapi
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -16,18 +18,38 @@ import (
 // described is what a group's own spec and annotations say of its Nodes.
 type described struct {
 	capacity corev1.ResourceList
+	// doubtful has the memory if that seems to lack its unit. It serves only where nothing else gives the memory.
+	doubtful corev1.ResourceList
+	devices  Devices
 	labels   map[string]string
 	zone     string
 	taints   []corev1.Taint
 	price    *float64
-	// bad is set if some of it could not be read. A Node made up from the rest could draw the wrong pods.
-	bad bool
+	// platformLabels and platformTaints are those that the platform copies from the Machine template to the Node.
+	platformLabels []string
+	platformTaints []corev1.Taint
 }
 
+// Devices is the GPUs of one Node that a driver offers through Dynamic Resource Allocation.
+type Devices struct {
+	Driver string
+	Count  int32
+}
+
+// Attributes returns those of each device. They are the ones that the in-tree provider gives it.
+func (Devices) Attributes() map[resourcev1.QualifiedName]resourcev1.DeviceAttribute {
+	return map[resourcev1.QualifiedName]resourcev1.DeviceAttribute{"type": {StringValue: new("gpu")}}
+}
+
+// parseDescription leaves out each value that it cannot read, and keeps the rest.
 func parseDescription(r *annotationReader, wire wireTemplate) described {
-	before := len(r.problems)
-	d := described{capacity: parseCapacity(r), labels: parseLabels(r, wire), taints: parseTaints(r, wire.Spec.Taints)}
-	d.bad = len(r.problems) > before
+	d := described{labels: platformLabels(wire)}
+	d.platformLabels = slices.Collect(maps.Keys(d.labels))
+	d.platformTaints = slices.DeleteFunc(wire.Spec.Taints, func(t corev1.Taint) bool { return !validTaint(t) })
+	d.parseCapacity(r)
+	d.parseGPUs(r)
+	d.parseLabels(r)
+	d.taints = parseTaints(r, slices.Clone(d.platformTaints))
 	if zone := wire.Spec.FailureDomain; len(validation.IsValidLabelValue(zone)) == 0 {
 		d.zone = zone
 	}
@@ -55,9 +77,9 @@ func parseQuantity(text string) (resource.Quantity, bool) {
 	return quantity, err == nil && quantity.Sign() >= 0 && quantity.AsApproximateFloat64() <= mostUnits
 }
 
-func parseCapacity(r *annotationReader) corev1.ResourceList {
-	capacity := corev1.ResourceList{}
-	openShiftCapacity(r, capacity)
+func (d *described) parseCapacity(r *annotationReader) {
+	d.capacity = corev1.ResourceList{}
+	openShiftCapacity(r, d.capacity)
 	for _, q := range []struct {
 		key, example string
 		name         corev1.ResourceName
@@ -66,29 +88,56 @@ func parseCapacity(r *annotationReader) corev1.ResourceList {
 		{"memory", `"16Gi" or "16G"`, corev1.ResourceMemory},
 		{"ephemeral-disk", `"100Gi"`, corev1.ResourceEphemeralStorage},
 	} {
-		value := read(r, capacityKey+q.key, "write a Kubernetes quantity, such as "+q.example+", and at most 1Pi", func(text string) (resource.Quantity, bool) {
-			quantity, ok := parseQuantity(text)
-			return quantity, ok && (quantity.IsZero() || q.name == corev1.ResourceCPU || quantity.Value() >= leastBytes)
-		})
-		if value != nil && !value.IsZero() {
-			capacity[q.name] = *value
+		fix := "write a Kubernetes quantity, such as " + q.example + ", and at most 1Pi"
+		switch value := read(r, capacityKey+q.key, fix, parseQuantity); {
+		case value == nil || value.IsZero():
+		case q.name == corev1.ResourceCPU || value.Value() >= leastBytes:
+			d.capacity[q.name] = *value
+		default:
+			r.complain(capacityKey+q.key, "that is under 16Mi, so its unit seems to be missing; "+fix)
+			if q.name == corev1.ResourceMemory {
+				d.doubtful = corev1.ResourceList{q.name: *value}
+			}
 		}
 	}
 	if n := r.count(capacityKey + "maxPods"); n != nil && *n > 0 {
-		capacity[corev1.ResourcePods] = *resource.NewQuantity(int64(*n), resource.DecimalSI)
+		d.capacity[corev1.ResourcePods] = *resource.NewQuantity(int64(*n), resource.DecimalSI)
 	}
-	name, _ := r.get(capacityKey + "gpu-type")
-	if n := r.count(capacityKey + "gpu-count"); n != nil && *n > 0 {
-		name = strings.TrimSpace(name)
-		if !strings.Contains(name, "/") || len(validation.IsQualifiedName(name)) > 0 {
-			r.complain(capacityKey+"gpu-type", `gpu-count needs the name of a resource here, such as "nvidia.com/gpu"`)
-		}
-		capacity[corev1.ResourceName(name)] = *resource.NewQuantity(int64(*n), resource.DecimalSI)
-	}
-	return capacity
 }
 
-func parseLabels(r *annotationReader, wire wireTemplate) map[string]string {
+// parseGPUs reads gpu-count, which counts both the resource that gpu-type names and the devices of dra-driver.
+func (d *described) parseGPUs(r *annotationReader) {
+	const countKey, typeKey, driverKey = capacityKey + "gpu-count", capacityKey + "gpu-type", capacityKey + "dra-driver"
+	name := read(r, typeKey, `write the name of a resource, such as "nvidia.com/gpu"`, func(text string) (corev1.ResourceName, bool) {
+		return corev1.ResourceName(text), validLabel(text, "") && (strings.Contains(text, "/") || strings.HasPrefix(text, corev1.ResourceHugePagesPrefix))
+	})
+	driver := read(r, driverKey, `write the name of a DRA driver, such as "gpu.nvidia.com"`, func(text string) (string, bool) {
+		return text, len(text) <= resourcev1.DriverNameMaxLength && len(validation.IsDNS1123Subdomain(strings.ToLower(text))) == 0
+	})
+	count := r.count(countKey)
+	if _, counted := r.values[countKey]; !counted && driver != nil {
+		r.complain(driverKey, "that has no effect by itself; also set "+countKey)
+	} else if _, other := r.values[openShiftGroup+"/GPU"]; !counted && !other && name != nil {
+		r.complain(typeKey, "that has no effect by itself; also set "+countKey)
+	}
+	if count == nil || *count == 0 {
+		return
+	}
+	_, named := r.values[typeKey]
+	if _, driven := r.values[driverKey]; !named && !driven {
+		r.complain(countKey, "that has no effect by itself; also set "+typeKey+" or "+driverKey)
+	}
+	if name != nil {
+		d.capacity[*name] = *resource.NewQuantity(int64(*count), resource.DecimalSI)
+	}
+	if driver != nil {
+		if d.devices = (Devices{Driver: *driver, Count: min(*count, resourcev1.ResourceSliceMaxDevices)}); d.devices.Count < *count {
+			r.complain(countKey, fmt.Sprintf("only %d devices of a DRA driver are counted", d.devices.Count))
+		}
+	}
+}
+
+func platformLabels(wire wireTemplate) map[string]string {
 	labels := map[string]string{}
 	for key, value := range wire.Metadata.Labels {
 		if reachesNode(key) {
@@ -96,16 +145,19 @@ func parseLabels(r *annotationReader, wire wireTemplate) map[string]string {
 		}
 	}
 	maps.Copy(labels, wire.Spec.Metadata.Labels)
+	maps.DeleteFunc(labels, func(key, value string) bool { return !validLabel(key, value) })
+	return labels
+}
+
+func (d *described) parseLabels(r *annotationReader) {
 	const key = capacityKey + "labels"
 	for _, item := range r.items(key) {
-		name, value, ok := pair(item)
-		if !ok || !strings.Contains(item, "=") {
+		if name, value := pair(item); validLabel(name, value) && strings.Contains(item, "=") {
+			d.labels[name] = value
+		} else {
 			r.complain(key, "write "+abridge(item)+" as key=value, with a valid label key and value")
-			continue
 		}
-		labels[name] = value
 	}
-	return labels
 }
 
 // reachesNode reports whether Cluster API copies a Machine's label to its Node.
@@ -118,17 +170,15 @@ func reachesNode(key string) bool {
 // parseTaints adds the annotation's taints to the template's, and lets them win.
 func parseTaints(r *annotationReader, taints []corev1.Taint) []corev1.Taint {
 	const key = capacityKey + "taints"
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 	for _, item := range r.items(key) {
 		head, tail, _ := strings.Cut(item, ":")
-		name, value, ok := pair(head)
-		effect := corev1.TaintEffect(strings.TrimSpace(tail))
-		if !ok || !slices.Contains(effects, effect) {
+		name, value := pair(head)
+		taint := corev1.Taint{Key: name, Value: value, Effect: corev1.TaintEffect(strings.TrimSpace(tail))}
+		if !validTaint(taint) {
 			r.complain(key, "write "+abridge(item)+" as key=value:Effect or key:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute")
 			continue
 		}
-		taints = slices.DeleteFunc(taints, func(t corev1.Taint) bool { return t.Key == name && t.Effect == effect })
-		taints = append(taints, corev1.Taint{Key: name, Value: value, Effect: effect})
+		taints = append(slices.DeleteFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }), taint)
 	}
 	return taints
 }
@@ -145,11 +195,19 @@ func (r *annotationReader) items(key string) []string {
 	return found
 }
 
-// pair splits key=value, and checks both by the rules for labels.
-func pair(item string) (key, value string, ok bool) {
+// pair splits key=value.
+func pair(item string) (key, value string) {
 	key, value, _ = strings.Cut(item, "=")
-	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-	return key, value, len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) == 0
+	return strings.TrimSpace(key), strings.TrimSpace(value)
+}
+
+func validLabel(key, value string) bool {
+	return len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) == 0
+}
+
+func validTaint(t corev1.Taint) bool {
+	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	return validLabel(t.Key, t.Value) && slices.Contains(effects, t.Effect)
 }
 
 // EstimatePrice prices an hour of the resources. It only has to rank sizes: the

@@ -153,6 +153,12 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 	case txn.Disown:
 		delete(labels, ClaimLabel)
 		delete(annotations, ClaimantAnnotation)
+	case txn.ClearLeftover:
+		for _, key := range c.markKeys {
+			if isGoTimestamp(annotations[key]) {
+				delete(annotations, key)
+			}
+		}
 	case txn.Fence:
 		annotations[MarkAnnotation] = e.Value
 	case txn.Mark:
@@ -163,7 +169,7 @@ func (c *Client) edit(ctx context.Context, u *unstructured.Unstructured, e txn.E
 			annotations[key] = e.Value
 		}
 	}
-	if _, leaving := u.GetLabels()[LeavingLabel]; provesGeneration(u) && (e.Op == txn.Mark || e.Op == txn.Release || e.Op == txn.Unmark && leaving) {
+	if _, leaving := u.GetLabels()[LeavingLabel]; provesGeneration(u) && (e.Op == txn.Mark || e.Op == txn.Release || e.Op == txn.ClearLeftover || e.Op == txn.Unmark && leaving) {
 		bumpGeneration(u)
 	}
 	u.SetLabels(labels)

@@ -170,7 +170,7 @@ func (g *group) edit(ctx context.Context, live *machineapi.Live, edit txn.Edit, 
 		g.fault(calls[edit.Value], err)
 	case txn.Mark, txn.Release:
 		g.refuseRemovals(calls, err)
-	case txn.Unmark:
+	case txn.Unmark, txn.ClearLeftover:
 		if i := slices.IndexFunc(live.Machines, func(m *machineapi.Machine) bool { return m.Name == edit.Machine }); i >= 0 && !refusal(err) {
 			g.unmarking = append(g.unmarking, lateWrite{live.Machines[i].Meta, g.now().Add(txn.LateWrite)})
 		}

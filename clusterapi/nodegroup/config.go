@@ -49,6 +49,8 @@ type Config struct {
 	Claims bool
 	// Learn has the engine keep on each group what its Nodes show, for its Template.
 	Learn bool
+	// Successor says that the caller has taken the place of the groups' previous provider. The engine then takes off the delete marks which that one left.
+	Successor bool
 	// DefaultArch is a new Node's architecture where nothing says. By default it is amd64.
 	DefaultArch string
 	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.

@@ -158,6 +158,7 @@ func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn
 		Unwatched: e.config.OnDemand || !g.ours.Load() || !e.config.scales(f.Group) || e.foreign(f.Group),
 		Resized:   g.resized, Demoted: g.lastDemotion(f, now), Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
 	}
+	v.Process.Successor = e.config.Successor && !v.Process.Unwatched
 	return v, calls
 }
 

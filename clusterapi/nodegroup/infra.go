@@ -9,13 +9,20 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// infraRetry is how often a kind that could not be watched is tried again.
-const infraRetry = 10 * time.Minute
+// A kind that could not be watched is tried again after a second, and then at twice the interval each time.
+const (
+	// lastInfraRetry is the longest interval while the API server is failing.
+	lastInfraRetry = 15 * time.Second
+	// lastRefusedRetry is the longest while the right or the kind is missing, which only a person can put right.
+	lastRefusedRetry = 10 * time.Minute
+)
 
 // infraCache watches each kind of an infrastructure provider's objects from when one is first asked for.
 type infraCache[T object] struct {
@@ -107,6 +114,7 @@ func (c *infraCache[T]) watch(ctx context.Context, name schema.GroupKind, namesp
 		kind.unsettled.Add(-1)
 		e.touchAll()
 	})
+	delay := time.Second
 	for told := false; ctx.Err() == nil; told = true {
 		var synced <-chan struct{}
 		source, err := c.source(ctx, name, namespace)
@@ -116,7 +124,9 @@ func (c *infraCache[T]) watch(ctx context.Context, name schema.GroupKind, namesp
 		if err == nil {
 			select {
 			case <-synced:
-				settle()
+				if settle(); told {
+					e.touchAll()
+				}
 			case <-ctx.Done():
 			}
 			return
@@ -124,6 +134,15 @@ func (c *infraCache[T]) watch(ctx context.Context, name schema.GroupKind, namesp
 		if settle(); !told && ctx.Err() == nil {
 			e.config.Log.Info(c.without, "cause", err.Error())
 		}
-		e.pause(ctx, infraRetry)
+		switch {
+		case apierrors.IsForbidden(err):
+			delay = lastRefusedRetry
+		case meta.IsNoMatchError(err): // Discovery also leaves out a group whose own request has failed.
+			delay = min(delay, lastRefusedRetry)
+		default:
+			delay = min(delay, lastInfraRetry)
+		}
+		e.pause(ctx, delay)
+		delay *= 2
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/recovery"
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -103,7 +105,8 @@ type Machine struct {
 
 // Node is a Machine's Node.
 type Node struct {
-	Name string
+	Name    string
+	Created time.Time
 	machineapi.Lesson
 }
 
@@ -229,7 +232,7 @@ func (e *Engine) summarize(f machineapi.Family, view txn.View) Group {
 		described.Stray, described.Rolls = strays[m.Name], m.Outdated && f.Group.Rolls()
 		pending, stays := staying[m.Name]
 		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view, now)
-		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < startupTime
+		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < max(startupTime, ptr.Deref(f.Group.Settings.Options.MaxNodeStartupTime, 0))
 		if out.Machines = append(out.Machines, described); stays && m.Ready {
 			out.Healthy++
 		}
@@ -246,7 +249,7 @@ func (e *Engine) describe(m txn.Machine) Machine {
 		Claim: m.Claim, Claimant: m.Claimant, Labelled: m.Labelled, Outdated: m.Outdated, AllowedUntil: m.AllowedUntil,
 	}
 	if n := e.nodes.get("", m.Node); n != nil {
-		out.Node = &Node{Name: n.Name, Lesson: n.lesson}
+		out.Node = &Node{Name: n.Name, Created: n.created, Lesson: n.lesson}
 	}
 	return out
 }

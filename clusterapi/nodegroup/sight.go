@@ -22,6 +22,8 @@ const (
 type sighting struct {
 	uid, mark string
 	markSeen  time.Time
+	// leftoverSeen is zero unless it has the previous provider's mark.
+	leftoverSeen time.Time
 	// first is set if it ranks with the marked ones.
 	first     bool
 	class     txn.Class
@@ -79,7 +81,12 @@ func (g *group) see(v *txn.View, from source, now time.Time) {
 		if shown := m.FaultSeen; !shown.IsZero() && shown.Before(s.faultSeen) {
 			s.faultSeen = shown
 		}
-		m.MarkSeen, m.FaultSeen = s.markSeen, s.faultSeen
+		if !m.LeftoverMark {
+			s.leftoverSeen = time.Time{}
+		} else if s.leftoverSeen.IsZero() {
+			s.leftoverSeen = now
+		}
+		m.MarkSeen, m.FaultSeen, m.LeftoverSeen = s.markSeen, s.faultSeen, s.leftoverSeen
 		if sightings == nil {
 			sightings = map[string]sighting{}
 		}

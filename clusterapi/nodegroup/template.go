@@ -1,6 +1,11 @@
 package nodegroup
 
 import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -18,10 +23,28 @@ func (g *group) lesson(f machineapi.Family, view txn.View) string {
 	if !e.config.Learn || !e.config.scales(f.Group) || view.Ledger.Busy() || state.Rollout != "" || state.Lagging != "" || state.Misconfigured != "" {
 		return ""
 	}
-	return f.WithInstances().Learn(func(m *machineapi.Machine) (machineapi.Lesson, bool) {
+	now := e.host.Now()
+	return f.WithInstances().Learn(func(m *machineapi.Machine) (machineapi.Sample, bool) {
 		if n := nodeOf(e.nodes, m); n != nil && n.ready && !m.State.Deleting() {
-			return n.lesson, true
+			return machineapi.Sample{Lesson: n.lesson, Name: n.Name, Settled: now.Sub(n.created) > labelTime}, true
 		}
-		return machineapi.Lesson{}, false
+		return machineapi.Sample{}, false
 	})
+}
+
+// labelTime is how long a new Node may wait for the labels that agents such as Node Feature Discovery add.
+const labelTime = 20 * time.Minute
+
+// taintLearned is the reason of an Event.
+const taintLearned txn.Reason = "TaintLearned"
+
+// reportLearnedTaints tells of each taint that will from now on keep pods from waking the group.
+func (g *group) reportLearnedTaints(before, after *machineapi.Scalable) {
+	known := before.UndeclaredTaints()
+	for _, t := range after.UndeclaredTaints() {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(known, t) {
+			g.report(after, txn.Note{Reason: taintLearned, Message: "the group's Nodes have the taint " + t.ToString() + ", so only pods that tolerate it get a new one; " +
+				"it is forgotten when a Node is seen without it, or when you remove the annotation " + machineapi.LearnedAnnotation})
+		}
+	}
 }

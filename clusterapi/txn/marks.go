@@ -78,3 +78,23 @@ func (p *plan) markNewcomers() {
 		}
 	}
 }
+
+// leftoverWait is how long the previous provider's mark must have stood with no decrement to follow it.
+const leftoverWait = 30 * time.Second
+
+// clearLeftoverMarks takes off the delete marks that the previous provider left. That provider marks a Machine and
+// lowers replicas in two writes. If it stopped between them, the mark stays on a Machine that may be busy again by now,
+// and would block every scale-down of ours. If it did lower replicas, the mark stays until the platform has acted on it.
+func (p *plan) clearLeftoverMarks() {
+	if !p.Process.Successor || p.draft.Shrink.Open() || p.choosing() {
+		return
+	}
+	for _, m := range p.census.Live {
+		if m.LeftoverMark && !m.Paused && !p.edited[m.Name] && p.reached(m.LeftoverSeen.Add(leftoverWait)) {
+			p.edited[m.Name] = true
+			p.step.Edits = append(p.step.Edits, Edit{Op: ClearLeftover, Machine: m.Name, Note: Note{
+				Reason: LeftoverRemoved, Message: "took the delete mark off Machine " + m.Name + ": the previous provider had set it, and had not lowered replicas",
+			}})
+		}
+	}
+}

@@ -53,6 +53,7 @@ func Next(v View, now time.Time) Step {
 	p.grow()
 	p.decrement()
 	p.sweep()
+	p.clearLeftoverMarks()
 	p.forgive()
 	return p.finish()
 }
@@ -60,7 +61,7 @@ func Next(v View, now time.Time) Step {
 // atRest reports whether there is plainly nothing to decide, as holds of most groups most of the time.
 func (v *View) atRest() bool {
 	for i := range v.Machines {
-		if v.Machines[i].Mark != "" {
+		if m := &v.Machines[i]; m.Mark != "" || m.LeftoverMark && v.Process.Successor {
 			return false
 		}
 	}

@@ -65,6 +65,8 @@ const (
 	Disown  Op = "disown"  // Unbind, but for the member label.
 	Release Op = "release" // Unbind and Mark in one write, so that no claim gets in between.
 	Delete  Op = "delete"
+	// ClearLeftover takes off the delete mark of the provider before scaletx.
+	ClearLeftover Op = "clear-leftover"
 )
 
 // Answer ends a request, or one stage of a claim.
@@ -101,9 +103,10 @@ const (
 	MachineReplaced  Reason = "MachineReplaced"
 	Recovered        Reason = "Recovered"
 	BackoffEnded     Reason = "BackoffEnded"
+	LeftoverRemoved  Reason = "LeftoverRemoved"
 )
 
 // Warning reports whether a person may need to act.
 func (r Reason) Warning() bool {
-	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered, BackoffEnded}, r)
+	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered, BackoffEnded, LeftoverRemoved}, r)
 }

@@ -111,6 +111,9 @@ type Machine struct {
 
 	// Marked is set if the Machine has the platform's delete mark, from anyone.
 	Marked bool
+	// LeftoverMark is set if that mark is one that the provider before scaletx has set, and LeftoverSeen is when this process first saw it.
+	LeftoverMark bool
+	LeftoverSeen time.Time
 	// Mark is the ID of the transaction of ours that marked the Machine, and
 	// MarkSeen is when this process first saw that.
 	Mark     string
@@ -181,6 +184,8 @@ type Process struct {
 	Opened []Grow
 	// Demoted is when it last saw a Machine stop ranking with the marked ones.
 	Demoted time.Time
+	// Successor is set if the caller has taken the place of the group's previous provider, which therefore no longer runs.
+	Successor bool
 	// CannotDelete is set once the right to delete Machines has proved missing.
 	CannotDelete bool
 }

@@ -18,7 +18,7 @@ const maxSize = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
 func TestKarpenterConsolidatesWithinItsBudget(t *testing.T) {
 	t.Parallel()
 	c := karpenterCluster(t)
-	// The small group has no price, and is estimated at 0.18.
+	// The small group has no price, but at a quarter of the size it is sure to cost less.
 	large := member(t, c, rig.GroupSpec{Name: "-large", CPUs: 16, Annotations: price("0.9")})
 	small := member(t, c, rig.GroupSpec{Name: "-small", Annotations: map[string]string{maxSize: "0"}})
 	app := large.pool(func(spec *karpv1.NodePoolSpec) {

@@ -34,6 +34,8 @@ type GroupSpec struct {
 	CPUs int
 	// Labels are key=value pairs that its Nodes have and its annotation tells of. Only the Nodes have Secret.
 	Labels, Secret []string
+	// Taints, as key=value:Effect, and Resources, as name=amount, are on its Nodes from the start. No annotation tells of them.
+	Taints, Resources []string
 	// Karpenter offers the group to Karpenter.
 	Karpenter bool
 	// Light gives it Node objects with no kubelet. They run no pod, and are Ready only for their first minute.
@@ -66,7 +68,8 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 		ID: machineapi.ID{Kind: cmp.Or(spec.Kind, machineapi.MachineDeployment), Namespace: c.Name, Name: spec.Name}, Cluster: c,
 		pool: &pool{Cloud: spec.Cloud, light: spec.Light, group: spec.Name, workload: c.Workload.Client, kubeletArgs: []string{
 			"--morph=kubelet", "--kubeconfig=" + c.Workload.Kubeconfig, "--use-host-image-service=false", "--kubelet-read-only-port=0",
-			"--extended-resources=cpu=" + cpus + ",memory=" + memory, "--node-labels=" + strings.Join(slices.Concat(nodeLabels, spec.Secret), ","),
+			"--extended-resources=" + strings.Join(append([]string{"cpu=" + cpus, "memory=" + memory}, spec.Resources...), ","),
+			"--node-labels=" + strings.Join(slices.Concat(nodeLabels, spec.Secret), ","),
 		}},
 	}
 	if c.Platform == OpenShift {
@@ -77,7 +80,10 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	object.SetLabels(labels)
 	if spec.Karpenter {
 		object.SetLabels(map[string]string{clusterv1.ClusterNameLabel: c.Name, GroupLabel: spec.Name, machineapi.MemberLabel: ""})
-		g.pool.kubeletArgs = append(g.pool.kubeletArgs, "--register-with-taints=karpenter.sh/unregistered=:NoExecute")
+		spec.Taints = append(slices.Clone(spec.Taints), "karpenter.sh/unregistered=:NoExecute")
+	}
+	if len(spec.Taints) > 0 {
+		g.pool.kubeletArgs = append(g.pool.kubeletArgs, "--register-with-taints="+strings.Join(spec.Taints, ","))
 	}
 	annotations := map[string]string{
 		string(c.Platform) + "/cluster-api-autoscaler-node-group-min-size": strconv.Itoa(int(spec.Min)),

@@ -24,6 +24,8 @@ type App struct {
 	Portless bool
 	// CPU is what each pod requests, in place of 3 of a node's 4 CPUs.
 	CPU string
+	// Amend, if it is set, changes its pods in any other way.
+	Amend func(*corev1.PodSpec)
 }
 
 func (a App) meta() metav1.ObjectMeta {
@@ -49,6 +51,9 @@ func (a App) PodSpec() corev1.PodSpec {
 	}
 	for _, key := range a.Tolerates {
 		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
+	if a.Amend != nil {
+		a.Amend(&pod)
 	}
 	return pod
 }

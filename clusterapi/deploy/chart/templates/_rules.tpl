@@ -34,6 +34,8 @@
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+{{- /* This tells cluster-autoscaler of the DRA devices of a group that is at zero. */}}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [create, delete]}
 {{- end }}
 
 {{- define "scaletx.rules.karpenter" }}

@@ -1,0 +1,44 @@
+package karpenter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+)
+
+// complaint is a problem of which a group has been told in an Event.
+type complaint struct {
+	group   nodegroup.ID
+	problem string
+}
+
+// problems lists what keeps Karpenter from using a group as it is described. pools are those of a class that selects it.
+func (p *provider) problems(o offer, pools []*karpv1.NodePool) (problems []string) {
+	switch o.refusal {
+	case "":
+	case elsewhere:
+		return nil // A group of another cluster is not ours to speak of.
+	default:
+		return []string{"it is not offered to Karpenter: " + o.refusal}
+	}
+	if _, understood := capacityType(o.Template); !understood {
+		problems = append(problems, fmt.Sprintf("its label %s is %q, which counts as on-demand; write on-demand, spot or reserved",
+			karpv1.CapacityTypeLabelKey, o.Template.Labels[karpv1.CapacityTypeLabelKey]))
+	}
+	if o.Template.Devices.Count > 0 && !p.usesDRA {
+		problems = append(problems, "its DRA devices are not offered, as Karpenter ignores ResourceClaims; leave out --"+ignoreDRAFlag+
+			", and grant list and watch on deviceclasses, resourceclaims and resourceslices in resource.k8s.io")
+	}
+	beyond := func(pool *karpv1.NodePool) []string {
+		return o.taintsBeyond(pool.Spec.Template.Spec.Taints, pool.Spec.Template.Spec.StartupTaints)
+	}
+	if len(pools) > 0 && !slices.ContainsFunc(pools, func(pool *karpv1.NodePool) bool { return len(beyond(pool)) == 0 }) {
+		problems = append(problems, fmt.Sprintf("NodePool %s cannot use it, as its Nodes have the taints %s; give a NodePool those, as taints or as startup taints",
+			pools[0].Name, strings.Join(beyond(pools[0]), ", ")))
+	}
+	return problems
+}

@@ -1,0 +1,231 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/hack/rig"
+)
+
+func TestKarpenterContract(t *testing.T) {
+	underOneKarpenter(t, map[string]func(*testing.T, *rig.Cluster){
+		"reserved": reservedCapacityIsUsedFirst, "volume": volumeWakesItsZone, "classcopy": memberLabelInTheMachineTemplate, "hugepages": hugePagesCountOnce,
+		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "unpriced": guessReplacesNoNode, "fallback": fallbackNodeHasItsOwnPrice,
+		"overlay": overlayOutlivesARename, "bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
+	}, "--feature-gates=NodeOverlay=true")
+}
+
+func consolidating(changes ...func(*karpv1.NodePoolSpec)) func(*karpv1.NodePoolSpec) {
+	return func(spec *karpv1.NodePoolSpec) {
+		spec.Disruption.ConsolidationPolicy, spec.Disruption.ConsolidateAfter = karpv1.ConsolidationPolicyWhenEmptyOrUnderutilized, karpv1.MustParseNillableDuration("0s")
+		for _, change := range changes {
+			change(spec)
+		}
+	}
+}
+
+func requesting(name corev1.ResourceName, amount string) func(*corev1.PodSpec) {
+	return func(pod *corev1.PodSpec) {
+		r := &pod.Containers[0].Resources
+		r.Requests[name], r.Limits = resource.MustParse(amount), corev1.ResourceList{name: resource.MustParse(amount)}
+	}
+}
+
+func both(a, b map[string]string) map[string]string {
+	maps.Copy(a, b)
+	return a
+}
+
+func reservedCapacityIsUsedFirst(t *testing.T, c *rig.Cluster) {
+	reserved := member(t, c, rig.GroupSpec{Max: 1, Labels: []string{karpv1.CapacityTypeLabelKey + "=reserved"}, Annotations: price("0.5")})
+	cheaper := member(t, c, rig.GroupSpec{Name: "-more", Annotations: price("0.1")})
+	app := reserved.pool(nil, cheaper)
+	equal(t, "the first pod's node", run(t, app, 1), reserved.rests(1).Joined())
+	run(t, app, 2)
+	equal(t, "the capacity type", reserved.agrees(1)[0].Labels[karpv1.CapacityTypeLabelKey], "reserved")
+	cheaper.went(0, 1)
+}
+
+func volumeWakesItsZone(t *testing.T, c *rig.Cluster) {
+	const key = "topology.cinder.csi.openstack.org/zone"
+	none := member(t, c, rig.GroupSpec{Annotations: price("0.1")})
+	wrong := member(t, c, rig.GroupSpec{Name: "-a", Labels: []string{key + "=a"}, Annotations: price("0.2")})
+	right := member(t, c, rig.GroupSpec{Name: "-b", Labels: []string{key + "=b"}, Annotations: price("0.3")})
+	size, modes := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "data", Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+		Spec:       corev1.PersistentVolumeClaimSpec{VolumeName: "data", AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}},
+	}
+	check(t, c.Workload.Create(t.Context(), claim, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: corev1.PersistentVolumeSpec{
+		Capacity: size, AccessModes: modes,
+		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "cinder.csi.openstack.org", VolumeHandle: "data"}},
+		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{"b"}}},
+		}}}},
+	}}))
+	plain := none.pool(nil, wrong, right)
+	app := plain
+	app.Name, app.Amend = "volume-user", func(pod *corev1.PodSpec) {
+		pod.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+	}
+	equal(t, "the node of the pod with the volume", []string{scheduled(t, app)}, right.rests(1).Joined())
+	node := run(t, plain, 1)
+	equal(t, "the node of a pod without", node, none.rests(1).Joined())
+	equal(t, "that node's label", none.node(node[0]).Labels[key], "")
+	wrong.went(0)
+}
+
+func memberLabelInTheMachineTemplate(t *testing.T, c *rig.Cluster) {
+	g := member(t, c, rig.GroupSpec{})
+	check(t, g.Patch(t.Context(), `{"spec":{"template":{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}}}`))
+	app := g.pool(nil)
+	run(t, app, 1)
+	g.agrees(1)
+	run(t, app, 0)
+	g.went(0, 1, 0)
+}
+
+func hugePagesCountOnce(t *testing.T, c *rig.Cluster) {
+	g := member(t, c, rig.GroupSpec{CPUs: 1, Resources: []string{"hugepages-2Mi=2Gi"}})
+	app := g.pool(nil)
+	app.CPU, app.Amend = "100m", requesting(corev1.ResourceMemory, "1Gi")
+	run(t, app, 1)
+	g.learned()
+	run(t, app, 2)
+	g.went(0, 1, 2)
+}
+
+func devicesWakeTheirGroup(t *testing.T, c *rig.Cluster) {
+	// Both have one instance type, so only the claim's driver tells them apart.
+	large := []string{corev1.LabelInstanceTypeStable + "=large"}
+	plain := member(t, c, rig.GroupSpec{Labels: large, Annotations: price("0.1")})
+	g := member(t, c, rig.GroupSpec{Name: "-gpu", Labels: large, Taints: []string{"readiness.k8s.io/agent=:NoSchedule"},
+		Annotations: both(price("1"), under(capacityKey, "dra-driver", draDriver, "gpu-count", "2"))})
+	go agent{devices: 2}.run(t.Context(), g.Group)
+	app := plain.pool(nil, g)
+	priceOverlay(t, c, plain, "2", karpv1.NodePoolLabelKey, plain.ID.Name)
+	app.Amend = withDevice(t, c, "gpu")
+	equal(t, "the pod's node", []string{scheduled(t, app)}, g.rests(1).Joined())
+	g.agrees(1)
+	g.went(0, 1)
+	plain.went(0)
+}
+
+func podsMoveWithoutAZone(t *testing.T, c *rig.Cluster) {
+	web := []string{"tier=web"}
+	dear := member(t, c, rig.GroupSpec{Labels: web, Annotations: price("1.00")})
+	class, pool := dear.NodePool()
+	class.Spec.ScalableResourceSelector.MatchExpressions[0].Values = []string{dear.ID.Name, dear.ID.Name + "-cheap"}
+	consolidating(require("tier", "web"))(&pool.Spec)
+	check(t, c.Workload.Create(t.Context(), class, pool))
+	app := rig.App{Cluster: c, Name: pool.Name, Selector: map[string]string{karpv1.NodePoolLabelKey: pool.Name}}
+	run(t, app, 1)
+	cheap := member(t, c, rig.GroupSpec{Name: "-cheap", Labels: web, Annotations: price("0.10")})
+	dear.went(0, 1, 0)
+	equal(t, "the pod's node", appRuns(t, app, 1), cheap.rests(1).Joined())
+}
+
+func guessReplacesNoNode(t *testing.T, c *rig.Cluster) {
+	large, small := member(t, c, rig.GroupSpec{CPUs: 8}), member(t, c, rig.GroupSpec{Name: "-small", Annotations: map[string]string{maxSize: "0"}})
+	app := large.pool(nil, small)
+	run(t, app, 1)
+	claim := large.agrees(1)[0]
+	small.annotate(map[string]any{maxSize: "5"})
+	// A second pod shows that the small group is in use, and that the estimate still picks the node to buy.
+	second := app
+	second.Name += "-second"
+	run(t, second, 1)
+	small.went(0, 1)
+	large.patchPool(`{"spec":{"disruption":{"consolidationPolicy":"WhenEmptyOrUnderutilized","consolidateAfter":"0s"}}}`)
+	coreReports(t, c, claim.Name, "Can't replace with a cheaper node")
+	large.went(0, 1)
+}
+
+func fallbackNodeHasItsOwnPrice(t *testing.T, c *rig.Cluster) {
+	large := []string{corev1.LabelInstanceTypeStable + "=large"}
+	cheap := member(t, c, rig.GroupSpec{Labels: large, Cloud: rig.Cloud{Quota: new(0)}, Annotations: both(price("0.1"), waits("shortage-wait", "1s", "backoff-initial", "1h", "backoff-max", "1h"))})
+	dear := member(t, c, rig.GroupSpec{Name: "-dear", Labels: large, Annotations: price("1")})
+	app := cheap.pool(consolidating(), dear)
+	equal(t, "the pod's node", run(t, app, 1), dear.rests(1).Joined())
+	cheap.restsWith()
+	cheap.SetCloud(rig.Cloud{})
+	check(t, cheap.Patch(t.Context(), `{"metadata":{"annotations":{"`+machineapi.LedgerAnnotation+`":null}}}`))
+	cheap.patchPool(`{"spec":{"weight":2}}`) // The core looks again after a change of the pool.
+	dear.went(0, 1, 0)
+	equal(t, "the pod's node once the quota is back", appRuns(t, app, 1), cheap.rests(1).Joined())
+}
+
+// priceOverlay makes an overlay that is named after a group, and waits for the core to accept it.
+func priceOverlay(t *testing.T, c *rig.Cluster, g *group, price, key, value string) {
+	t.Helper()
+	overlay := &karpv1alpha1.NodeOverlay{ObjectMeta: metav1.ObjectMeta{Name: g.ID.Name}, Spec: karpv1alpha1.NodeOverlaySpec{
+		Price: &price, Requirements: []karpv1alpha1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}},
+	}}
+	check(t, c.Workload.Create(t.Context(), overlay))
+	eventually(t, func(ctx context.Context) error {
+		check(t, c.Workload.Client.Get(ctx, client.ObjectKeyFromObject(overlay), overlay))
+		return says(fmt.Sprint(overlay.Status.Conditions), "Ready True")
+	})
+}
+
+func overlayOutlivesARename(t *testing.T, c *rig.Cluster) {
+	// The first Node of the large group shows its real instance type, and its GPUs.
+	large := member(t, c, rig.GroupSpec{CPUs: 6, Secret: []string{corev1.LabelInstanceTypeStable + "=real"}, Resources: []string{"nvidia.com/gpu=1"}, Annotations: price("0.9")})
+	small := member(t, c, rig.GroupSpec{Name: "-small", Annotations: price("0.5")})
+	app := large.pool(nil, small)
+	priceOverlay(t, c, large, "0.1", corev1.LabelInstanceTypeStable, "shape-6cpu-24gib")
+	run(t, app, 1)
+	large.went(0, 1)
+	large.learned()
+	run(t, app, 2)
+	small.went(0)
+}
+
+func nodesTeachLabelsAndTaints(t *testing.T, c *rig.Cluster) {
+	tainted := member(t, c, rig.GroupSpec{Replicas: 1, Taints: []string{"dedicated=db:NoSchedule"}, Annotations: price("0.1")})
+	plain := member(t, c, rig.GroupSpec{Name: "-plain", Annotations: price("0.2")})
+	fast := member(t, c, rig.GroupSpec{Name: "-fast", Secret: []string{"disk=nvme"}, Annotations: price("0.3")})
+	// Another pool, with a label and a taint of its own, gives the last group its first Node.
+	first := fast.pool(func(spec *karpv1.NodePoolSpec) {
+		spec.Template.Labels, spec.Template.Spec.Taints = map[string]string{"owner": "first"}, []corev1.Taint{{Key: "first", Effect: corev1.TaintEffectNoSchedule}}
+	})
+	first.Tolerates = []string{"first"}
+	run(t, first, 1)
+	fast.learned()
+	tainted.learned()
+	app := tainted.pool(func(spec *karpv1.NodePoolSpec) { spec.Template.Labels = map[string]string{"owner": "second"} }, plain, fast)
+	tainted.reports("BadConfiguration", "cannot use it", "dedicated=db:NoSchedule")
+	run(t, app, 1)
+	app.Name, app.Selector["disk"] = app.Name+"-picky", "nvme"
+	run(t, app, 1)
+	tainted.went(1)
+	plain.went(0, 1)
+	fast.went(0, 1, 2)
+}
+
+func oddBoundsEndNoProcess(t *testing.T, c *rig.Cluster) {
+	g := member(t, c, rig.GroupSpec{})
+	app := g.pool(func(spec *karpv1.NodePoolSpec) {
+		spec.Template.Spec.Requirements = append(spec.Template.Spec.Requirements, karpv1.NodeSelectorRequirementWithMinValues{Key: "shelf", Operator: corev1.NodeSelectorOpExists})
+	})
+	odd := app
+	odd.Name, odd.Amend = app.Name+"-odd", func(pod *corev1.PodSpec) {
+		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "shelf", Operator: corev1.NodeSelectorOpLt, Values: []string{"0"}}},
+		}}}}}
+	}
+	check(t, odd.SetPods(t.Context(), 1))
+	run(t, app, 1)
+	run(t, app, 2)
+	run(t, odd, 0)
+}
