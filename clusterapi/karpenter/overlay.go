@@ -16,6 +16,8 @@ import (
 	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
+
+	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 )
 
 // We apply NodeOverlays to the groups ourselves, and leave to the core only their validation. Its own way does not suit
@@ -84,7 +86,7 @@ func (o offer) withOverlays(overlays []karpv1alpha1.NodeOverlay, pool *karpv1.No
 }
 
 // matches reports whether an overlay selects the group. One that names a made-up instance type goes on
-// doing so when that name changes, as it does when a like group appears or a Node shows the real type.
+// doing so when that name changes, as it does when a like group appears or a Node shows its real type or its GPUs.
 func (o offer) matches(requirements []karpv1alpha1.NodeSelectorRequirement, pool *karpv1.NodePool) bool {
 	wanted := scheduling.NewRequirements()
 	for _, r := range requirements {
@@ -92,7 +94,9 @@ func (o offer) matches(requirements []karpv1alpha1.NodeSelectorRequirement, pool
 	}
 	labels := merged(o.labels, merged(pool.Spec.Template.Labels, map[string]string{karpv1.NodePoolLabelKey: pool.Name}))
 	if named := wanted.Get(corev1.LabelInstanceTypeStable); !o.Template.DeclaredType {
-		for _, former := range []string{shapeName(o.Template), ownShapeName(o.Group)} {
+		unseen := nodegroup.Group{ID: o.ID, Template: o.Template}
+		unseen.Template.Nominal = o.Template.Declared
+		for _, former := range []string{shapeName(o.Template), ownShapeName(o.Group), shapeName(unseen.Template), ownShapeName(&unseen)} {
 			if slices.Contains(named.Values(), former) {
 				labels[corev1.LabelInstanceTypeStable] = former
 			}

@@ -21,6 +21,8 @@ type Template struct {
 	// Nominal is the size that the node is sold as, such as 16Gi where its kubelet finds 15.6Gi. Names and
 	// estimates come from it, so that they stay the same when the first Node is seen.
 	Nominal corev1.ResourceList
+	// Declared is what Nominal was before any Node was seen. The two differ if Nodes have more than is declared, such as GPUs.
+	Declared corev1.ResourceList
 	// Measured is set once a real Node has shown its size.
 	Measured bool
 	Labels   map[string]string
@@ -144,7 +146,7 @@ func (t *Template) setAmounts(d described, infra *InfraTemplate, seen learned) {
 	maps.Copy(t.Nominal, d.doubtful)
 	maps.Copy(t.Nominal, infra.capacity)
 	maps.Copy(t.Nominal, d.capacity)
-	t.Capacity, t.Allocatable = t.Nominal, maps.Clone(t.Nominal)
+	t.Declared, t.Capacity, t.Allocatable = t.Nominal, t.Nominal, maps.Clone(t.Nominal)
 	// The kubelet takes huge pages out of the allocatable memory.
 	for name, quantity := range t.Nominal {
 		if memory := t.Allocatable.Memory().DeepCopy(); strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) && memory.Cmp(quantity) >= 0 {
@@ -177,6 +179,7 @@ func (t *Template) setAmounts(d described, infra *InfraTemplate, seen learned) {
 		}
 		t.Capacity[name], t.Allocatable[name] = capacity, allocatable
 		if allocatable.Cmp(nominal) > 0 {
+			t.Nominal = maps.Clone(t.Nominal)
 			t.Nominal[name] = allocatable
 		}
 	}

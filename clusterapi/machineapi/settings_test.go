@@ -57,7 +57,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 		Taints:      []corev1.Taint{{Key: "a", Value: "b", Effect: "NoSchedule"}, {Key: "c", Effect: "NoExecute"}},
 		HourlyPrice: 1.5, Priced: true,
 	}
-	wantTemplate.Allocatable, wantTemplate.Nominal = wantTemplate.Capacity, wantTemplate.Capacity
+	wantTemplate.Allocatable, wantTemplate.Nominal, wantTemplate.Declared = wantTemplate.Capacity, wantTemplate.Capacity, wantTemplate.Capacity
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Settings{})) + cmp.Diff(wantTemplate, (&Scalable{description: description{Settings: got}}).Template(nil, "")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -171,14 +171,15 @@ func (d author) addLabelsAndTaints(g *groupSetup, set func(string, ...string)) {
 
 // app is meant for one group, though others may suit it, and its owner may have got something wrong.
 func (d author) app(g groupSetup) appSetup {
-	a := appSetup{Pods: 1 + d.Int32N(2), CPU: d.oneOf("100m", "1", "1500m", "3", "4"), Portless: d.oneIn(2)}
+	a := appSetup{Pods: 1 + d.Int32N(2), Portless: d.oneIn(2)}
+	a.CPU = fmt.Sprint(g.Spec.CPUs*[]int{25, 100, 250, 375, 500, 750, 900, 1000}[d.IntN(8)], "m")
 	if labels := g.Spec.Secret; len(labels) > 0 && d.oneIn(2) {
 		key, value, _ := strings.Cut(d.oneOf(labels...), "=")
 		a.Selector = map[string]string{key: value}
 	} else if d.oneIn(4) {
 		a.Selector = map[string]string{d.oneOf("kubernetes.io/os", "beta.kubernetes.io/os"): "linux"}
 	}
-	if !d.oneIn(3) {
+	if !d.oneIn(4) {
 		a.Tolerates = []string{"dedicated"}
 	}
 	switch {
@@ -186,8 +187,10 @@ func (d author) app(g groupSetup) appSetup {
 		a.Pods, a.Device = 1, true
 	case slices.Contains(g.Spec.Resources, "nvidia.com/gpu=2") && !d.oneIn(3):
 		a.Resource = "nvidia.com/gpu=1"
+	case slices.Contains(g.Spec.Resources, "hugepages-2Mi=1Gi") && d.oneIn(2):
+		a.Resource = "hugepages-2Mi=512Mi"
 	case d.oneIn(3):
-		a.Resource = d.oneOf("memory=1Gi", "memory=6Gi", "hugepages-2Mi=512Mi")
+		a.Resource = d.oneOf("memory=1Gi", "memory=6Gi")
 	}
 	return a
 }

@@ -137,7 +137,7 @@ func podsMoveWithoutAZone(t *testing.T, c *rig.Cluster) {
 
 func guessReplacesNoNode(t *testing.T, c *rig.Cluster) {
 	large, small := member(t, c, rig.GroupSpec{CPUs: 8}), member(t, c, rig.GroupSpec{Name: "-small", Annotations: map[string]string{maxSize: "0"}})
-	app := large.pool(nil, small)
+	app := large.pool(consolidating(func(spec *karpv1.NodePoolSpec) { spec.Disruption.ConsolidateAfter = karpv1.MustParseNillableDuration("1h") }), small)
 	run(t, app, 1)
 	claim := large.agrees(1)[0]
 	small.annotate(map[string]any{maxSize: "5"})
@@ -146,7 +146,7 @@ func guessReplacesNoNode(t *testing.T, c *rig.Cluster) {
 	second.Name += "-second"
 	run(t, second, 1)
 	small.went(0, 1)
-	large.patchPool(`{"spec":{"disruption":{"consolidationPolicy":"WhenEmptyOrUnderutilized","consolidateAfter":"0s"}}}`)
+	large.patchPool(`{"spec":{"disruption":{"consolidateAfter":"0s"}}}`)
 	coreReports(t, c, claim.Name, "Can't replace with a cheaper node")
 	large.went(0, 1)
 }
