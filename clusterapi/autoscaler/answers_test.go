@@ -1,6 +1,7 @@
 package autoscaler
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,14 +52,14 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 		MaxNodeProvisionTime: hour, MaxNodeProvisionDuration: durationpb.New(time.Hour),
 	}
 	for name, tc := range map[string]struct {
-		override, starting, sorted bool
-		defaults, want             *pb.NodeGroupAutoscalingOptions
+		override, starting, classified bool
+		defaults, want                 *pb.NodeGroupAutoscalingOptions
 	}{
-		"no override":               {defaults: newClient},
-		"new client":                {override: true, defaults: newClient, want: full},
-		"new client, node starting": {override: true, starting: true, defaults: newClient},
-		"new client, nodes sorted":  {override: true, starting: true, sorted: true, defaults: newClient, want: full},
-		"old client, node starting": {override: true, starting: true, defaults: oldClient, want: full},
+		"no override":                  {defaults: newClient},
+		"new client":                   {override: true, defaults: newClient, want: full},
+		"new client, node starting":    {override: true, starting: true, defaults: newClient},
+		"new client, nodes classified": {override: true, starting: true, classified: true, defaults: newClient, want: full},
+		"old client, node starting":    {override: true, starting: true, defaults: oldClient, want: full},
 	} {
 		g := &nodegroup.Group{JoinTimeout: time.Hour - verdictMargin, Machines: []nodegroup.Machine{{Node: &nodegroup.Node{}}}}
 		if tc.starting {
@@ -67,8 +68,8 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 		if tc.override {
 			g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
 		}
-		listed := &group{Group: g, needsStartupFlag: startupRules{limit: defaultStartupTime}.needsFlag(g, time.Now())}
-		if diff := cmp.Diff(tc.want, options(listed, tc.defaults, tc.sorted), protocmp.Transform()); diff != "" {
+		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: startupRules{usual: defaultStartupTime, limit: defaultStartupTime}.needsFlag(g, time.Now())}
+		if diff := cmp.Diff(tc.want, options(listed, tc.defaults, tc.classified), protocmp.Transform()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
@@ -111,5 +112,15 @@ func TestOtherClusterStaysLeftOutWhenItGoesDark(t *testing.T) {
 		if p.elsewhere[cluster] != want {
 			t.Errorf("with %d of its Nodes here: left out is %t", healthy, !want)
 		}
+	}
+}
+
+func TestNodeThatOnlyTheCoreHasSeenIsSpared(t *testing.T) {
+	g := &group{Group: &nodegroup.Group{Machines: []nodegroup.Machine{{Name: "booting"}}}, newNode: new(atomic.Bool)}
+	g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
+	before := options(g, &pb.NodeGroupAutoscalingOptions{}, false)
+	g.noteNode("booting")
+	if after := options(g, &pb.NodeGroupAutoscalingOptions{}, false); before == nil || after != nil {
+		t.Errorf("got %v, and then %v", before, after)
 	}
 }

@@ -155,7 +155,7 @@ func (l commandLine) settings() (settings, error) {
 		return settings{}, fmt.Errorf("--%s has no value; write --%[1]s=VALUE", l.incomplete)
 	}
 	s := settings{provisionTime: 15 * time.Minute, renewDeadline: 10 * time.Second, retryPeriod: 2 * time.Second}
-	s.startup = startupRules{limit: defaultStartupTime, taints: slices.Concat(l.values[flagStartupTaint], l.values[flagIgnoreTaint]), prefixes: l.values[flagStartupPrefix]}
+	s.startup = startupRules{usual: defaultStartupTime, limit: defaultStartupTime, taints: slices.Concat(l.values[flagStartupTaint], l.values[flagIgnoreTaint]), prefixes: l.values[flagStartupPrefix]}
 	s.kubeconfig, _ = l.last(flagKubeconfig)
 	s.cloudConfig, _ = l.last(flagCloudConfig)
 	for _, f := range []struct {
@@ -180,7 +180,7 @@ func (l commandLine) settings() (settings, error) {
 		{flagProvisionTime, "a positive duration with its unit, such as 15m", positiveDuration(&s.provisionTime)},
 		{flagStartupTime, "a duration with its unit, such as 15m", func(text string) bool {
 			d, err := time.ParseDuration(text)
-			s.startup.limit = d
+			s.startup.usual, s.startup.limit = d, d
 			return err == nil
 		}},
 		{flagRenewDeadline, "a positive duration with its unit, such as 10s", positiveDuration(&s.renewDeadline)},

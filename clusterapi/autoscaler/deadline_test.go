@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"math"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,27 +19,27 @@ func TestCoreIsToldTheJoinTimeout(t *testing.T) {
 	for name, tc := range map[string]struct {
 		joinTimeout, want time.Duration
 		machines          []nodegroup.Machine
-		sorted            bool
+		classified        bool
 	}{
-		"longer":                          {time.Hour, time.Hour + verdictMargin, []nodegroup.Machine{old, unjoined}, false},
-		"shorter":                         {time.Minute, time.Minute + verdictMargin, []nodegroup.Machine{unjoined}, false},
-		"equal to the flag":               {flag, flag + verdictMargin, []nodegroup.Machine{unjoined}, false},
-		"for ever":                        {math.MaxInt64, math.MaxInt64, []nodegroup.Machine{unjoined}, false},
-		"just under the flag":             {flag - verdictMargin, none, []nodegroup.Machine{unjoined}, true},
-		"nothing on its way":              {time.Hour, none, []nodegroup.Machine{old}, true},
-		"a young Node is about to be met": {time.Hour, none, []nodegroup.Machine{young, unjoined}, false},
-		"a young Node has been sorted":    {time.Hour, time.Hour + verdictMargin, []nodegroup.Machine{young, unjoined}, true},
+		"longer":                           {time.Hour, time.Hour + verdictMargin, []nodegroup.Machine{old, unjoined}, false},
+		"shorter":                          {time.Minute, time.Minute + verdictMargin, []nodegroup.Machine{unjoined}, false},
+		"equal to the flag":                {flag, flag + verdictMargin, []nodegroup.Machine{unjoined}, false},
+		"for ever":                         {math.MaxInt64, math.MaxInt64, []nodegroup.Machine{unjoined}, false},
+		"just under the flag":              {flag - verdictMargin, none, []nodegroup.Machine{unjoined}, true},
+		"nothing on its way":               {time.Hour, none, []nodegroup.Machine{old}, true},
+		"a young Node is about to be met":  {time.Hour, none, []nodegroup.Machine{young, unjoined}, false},
+		"a young Node has been classified": {time.Hour, time.Hour + verdictMargin, []nodegroup.Machine{young, unjoined}, true},
 	} {
 		g := &nodegroup.Group{JoinTimeout: tc.joinTimeout, Machines: tc.machines}
-		listed := &group{Group: g, needsStartupFlag: startupRules{limit: defaultStartupTime}.needsFlag(g, now)}
-		got := options(listed, &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(flag)}, tc.sorted)
+		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: startupRules{usual: defaultStartupTime, limit: defaultStartupTime}.needsFlag(g, now)}
+		got := options(listed, &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(flag)}, tc.classified)
 		if told := got.GetMaxNodeProvisionDuration().AsDuration(); told != tc.want || (got == nil) != (tc.want == none) {
 			t.Errorf("%s: got %v, want %s", name, got, tc.want)
 		}
 	}
 }
 
-func TestProgressFindsTheEndOfTheSorting(t *testing.T) {
+func TestProgressFindsTheEndOfTheClassification(t *testing.T) {
 	target, ask := &pb.NodeGroupTargetSizeRequest{Id: "a"}, &pb.NodeGroupAutoscalingOptionsRequest{Id: "a"}
 	node := &pb.NodeGroupForNodeRequest{Node: &pb.ExternalGrpcNode{}}
 	instance := &pb.NodeGroupForNodeRequest{Node: &pb.ExternalGrpcNode{Annotations: map[string]string{"k8s.io/cluster-autoscaler/fake-node-reason": "unregistered"}}}
@@ -58,7 +59,7 @@ func TestProgressFindsTheEndOfTheSorting(t *testing.T) {
 		for _, request := range tc.requests {
 			p.observe(request)
 		}
-		if got := p.hasSorted("a"); got != tc.want {
+		if got := p.hasClassified("a"); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

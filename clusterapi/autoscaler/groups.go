@@ -44,7 +44,7 @@ func describe(g *group, machine string) *pb.NodeGroup {
 	} else if found && why == "" {
 		least = g.Settings.Min
 	}
-	// The bounds move with the target. A node's minimum may go below zero, as the core subtracts its drains from the target once more.
+	// The bounds move with the target. A node's minimum may go below zero, as the core's verifyMinSize subtracts the drains from the target again.
 	if least -= g.draining; machine == "" {
 		least = max(least, 0)
 	}
@@ -55,7 +55,12 @@ func (p *provider) NodeGroupForNode(_ context.Context, request *pb.NodeGroupForN
 	// An error here would abort the whole loop in some releases, so a node
 	// that is unknown or ambiguous just has no group.
 	response := &pb.NodeGroupForNodeResponse{NodeGroup: &pb.NodeGroup{}}
-	if g, machine := p.groupOf(request.GetNode()); g != nil && (isFake(request.GetNode()) || !slices.Contains(g.overtime, machine)) {
+	switch g, machine := p.groupOf(request.GetNode()); {
+	case g == nil:
+	case isFake(request.GetNode()):
+		response.NodeGroup = describe(g, machine)
+	case !slices.Contains(g.overtime, machine):
+		g.noteNode(machine)
 		response.NodeGroup = describe(g, machine)
 	}
 	return response, nil

@@ -79,6 +79,7 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	if stopProbes(); err != nil {
 		return 0, err
 	}
+	raised := s.startup.raise(ctx, stock, engine.Shapes())
 	p, err := newProvider(engine, config, s)
 	if err != nil {
 		return 0, err
@@ -113,7 +114,9 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 	if len(line.values[flagBalance]) > 0 && len(line.values[flagBalancingLabel]) == 0 {
 		ours = append(ours, "--balancing-ignore-label="+devicesLabel)
 	}
-	return supervise(stock, slices.Concat(ours, line.passed), served)
+	// The last value of a flag counts, and "--" ends the flags.
+	end := slices.Index(append(slices.Clone(line.passed), "--"), "--")
+	return supervise(stock, slices.Concat(ours, line.passed[:end], raised, line.passed[end:]), served)
 }
 
 func findStock() (string, error) {

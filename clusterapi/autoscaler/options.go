@@ -16,13 +16,13 @@ import (
 func (p *provider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	if g, err := p.group(request.GetId()); err == nil {
-		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasSorted(request.GetId()))
+		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasClassified(request.GetId()))
 	}
 	return response, nil
 }
 
-// options returns nil to leave the core's flags in force. sorted is what [progress] says of the group.
-func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, sorted bool) *pb.NodeGroupAutoscalingOptions {
+// options returns nil to leave the core's flags in force. classified is what [progress] says of the group.
+func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, classified bool) *pb.NodeGroupAutoscalingOptions {
 	o := g.Settings.Options
 	_, flag := duration(nil, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
 	limit := provisionTime(g.Group, flag.AsDuration())
@@ -30,12 +30,12 @@ func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, sorted bool) *p
 		limit = max(limit, *o.MaxNodeStartupTime) // The core takes those Nodes for instances that have yet to join.
 	}
 	// An answer replaces all of the core's flags, also those that the protocol lacks, so none is given without need.
-	if defaults == nil || o == (machineapi.Options{}) && (limit == flag.AsDuration() || !awaitsNode(g.Group)) {
+	if defaults == nil || o == (machineapi.Options{}) && !g.startsSooner && (limit == flag.AsDuration() || !awaitsNode(g.Group)) {
 		return nil
 	}
 	// With a start-up time of zero, the core would take a Node that has just joined for a broken one, and buy another.
 	zeroesStartup := defaults.GetMaxNodeProvisionTime() == nil
-	if zeroesStartup && !sorted && g.needsStartupFlag {
+	if zeroesStartup && !classified && (g.needsStartupFlag || g.newNode.Load()) {
 		return nil
 	}
 	out := &pb.NodeGroupAutoscalingOptions{

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"sync/atomic"
 
 	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -28,11 +30,15 @@ type group struct {
 	// needsStartupFlag and overtime are what [startupRules] say of it.
 	needsStartupFlag bool
 	overtime         []string
+	// startsSooner is set if its Nodes have less time to start than the core's flag gives.
+	startsSooner bool
+	// newNode is set once the core has asked about a Node of the group that the snapshot is too old to have.
+	newNode *atomic.Bool
 }
 
 func (p *provider) newGroup(g *nodegroup.Group) *group {
 	now := p.engine.Now()
-	out := &group{Group: g, needsStartupFlag: p.startup.needsFlag(g, now), overtime: p.startup.overtime(g, now)}
+	out := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: p.startup.needsFlag(g, now), overtime: p.startup.overtime(g, now), startsSooner: p.startup.timeOf(g) < p.startup.limit}
 	for i := range g.Machines {
 		if m := &g.Machines[i]; m.Node != nil && !m.Leaving && m.Node.HasTaint(func(key string) bool { return key == "ToBeDeletedByClusterAutoscaler" }) {
 			out.draining++
@@ -48,7 +54,14 @@ func (p *provider) newGroup(g *nodegroup.Group) *group {
 // drain. Told a target of 3, the core would expect a third node to arrive, and would leave a pending pod to wait for it.
 func (g *group) target() int32 { return g.Size - g.draining }
 
-// invisible reports whether the core must not know of a group. Up to release 1.34, one empty group with no template ends each of its loops.
+// noteNode takes note that the core has a real Node of a Machine. Its watch of the Nodes can be ahead of ours.
+func (g *group) noteNode(machine string) {
+	if i, found := slices.BinarySearchFunc(g.Machines, machine, byName); !found || g.Machines[i].Node == nil {
+		g.newNode.Store(true)
+	}
+}
+
+// invisible reports whether the core must not know of a group. Up to release 1.34, one empty group with no template makes every scale-up fail.
 func invisible(g *nodegroup.Group) bool {
 	return g.Template.Capacity == nil && g.Replicas == 0 && len(g.Machines) == 0
 }
@@ -117,7 +130,8 @@ func (p *provider) reload(id nodegroup.ID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if g, ok := p.engine.Group(id); ok && autoscaled(g.Settings) && p.snapshot.groups[id.String()] != nil {
-		p.snapshot.groups[id.String()] = p.newGroup(&g)
+		fresh := p.newGroup(&g)
+		fresh.newNode, p.snapshot.groups[id.String()] = p.snapshot.groups[id.String()].newNode, fresh
 	}
 }
 

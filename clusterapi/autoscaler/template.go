@@ -47,7 +47,7 @@ func (p *provider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.Node
 const kubeProxyCPU = "100m"
 
 // templateNode returns a group's next Node. If its size is unknown, that is one on which no pod fits: up
-// to release 1.34, the core ends each loop while a group has neither a template nor a Node to make one from.
+// to release 1.34, every scale-up fails while a group has neither a template nor a Node to make one from.
 func templateNode(g *nodegroup.Group) *corev1.Node {
 	t := g.Template
 	node := &corev1.Node{
@@ -59,7 +59,7 @@ func templateNode(g *nodegroup.Group) *corev1.Node {
 		},
 	}
 	node.Labels[corev1.LabelHostname] = node.Name
-	// No real Node gives pods all of its declared CPU, so a pod that asks for all of it should go to a larger group.
+	// Until a real Node has shown what it reserves, a pod that asks for all of the declared CPU goes to a larger group, as it does in-tree.
 	if cpu, reserved := t.Allocatable.Cpu().DeepCopy(), resource.MustParse(kubeProxyCPU); !t.Measured && cpu.Cmp(reserved) > 0 {
 		cpu.Sub(reserved)
 		node.Status.Allocatable[corev1.ResourceCPU] = cpu

@@ -1,83 +1,128 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 )
 
-// askedLabels returns the keys of the node labels that the cluster's pods, DaemonSets and volumes depend on.
-func askedLabels(ctx context.Context, cache client.Reader) (sets.Set[string], error) {
+// askedLabels holds, by key, the custom node labels that the cluster's pods, DaemonSets and volumes depend on.
+type askedLabels map[string]askers
+
+// askers says who depends on a label.
+type askers struct {
+	// byPod is also set for a volume, since a pod inherits what its volumes ask for.
+	byPod, byVolume, byDaemonSet bool
+	// anyValue is set if a pod needs the label and names no value, as with Exists or a topology spread.
+	anyValue bool
+}
+
+// keys puts those of volumes first, in case not all can be opened.
+func (a askedLabels) keys() []string {
+	rank := func(key string) int { return slices.Index([]bool{a[key].byVolume, a[key].byPod, true}, true) }
+	return slices.SortedFunc(maps.Keys(a), func(x, y string) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x, y)) })
+}
+
+func (a askedLabels) add(key string, by askers) {
+	if known := a[key]; isCustomLabel(key) {
+		a[key] = askers{known.byPod || by.byPod, known.byVolume || by.byVolume, known.byDaemonSet || by.byDaemonSet, known.anyValue || by.anyValue}
+	}
+}
+
+// askedCache spares consolidation, which simulates many times in a row, a walk through all pods for each time.
+type askedCache struct {
+	mu     sync.Mutex
+	labels askedLabels
+	read   time.Time
+}
+
+// get returns an answer that is at most maxAge old. It must not be changed.
+func (c *askedCache) get(ctx context.Context, cluster client.Reader, now time.Time, maxAge time.Duration) (askedLabels, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if maxAge == 0 || now.Sub(c.read) >= maxAge {
+		labels, err := readAskedLabels(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		c.labels, c.read = labels, now
+	}
+	return c.labels, nil
+}
+
+func readAskedLabels(ctx context.Context, cluster client.Reader) (askedLabels, error) {
 	var pods corev1.PodList
 	var daemonSets appsv1.DaemonSetList
 	var volumes corev1.PersistentVolumeList
 	var classes storagev1.StorageClassList
 	for _, list := range []client.ObjectList{&pods, &daemonSets, &volumes, &classes} {
-		if err := cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+		if err := cluster.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("finding the node labels that pods ask for: %w", err)
 		}
 	}
-	keys := sets.New[string]()
+	asked, volume := askedLabels{}, askers{byPod: true, byVolume: true}
 	for i := range pods.Items {
-		addPodKeys(keys, &pods.Items[i].Spec)
+		if pod := &pods.Items[i]; !podutils.IsOwnedByDaemonSet(pod) {
+			asked.addPod(&pod.Spec, askers{byPod: true})
+		}
 	}
 	for i := range daemonSets.Items {
-		addPodKeys(keys, &daemonSets.Items[i].Spec.Template.Spec)
+		asked.addPod(&daemonSets.Items[i].Spec.Template.Spec, askers{byDaemonSet: true})
 	}
 	for i := range volumes.Items {
 		if affinity := volumes.Items[i].Spec.NodeAffinity; affinity != nil {
-			addSelectorKeys(keys, affinity.Required)
+			asked.addSelector(affinity.Required, volume)
 		}
 	}
 	for i := range classes.Items {
 		for _, topology := range classes.Items[i].AllowedTopologies {
 			for _, requirement := range topology.MatchLabelExpressions {
-				keys.Insert(requirement.Key)
+				asked.add(requirement.Key, volume)
 			}
 		}
 	}
-	return keys, nil
+	return asked, nil
 }
 
-func addPodKeys(keys sets.Set[string], pod *corev1.PodSpec) {
+func (a askedLabels) addPod(pod *corev1.PodSpec, by askers) {
 	for key := range pod.NodeSelector {
-		keys.Insert(key)
+		a.add(key, by)
+	}
+	affinity := cmp.Or(pod.Affinity, &corev1.Affinity{})
+	if affinity.NodeAffinity != nil {
+		a.addSelector(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, by)
+	}
+	var terms []corev1.PodAffinityTerm
+	if affinity.PodAffinity != nil {
+		terms = affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	if affinity.PodAntiAffinity != nil {
+		terms = slices.Concat(terms, affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	}
+	by.anyValue = by.byPod
+	for i := range terms {
+		a.add(terms[i].TopologyKey, by)
 	}
 	for i := range pod.TopologySpreadConstraints {
-		keys.Insert(pod.TopologySpreadConstraints[i].TopologyKey)
-	}
-	if pod.Affinity == nil {
-		return
-	}
-	if a := pod.Affinity.NodeAffinity; a != nil {
-		addSelectorKeys(keys, a.RequiredDuringSchedulingIgnoredDuringExecution)
-	}
-	if a := pod.Affinity.PodAffinity; a != nil {
-		addTermKeys(keys, a.RequiredDuringSchedulingIgnoredDuringExecution)
-	}
-	if a := pod.Affinity.PodAntiAffinity; a != nil {
-		addTermKeys(keys, a.RequiredDuringSchedulingIgnoredDuringExecution)
+		a.add(pod.TopologySpreadConstraints[i].TopologyKey, by)
 	}
 }
 
-func addTermKeys(keys sets.Set[string], terms []corev1.PodAffinityTerm) {
-	for i := range terms {
-		keys.Insert(terms[i].TopologyKey)
-	}
-}
-
-func addSelectorKeys(keys sets.Set[string], selector *corev1.NodeSelector) {
-	if selector == nil {
-		return
-	}
-	for _, term := range selector.NodeSelectorTerms {
-		for _, requirement := range term.MatchExpressions {
-			keys.Insert(requirement.Key)
+func (a askedLabels) addSelector(selector *corev1.NodeSelector, by askers) {
+	for _, term := range cmp.Or(selector, &corev1.NodeSelector{}).NodeSelectorTerms {
+		for _, r := range term.MatchExpressions {
+			by.anyValue = by.byPod && (r.Operator == corev1.NodeSelectorOpExists || r.Operator == corev1.NodeSelectorOpGt || r.Operator == corev1.NodeSelectorOpLt)
+			a.add(r.Key, by)
 		}
 	}
 }

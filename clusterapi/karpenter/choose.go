@@ -63,8 +63,8 @@ func foregone(candidates []offer) (offer, bool) {
 
 // spotless returns the instance types that may serve a claim on demand although it asks for spot.
 //
-// If a pool allows both, consolidation asks for spot whether or not there is any. It has
-// priced a type that has none on demand. A pod that needs spot never has such a type named.
+// If a pool allows both, consolidation asks for spot whether or not there is any. For a type with
+// no spot group, it has gone by the on-demand price. A pod that needs spot never has such a type named.
 func spotless(wanted scheduling.Requirements, pool *karpv1.NodePool, offers []offer) sets.Set[string] {
 	named := wanted.Get(corev1.LabelInstanceTypeStable)
 	if named.Operator() != corev1.NodeSelectorOpIn || !slices.Equal(wanted.Get(karpv1.CapacityTypeLabelKey).Values(), []string{karpv1.CapacityTypeSpot}) ||
@@ -83,7 +83,7 @@ func spotless(wanted scheduling.Requirements, pool *karpv1.NodePool, offers []of
 // fitter returns the scheduler's own test of whether one of the groups can serve a claim.
 func fitter(claim *karpv1.NodeClaim, pool *karpv1.NodePool, offers []offer) func(offer) bool {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	onDemand, opened := spotless(wanted, pool, offers), openedKeys(claim, pool)
+	onDemand, opened := spotless(wanted, pool, offers), openedKeys(claim.Annotations)
 	for key, value := range claim.Labels {
 		if !wanted.Has(key) {
 			wanted.Add(scheduling.NewLabelRequirements(map[string]string{key: value}).Values()...)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,12 +65,19 @@ func TestCoreSeesEachGroupAsItIs(t *testing.T) {
 			if len(validation.IsValidLabelValue(it.Name)) > 0 || it.Requirements.Has(corev1.LabelHostname) || it.Requirements.Has(karpv1.NodePoolLabelKey) {
 				t.Fatalf("seed %d: the type %q has %s", seed, it.Name, it.Requirements)
 			}
+			if it.Requirements.Has(zoneLabel) && it.Requirements.Get(zoneLabel).Has("") {
+				t.Fatalf("seed %d: pods could spread to the empty zone of %s", seed, it.Name)
+			}
 			if price := it.Offerings.Available().WorstLaunchPrice(poolRequirements(pool)); price == math.MaxFloat64 {
 				t.Fatalf("seed %d: %s has no price", seed, it.Name)
 			}
 			for _, sized := range it.AllocatableOfferingsList() {
 				for _, offering := range sized.Offerings {
-					o := offers[int(offering.Price)-1]
+					i := int(offering.Price) - 1
+					if offering.CapacityType() == karpv1.CapacityTypeReserved {
+						i = slices.IndexFunc(offers, func(o offer) bool { return o.labels[reservationLabel] == offering.ReservationID() })
+					}
+					o := offers[i]
 					same(t, fmt.Sprint("seed ", seed, ": the allocatable"), sized.Allocatable, o.Template.Allocatable)
 					same(t, fmt.Sprint("seed ", seed, ": the place"), [2]string{offering.Zone(), offering.CapacityType()}, [2]string{o.labels[zoneLabel], o.labels[karpv1.CapacityTypeLabelKey]})
 					for _, tier := range []string{"web", "db"} {
@@ -131,3 +139,21 @@ func TestOverlayWithAnOddNumberIsSkipped(t *testing.T) {
 }
 
 func offerFor(g nodegroup.Group) offer { return offer{Group: &g, labels: nodeLabels(&g)} }
+
+func TestNoNodeIsReplacedByItsLike(t *testing.T) {
+	free, unpriced := testGroup("free", "16", 0), testGroup("unpriced", "4", 0.2)
+	free.Template.Nominal[corev1.ResourceMemory], unpriced.Template.Priced = resource.MustParse("64Gi"), false
+	reserved := testGroup("reserved", "4", 5, karpv1.CapacityTypeLabelKey, karpv1.CapacityTypeReserved)
+	offers := []offer{offerFor(free), offerFor(unpriced), offerFor(reserved)}
+	for _, o := range offers {
+		same(t, o.ID.Name+" costs less new than running", o.launchPrice(offers) < o.runningPrice(), false)
+	}
+	same(t, "what giving up a reserved node saves", offers[2].runningPrice(), 0)
+}
+
+func TestEachOfManyRacksStaysAvailable(t *testing.T) {
+	pool := &karpv1.NodePool{}
+	pool.Spec.Template.Spec.Requirements = append(pool.Spec.Template.Spec.Requirements, requirement("rack", corev1.NodeSelectorOpIn, strings.Fields("1 2 3 4 5 6 7")...))
+	offers := []offer{offerFor(testGroup("a", "4", 1, typeLabel, "large", "rack", "6")), offerFor(testGroup("b", "4", 2, typeLabel, "large", "rack", "7"))}
+	same(t, "the offerings", len(catalog{pool: pool, available: func(offer) bool { return true }}.instanceTypes(offers, nil)[0].Offerings.Available()), 2)
+}

@@ -1,9 +1,12 @@
 package karpenter
 
 import (
+	"context"
+
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 )
@@ -18,9 +21,14 @@ func configureCore(workload *rest.Config, core *options.Options) {
 		config.QPS, config.Burst = -1, 0 // The core sets its own limit, and leaves its Lease without one.
 		return config
 	}
-	// The core makes claims in goroutines of its own, and can panic there over a value in a pod's affinity. That
-	// is logged, and costs that one claim. Without this line it would end the process, again at each restart.
+	// A reconcile that panics is logged and tried again, but one of the core's makes its claims in goroutines of its own, where a
+	// panic would end the process, again at each restart. Any panic outside a reconcile, as in an informer, still ends it.
 	utilruntime.ReallyCrash = false
+	utilruntime.PanicHandlers = append(utilruntime.PanicHandlers, func(ctx context.Context, cause any) {
+		if controller.ReconcileIDFromContext(ctx) == "" {
+			panic(cause)
+		}
+	})
 	// The core would pass port 0 on as ":0", which opens a random port.
 	const closed = "0"
 	ctrl.NewManager = func(config *rest.Config, settings manager.Options) (manager.Manager, error) {

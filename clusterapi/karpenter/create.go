@@ -143,7 +143,8 @@ func merged(weak, strong map[string]string) map[string]string {
 // with the claim's labels. A value that the pool rules out would be drift, so it is not taken.
 func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o offer, m nodegroup.Machine) map[string]string {
 	labels, wanted := maps.Clone(o.labels), scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	// A label that an agent adds may mean that the agent is ready, so the Node does not get it sooner unless the claim has it anyway.
+	delete(labels, taintsLabel)
+	// A label that an agent adds may mean that the agent is ready. So it is left for that agent to set, unless a pod or the pool requires it.
 	maps.DeleteFunc(labels, func(key, _ string) bool {
 		_, picked := claim.Labels[key]
 		return o.onlyObserved(key) && !picked && wanted.Get(key).Operator() != corev1.NodeSelectorOpIn

@@ -9,18 +9,20 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // GetInstanceTypes lists a group that cannot grow as an unavailable offering.
 // Left out, its nodes would be replaced as drifted.
 func (p *provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
-	pool, opened := asStored(pool)
+	pool, opened := originalOf(pool)
 	if err := checkRequirements(pool); err != nil {
 		return nil, err
 	}
@@ -38,7 +40,7 @@ func (p *provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 // catalog makes the instance types of one pool.
 type catalog struct {
 	pool *karpv1.NodePool
-	// opened lists the keys that [provider.openPools] has added to the pool.
+	// opened lists the keys that [provider.poolCopies] has added to the pool.
 	opened    []string
 	available func(offer) bool
 	// priced holds the groups that have a price.
@@ -87,7 +89,8 @@ func (c catalog) askedValues(offers []offer) map[string][]string {
 	return asked
 }
 
-// instanceType has any of the groups' labels, and the least of their sizes. Each offering adds what its own group has beyond that.
+// instanceType allows the label values of all its groups, and has the least of their sizes. Each offering's
+// overrides hold what its own group has beyond that: the core adds them, although its documentation says that they replace.
 func (c catalog) instanceType(name string, offers []offer, asked map[string][]string) *cloudprovider.InstanceType {
 	slices.SortStableFunc(offers, byPrice)
 	capacity, allocatable := maps.Clone(offers[0].Template.Capacity), maps.Clone(offers[0].Template.Allocatable)
@@ -105,8 +108,9 @@ func (c catalog) instanceType(name string, offers []offer, asked map[string][]st
 			offering.ReservationCapacity = o.room()
 		}
 		// The core expects to pay for the dearest offering that is available, and we launch from the cheapest.
+		// So a dearer group with the same node is hidden for as long as the cheaper one can grow.
 		for j, cheaper := range t.Offerings {
-			if cheaper.Available && offers[j].standsInFor(o) && cheaper.Requirements.String() == offering.Requirements.String() {
+			if cheaper.Available && offers[j].standsInFor(o) && maps.EqualFunc(cheaper.Requirements, offering.Requirements, sameRequirement) {
 				offering.Available = false
 			}
 		}
@@ -123,8 +127,14 @@ func (c catalog) instanceType(name string, offers []offer, asked map[string][]st
 		}
 		t.Requirements = r
 	}
+	// The core would take the empty zone for one that pods can spread to, and then find no room there.
+	if zones := slices.DeleteFunc(t.Requirements.Get(corev1.LabelTopologyZone).Values(), func(zone string) bool { return zone == "" }); len(zones) > 0 {
+		t.Requirements[corev1.LabelTopologyZone] = scheduling.NewRequirement(corev1.LabelTopologyZone, corev1.NodeSelectorOpIn, zones...)
+	} else {
+		delete(t.Requirements, corev1.LabelTopologyZone)
+	}
 	if len(open) == 0 {
-		open = offers // A node that is on its way still has its devices.
+		open = offers // The core also reads from the type which devices a booting node will have.
 	}
 	t.DynamicResources = dynamicResources(open)
 	return t
@@ -133,13 +143,32 @@ func (c catalog) instanceType(name string, offers []offer, asked map[string][]st
 // standsInFor reports whether o has the same kind of node as other, for less.
 func (o offer) standsInFor(other offer) bool {
 	a, b := o.Template, other.Template
-	return a.HourlyPrice < b.HourlyPrice && !o.isReserved() && placeOf(o.labels) == placeOf(other.labels) &&
-		a.Devices == b.Devices && equality.Semantic.DeepEqual(a.Nominal, b.Nominal)
+	if a.HourlyPrice >= b.HourlyPrice || o.isReserved() || placeOf(o.labels) != placeOf(other.labels) || a.Devices != b.Devices {
+		return false
+	}
+	// The memory of two like machines differs by a few pages.
+	const tolerance = 1.001
+	for name, quantity := range b.Allocatable {
+		if quantity.AsApproximateFloat64() > tolerance*a.Allocatable.Name(name, "").AsApproximateFloat64() && !unmeasured(a, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// unmeasured reports whether a group's Nodes are sure to have a resource, although nothing has yet told of it.
+func unmeasured(t machineapi.Template, name corev1.ResourceName) bool {
+	_, known := t.Allocatable[name]
+	return !known && !t.Measured && name == corev1.ResourceEphemeralStorage
+}
+
+func sameRequirement(a, b *scheduling.Requirement) bool {
+	return a.Operator() == b.Operator() && sets.New(a.Values()...).Equal(sets.New(b.Values()...))
 }
 
 // offeringRequirements turns a group's requirements into those of its offering.
 //
-// The core finds no price for an offering that requires a value of a custom label. It does find one if the
+// The core's WorstLaunchPrice finds no price for an offering that requires a value of a custom label. It does find one if the
 // offering rules out every other value. So where the tiers are web and db, tier=web is written as "tier NotIn [db]".
 func offeringRequirements(group scheduling.Requirements, asked map[string][]string) scheduling.Requirements {
 	out := scheduling.NewRequirements()
@@ -191,11 +220,12 @@ func keepLeast(least, other corev1.ResourceList) {
 	}
 }
 
-// either returns the requirements that a node of a or of b meets. It says nothing of a label that only one of them has.
+// either returns the requirements that a node of a or of b meets. It leaves out a custom label that only one of them has,
+// and keeps a well-known one, since the core takes the zones and regions of a topology spread from here.
 func either(a, b scheduling.Requirements) scheduling.Requirements {
 	both := scheduling.NewRequirements()
 	for key, known := range a {
-		if b.Has(key) && b.Get(key).Operator() == known.Operator() {
+		if b.Has(key) && (b.Get(key).Operator() == known.Operator() || !isCustomLabel(key) && key != taintsLabel) {
 			both.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpIn, slices.Concat(known.Values(), b.Get(key).Values())...))
 		}
 	}

@@ -9,14 +9,12 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/host"
 )
@@ -25,13 +23,7 @@ import (
 // core's finalizer, and the group to try first if that is beyond doubt. If no group will do, its launch says why.
 func (p *provider) prepare(ctx context.Context, claim *karpv1.NodeClaim) {
 	controllerutil.AddFinalizer(claim, karpv1.TerminationFinalizer)
-	// The core makes up a number for each custom label that it has no value for.
-	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	for _, key := range openedKeys(claim, p.poolOf(ctx, claim)) {
-		if wanted.Get(key).Operator() != corev1.NodeSelectorOpIn {
-			delete(claim.Labels, key)
-		}
-	}
+	restoreClaim(claim)
 	candidates, err := (&launch{provider: p, claim: claim}).candidates(ctx)
 	if err != nil {
 		return

@@ -17,7 +17,7 @@ const (
 	groupAnnotation = "scaletx.dev/group"
 	// triedAnnotation lists the groups in which the claim has failed.
 	triedAnnotation = "scaletx.dev/tried"
-	// skippedAnnotation lists the groups that a replacement may not fall back to, as the core has not counted on their price.
+	// skippedAnnotation lists the groups that a replacement may not fall back to, as they cost more than the price that justified it.
 	skippedAnnotation = "scaletx.dev/skipped"
 	// revisionAnnotation holds the revision of the group's template at launch.
 	revisionAnnotation = "scaletx.dev/revision"

@@ -22,11 +22,13 @@ const (
 	memoryLabel = "karpenter.cluster.x-k8s.io/instance-memory"
 	// reservationLabel is on the nodes of a group with reserved capacity. Each such group is one reservation.
 	reservationLabel = "karpenter.cluster.x-k8s.io/reservation-id"
+	// taintsLabel stands for the learned taints that a group has beyond those of a pool. It is never on a Node.
+	taintsLabel = "karpenter.cluster.x-k8s.io/learned-taints"
 )
 
 // registerLabels tells the core of our labels, and of those that karpenter-provider-cluster-api lets a pod or a pool ask for.
 func registerLabels() {
-	karpv1.WellKnownLabels.Insert(cpuLabel, memoryLabel, reservationLabel,
+	karpv1.WellKnownLabels.Insert(cpuLabel, memoryLabel, reservationLabel, taintsLabel,
 		"karpenter.cluster.x-k8s.io/instance-size", "karpenter.cluster.x-k8s.io/instance-family",
 		"capacity.karpenter.cluster.x-k8s.io/cpu", "capacity.karpenter.cluster.x-k8s.io/memory")
 	cloudprovider.ReservationIDLabel = reservationLabel
@@ -53,6 +55,7 @@ func nodeLabels(g *nodegroup.Group) map[string]string {
 	}
 	out[corev1.LabelInstanceTypeStable] = cmp.Or(out[corev1.LabelInstanceTypeStable], shapeName(t))
 	delete(out, reservationLabel)
+	delete(out, taintsLabel)
 	if out[karpv1.CapacityTypeLabelKey], _ = capacityType(t); out[karpv1.CapacityTypeLabelKey] == karpv1.CapacityTypeReserved {
 		out[reservationLabel] = shortHash(g.ID.String())
 	}
@@ -63,6 +66,11 @@ func nodeLabels(g *nodegroup.Group) map[string]string {
 func isCoresLabel(key string) bool {
 	return key == corev1.LabelHostname || key == "karpenter.cluster.x-k8s.io/clusterapinodeclass" ||
 		strings.HasPrefix(key, "karpenter.sh/") && key != karpv1.CapacityTypeLabelKey && key != karpv1.NodeDoNotSyncTaintsLabelKey
+}
+
+func isCustomLabel(key string) bool {
+	_, old := karpv1.NormalizedLabels[key]
+	return !old && !karpv1.WellKnownLabels.Has(key) && !isCoresLabel(key)
 }
 
 // capacityType returns one of the core's three capacity types, and whether the group's label, if it has one, meant that.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,13 +88,16 @@ func (p *provider) offersAmong(ctx context.Context, ref *karpv1.NodeClassReferen
 	return offers, err
 }
 
-// in returns the group without the labels that its Nodes have shown and that the pool's own would replace.
+// in returns the group as it is in a pool. If its Nodes have shown team=a and the pool labels its nodes team=b, the pool wins.
 func (o offer) in(pool *karpv1.NodePool) offer {
+	o.labels = maps.Clone(o.labels)
 	for key := range pool.Spec.Template.Labels {
 		if o.onlyObserved(key) {
-			o.labels = maps.Clone(o.labels)
 			delete(o.labels, key)
 		}
+	}
+	if taints := o.learnedTaintsBeyond(pool); len(taints) > 0 {
+		o.labels[taintsLabel] = shortHash(strings.Join(taintNames(taints), ","))
 	}
 	return o
 }
@@ -143,7 +147,7 @@ func selects(selector labels.Selector, g *nodegroup.Group) bool {
 
 // requirements is what the group's nodes can meet. A well-known label that they lack
 // is ruled out: the core would place a claim on the group, and then find that drifted.
-// So is one of the opened keys that they lack. Any other is left for the pool to set.
+// The same goes for the keys that [provider.poolCopies] has opened. Any other label that they lack is left for the pool to set.
 func (o offer) requirements(opened ...string) scheduling.Requirements {
 	r := scheduling.NewLabelRequirements(o.labels)
 	for _, key := range append(karpv1.WellKnownLabels.UnsortedList(), opened...) {
@@ -154,20 +158,34 @@ func (o offer) requirements(opened ...string) scheduling.Requirements {
 	return r
 }
 
-// within reports whether each taint of the group is among these. The scheduler knows only a pool's taints.
+// within reports whether each taint that is declared for the group is among these. A pool gets a tainted group only if it has those taints.
 func (o offer) within(taints, startupTaints []corev1.Taint) bool {
-	return len(o.taintsBeyond(taints, startupTaints)) == 0
+	return len(o.declaredTaintsBeyond(taints, startupTaints)) == 0
 }
 
-func (o offer) taintsBeyond(taints, startupTaints []corev1.Taint) (beyond []string) {
+func (o offer) declaredTaintsBeyond(taints, startupTaints []corev1.Taint) []corev1.Taint {
+	t := o.Template
+	return beyond(t.Taints[:len(t.Taints)-len(t.ObservedTaints)], taints, startupTaints)
+}
+
+func (o offer) learnedTaintsBeyond(pool *karpv1.NodePool) []corev1.Taint {
+	return beyond(o.Template.ObservedTaints, pool.Spec.Template.Spec.Taints, pool.Spec.Template.Spec.StartupTaints)
+}
+
+// beyond returns those of a group's taints that keep pods off, and that a pool does not have.
+func beyond(own, taints, startupTaints []corev1.Taint) []corev1.Taint {
 	known := slices.Concat(taints, startupTaints)
-	for _, t := range o.Template.Taints {
-		if t.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.IsKnownEphemeralTaint(&t) &&
-			!slices.ContainsFunc(known, func(k corev1.Taint) bool { return k.MatchTaint(&t) && k.Value == t.Value }) {
-			beyond = append(beyond, t.ToString())
-		}
+	return slices.DeleteFunc(slices.Clone(own), func(t corev1.Taint) bool {
+		return t.Effect == corev1.TaintEffectPreferNoSchedule || scheduling.IsKnownEphemeralTaint(&t) ||
+			slices.ContainsFunc(known, func(k corev1.Taint) bool { return k.MatchTaint(&t) && k.Value == t.Value })
+	})
+}
+
+func taintNames(taints []corev1.Taint) (names []string) {
+	for _, t := range taints {
+		names = append(names, t.ToString())
 	}
-	return beyond
+	return names
 }
 
 // serves reports whether a pool could have nodes of the group.

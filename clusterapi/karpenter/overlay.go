@@ -27,7 +27,7 @@ import (
 // overlaid says what NodeOverlays have changed of a group.
 type overlaid struct{ price, capacity bool }
 
-// record has the core say so in the annotations of a claim.
+// record sets the flags from which the core writes a claim's price-overlay-applied and capacity-overlay-applied annotations. It changes no value.
 func (o overlaid) record(t *cloudprovider.InstanceType, offering *cloudprovider.Offering) {
 	if o.price {
 		offering.ApplyPriceOverlay("")

@@ -24,9 +24,12 @@ const (
 	unpricedLaunchPremium = 1e6
 )
 
-// launchPrice is the most that a new node of the group may cost. Without a price of its own, it is
-// known only to cost less than a node of one of the others that has a price and is far larger.
+// launchPrice is the most that a new node of the group may cost. A group that has no price is
+// taken to cost less than a priced one only if it has at most half that one's size.
 func (o offer) launchPrice(others []offer) float64 {
+	if o.isReserved() {
+		return 0
+	}
 	if o.Template.Priced {
 		return o.Template.HourlyPrice
 	}
@@ -36,7 +39,7 @@ func (o offer) launchPrice(others []offer) float64 {
 			price = min(price, math.Nextafter(other.Template.HourlyPrice, 0))
 		}
 	}
-	return price
+	return max(price, o.runningPrice()) // Any less, and the core would replace its nodes with their like.
 }
 
 // isFarSmallerThan reports whether o has at most half the CPU and memory of other, and no more devices, on the same terms.
@@ -47,11 +50,14 @@ func (o offer) isFarSmallerThan(other offer) bool {
 			return false
 		}
 	}
-	return o.Template.Devices.Count <= other.Template.Devices.Count && o.labels[karpv1.CapacityTypeLabelKey] == other.labels[karpv1.CapacityTypeLabelKey] && !o.isReserved()
+	return o.Template.Devices.Count <= other.Template.Devices.Count && o.labels[karpv1.CapacityTypeLabelKey] == other.labels[karpv1.CapacityTypeLabelKey]
 }
 
-// runningPrice is the least that a node of the group is known to cost.
+// runningPrice is the least that a node of the group is known to cost. A reservation is paid for whether or not it is used.
 func (o offer) runningPrice() float64 {
+	if o.isReserved() {
+		return 0
+	}
 	if o.Template.Priced {
 		return o.Template.HourlyPrice
 	}

@@ -33,12 +33,12 @@ func (p *provider) problems(o offer, pools []*karpv1.NodePool) (problems []strin
 		problems = append(problems, "its DRA devices are not offered, as Karpenter ignores ResourceClaims; leave out --"+ignoreDRAFlag+
 			", and grant list and watch on deviceclasses, resourceclaims and resourceslices in resource.k8s.io")
 	}
-	beyond := func(pool *karpv1.NodePool) []string {
-		return o.taintsBeyond(pool.Spec.Template.Spec.Taints, pool.Spec.Template.Spec.StartupTaints)
+	missing := func(pool *karpv1.NodePool) []string {
+		return taintNames(o.declaredTaintsBeyond(pool.Spec.Template.Spec.Taints, pool.Spec.Template.Spec.StartupTaints))
 	}
-	if len(pools) > 0 && !slices.ContainsFunc(pools, func(pool *karpv1.NodePool) bool { return len(beyond(pool)) == 0 }) {
+	if len(pools) > 0 && !slices.ContainsFunc(pools, func(pool *karpv1.NodePool) bool { return len(missing(pool)) == 0 }) {
 		problems = append(problems, fmt.Sprintf("NodePool %s cannot use it, as its Nodes have the taints %s; give a NodePool those, as taints or as startup taints",
-			pools[0].Name, strings.Join(beyond(pools[0]), ", ")))
+			pools[0].Name, strings.Join(missing(pools[0]), ", ")))
 	}
 	return problems
 }

@@ -38,6 +38,7 @@ type provider struct {
 	repairAfter   time.Duration
 	// usesOverlays and usesDRA are set if the core has its NodeOverlay gate on, and schedules pods with ResourceClaims.
 	usesOverlays, usesDRA bool
+	asked                 askedCache
 	rival                 rival
 	enrolments            enrolments
 	// changed has a token when a sweep is due.

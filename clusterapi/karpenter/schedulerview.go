@@ -3,6 +3,7 @@ package karpenter
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/awslabs/operatorpkg/status"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,7 @@ const (
 	disruptionController   = "disruption"
 )
 
-// schedulerView is the core's client. It amends the claims that stateController reads, the pools
+// schedulerView is the core's client. It amends the claims that stateController reads, the pools and pods
 // that the scheduler reads, and the claims that the core creates, and nothing else.
 //
 // The core stops all provisioning while a claim in its state lacks a provider ID, so
@@ -46,10 +47,24 @@ func (v schedulerView) Get(ctx context.Context, key client.ObjectKey, obj client
 func (v schedulerView) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	err := v.Client.List(ctx, list, opts...)
 	name := injection.GetControllerName(ctx)
-	if pools, ok := list.(*karpv1.NodePoolList); ok && err == nil && (name == provisioningController || name == disruptionController) {
-		pools.Items, err = v.provider.openPools(ctx, pools.Items)
+	if err != nil || name != provisioningController && name != disruptionController {
+		return err
 	}
-	return err
+	switch list := list.(type) {
+	case *karpv1.NodePoolList:
+		var maxAge time.Duration
+		if name == disruptionController {
+			maxAge = 10 * time.Second
+		}
+		asked, err := v.provider.asked.get(ctx, v.Client, v.provider.host.Now(), maxAge)
+		if err != nil {
+			return err
+		}
+		list.Items = v.provider.poolCopies(ctx, list.Items, asked)
+	case *corev1.PodList:
+		list.Items = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return breaksItsClaim(&pod) })
+	}
+	return nil
 }
 
 func (v schedulerView) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
@@ -88,10 +103,11 @@ func (p *provider) present(ctx context.Context, claim *karpv1.NodeClaim) {
 	if i := slices.IndexFunc(shapes, func(g nodegroup.Group) bool { return g.ID == id }); i >= 0 {
 		o := p.offerAmong(ctx, claim, &shapes[i], shapes)
 		claim.Labels = merged(claim.Labels, o.labels)
-		// The core's cost metrics go by the first labels that they see, and the claim may yet fall back to another
-		// group. They wait while the zone is missing, and the scheduler also knows the zone by its old key.
+		// The core's cost metrics go by the first labels that they see, and the claim may yet fall back to another group.
+		// They skip a claim that has no zone, so we move the zone to its old key, by which the scheduler knows it too.
 		claim.Labels[corev1.LabelFailureDomainBetaZone] = claim.Labels[corev1.LabelTopologyZone]
 		delete(claim.Labels, corev1.LabelTopologyZone)
+		claim.Spec.Taints = slices.Concat(claim.Spec.Taints, beyond(o.Template.ObservedTaints, claim.Spec.Taints, claim.Spec.StartupTaints))
 		claim.Status.Capacity, claim.Status.Allocatable = o.Template.Capacity.DeepCopy(), o.Template.Allocatable.DeepCopy()
 	}
 }

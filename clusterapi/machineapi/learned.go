@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -24,7 +25,7 @@ type learned struct {
 	Version int `json:"version"`
 	// Template is the group's [strictFingerprint]. It counts only in a record that has no Source.
 	Template string `json:"template"`
-	// After rules out Machines that are older than the template.
+	// After is set if Machines of an earlier template may still run. Only those created later are learned from.
 	After time.Time `json:"after,omitzero"`
 	// Allocatable leaves out the amounts that are zero.
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
@@ -37,9 +38,12 @@ type learned struct {
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 	// Declared is what the annotations said while the Nodes were seen. An amount that the owner has changed since wins.
 	Declared corev1.ResourceList `json:"declared,omitempty"`
-	// Lacking has, for each label that only some Nodes have, the ID of one that lacks it.
+	// Redeclared is set while the annotations differ from Declared, which may mean that the instance type was changed in place.
+	// The record then starts afresh with the first Machine that is created after this time.
+	Redeclared *time.Time `json:"redeclared,omitempty"`
+	// Lacking has, for each label that only some Nodes have, the ID of one that lacks it. An ID is the digest of a Node's name.
 	Lacking map[string]string `json:"lacking,omitempty"`
-	// Witness is the ID of a Node that has had all of Labels. It is empty until a Node has shown all of these fields.
+	// Witness is the ID of a Node that has had all of Labels, or "none". If it is empty, the next Nodes are the first whose taints we see.
 	Witness string         `json:"witness,omitempty"`
 	Taints  []learnedTaint `json:"taints,omitempty"`
 }
@@ -105,8 +109,9 @@ func (d *description) learned() (l learned, current bool) {
 // Sample is a Ready Node of the group, as [Family.Learn] needs it.
 type Sample struct {
 	Lesson
-	// Name is the Node's.
-	Name string
+	// Name and Created are the Node's.
+	Name    string
+	Created time.Time
 	// Settled is set if the Node is so old that no more labels are to be expected.
 	Settled bool
 }
@@ -138,40 +143,70 @@ func (f Family) learn(sample func(*Machine) (Sample, bool)) string {
 	if l.Version > learnedVersion {
 		return ""
 	}
+	changed := !current && l.Template != ""
 	if !current {
-		changed := l.Template != ""
-		if changed && len(f.Machines) > 0 && f.Machines[0].State.StandIn {
-			return "" // Their ages are unknown.
+		if changed && f.hasStandIns() {
+			return "" // A pool's instances have no creation time, so those of the old template cannot be told from the new.
 		}
 		l = learned{Version: learnedVersion, Source: g.fingerprint}
-		for _, m := range f.Machines {
-			// Only a MachineDeployment is sure to replace its Machines when its template changes.
-			if changed && g.Kind != MachineDeployment && m.State.Created.After(l.After) {
-				l.After = m.State.Created.UTC()
-			}
+		// Only a MachineDeployment is sure to replace its Machines when its template changes.
+		if changed && g.Kind != MachineDeployment {
+			l.After = f.lastCreated()
 		}
 	}
+	f.followDeclaration(&l, sample)
 	l.Template = g.strictFingerprint
-	var samples []Sample
-	for _, m := range f.Machines {
-		if s, ok := sample(m); ok && (l.After.IsZero() || m.State.Created.After(l.After)) {
-			samples = append(samples, s)
-		}
-	}
-	if len(samples) > 0 {
+	if samples := f.samplesAfter(l.After, sample); len(samples) > 0 {
 		d := g.Settings.described
-		l.Declared = d.capacity
+		if l.Redeclared == nil {
+			l.Declared = d.capacity
+		}
 		l.addAmounts(samples)
-		l.addTaints(samples, d.platformTaints)
+		l.addTaints(samples, d.taints)
 		l.addLabels(samples, d.platformLabels)
 	}
-	// With nothing to store, the old record stays, and serves again if the template is put back.
+	// An empty MachineDeployment keeps its old record, which serves again if the template is put back.
 	encoded, err := json.Marshal(l)
-	if err != nil || len(l.Allocatable) == 0 && l.After.IsZero() {
+	if err != nil || len(l.Allocatable) == 0 && (!changed || g.Kind == MachineDeployment) {
 		return ""
 	}
 	return string(encoded)
 }
+
+// followDeclaration keeps [learned.Redeclared].
+func (f Family) followDeclaration(l *learned, sample func(*Machine) (Sample, bool)) {
+	switch {
+	case len(l.Allocatable) == 0 || maps.EqualFunc(l.Declared, f.Group.Settings.described.capacity, resource.Quantity.Equal):
+		l.Redeclared = nil
+	case f.hasStandIns() && l.Redeclared == nil:
+		l.Redeclared = new(time.Unix(1, 0).UTC()) // No stand-in is newer, so the pool has to be empty first.
+	case l.Redeclared == nil || len(f.Machines) == 0:
+		l.Redeclared = new(f.lastCreated())
+	case len(f.samplesAfter(*l.Redeclared, sample)) > 0:
+		*l = learned{Version: learnedVersion, Source: l.Source, After: *l.Redeclared}
+	}
+}
+
+// samplesAfter returns the Ready Nodes of the Machines that were created after a time, or of all if that is zero.
+func (f Family) samplesAfter(after time.Time, sample func(*Machine) (Sample, bool)) (samples []Sample) {
+	for _, m := range f.Machines {
+		if s, ok := sample(m); ok && (after.IsZero() || m.State.Created.After(after)) {
+			samples = append(samples, s)
+		}
+	}
+	return samples
+}
+
+func (f Family) lastCreated() (last time.Time) {
+	for _, m := range f.Machines {
+		if m.State.Created.After(last) {
+			last = m.State.Created.UTC()
+		}
+	}
+	return last
+}
+
+func (f Family) hasStandIns() bool { return len(f.Machines) > 0 && f.Machines[0].State.StandIn }
 
 // Remember stores what [Family.Learn] returned.
 func (l *Live) Remember(ctx context.Context, record string) (*Scalable, error) {

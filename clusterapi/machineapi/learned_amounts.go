@@ -28,12 +28,13 @@ func (l *learned) addAmounts(samples []Sample) {
 }
 
 // mergeAmounts keeps the least of each resource, so that a pod that fits the template fits any of the Nodes. There are two
-// exceptions. Fewer devices than before means that one is broken. And zero gives way, as devices and huge pages show up late.
+// exceptions. Fewer devices than before means that one is broken. And any amount beats zero, as devices and huge pages show up late.
 func mergeAmounts(known corev1.ResourceList, seen labelSet) {
 	for name, quantity := range amountsOf(seen) {
 		before, ok := known[name]
 		switch {
 		case !ok && isDevice(name) && len(known) >= maxLearnedResources, !ok && len(known) >= 2*maxLearnedResources:
+			// The record is full. Devices get only half of it, so that they cannot crowd out CPU and memory.
 		case !ok, before.IsZero():
 			known[name] = quantity
 		case quantity.IsZero():

@@ -14,7 +14,7 @@ const (
 	labelOverhead = 70
 )
 
-// alike is the Nodes that have the same labels.
+// alike stands for several Nodes that have the same labels.
 type alike struct {
 	own, given map[string]string
 	ids        []string
@@ -43,7 +43,7 @@ func groupAlike(samples []Sample) (groups []*alike) {
 }
 
 // addLabels keeps the labels that all of the Nodes have, with one value. A label that has ever
-// had two values, or has come off again, is given up for good, so the writes come to an end.
+// had two values, or has come off the witness, is given up for good, so the writes come to an end.
 //
 // The labels of the Machine template are given up too: the owner can take those off without a new Node.
 func (l *learned) addLabels(samples []Sample, fromTemplate []string) {
@@ -72,11 +72,20 @@ func (l *learned) addLabels(samples []Sample, fromTemplate []string) {
 		default:
 			room -= len(key) + labelOverhead
 		}
-		if mixed[key] || known && l.hasComeOff(key, nodes) {
+		// A label that appears on a group's only Node, long after that has started, was most likely meant for that Node.
+		lone := len(samples) == 1 && samples[0].Settled && l.Witness != "" && !isPlacement(key) && !awaited
+		switch without := lacking(nodes, key); {
+		case mixed[key] || known && slices.ContainsFunc(without, func(a *alike) bool { return slices.Contains(a.ids, l.Witness) }):
 			delete(l.Labels, key)
 			delete(l.Lacking, key)
 			l.Mixed = append(l.Mixed, key)
-		} else if !known && l.isOnAll(key, nodes) {
+		case known:
+			// A young Node may only be waiting for it.
+			if i := slices.IndexFunc(without, func(a *alike) bool { return a.settled }); i >= 0 {
+				delete(l.Labels, key)
+				l.Lacking[key] = without[i].ids[0]
+			}
+		case !lone && l.isOnAll(key, nodes):
 			l.Labels[key], added = values[key], true
 		}
 	}
@@ -86,11 +95,9 @@ func (l *learned) addLabels(samples []Sample, fromTemplate []string) {
 	}
 }
 
-// hasComeOff reports whether a Node is without a label that we know, and is not just waiting for it.
-func (l *learned) hasComeOff(key string, nodes []*alike) bool {
-	return !isPlacement(key) && slices.ContainsFunc(nodes, func(a *alike) bool {
-		return a.lacks(key) && (a.settled || slices.Contains(a.ids, l.Witness))
-	})
+// lacking returns the Nodes that are without a label. One that is without a label for its place does not count: its CSI driver is not up.
+func lacking(nodes []*alike, key string) []*alike {
+	return slices.DeleteFunc(slices.Clone(nodes), func(a *alike) bool { return isPlacement(key) || !a.lacks(key) })
 }
 
 // isOnAll reports whether a new label is on every Node. If not, it notes one Node that lacks it, and waits for that one.
@@ -98,14 +105,11 @@ func (l *learned) hasComeOff(key string, nodes []*alike) bool {
 // Say that an ingress label is on Node a alone, and that b and c are then scaled down. Every Node now has the
 // label, and yet the next will not. A label that an agent is rolling out differs in that b gets it in the end.
 func (l *learned) isOnAll(key string, nodes []*alike) bool {
-	if isPlacement(key) {
-		return true // A Node that lacks one of these has a driver that is not up.
-	}
 	if id, awaited := l.Lacking[key]; awaited && !slices.ContainsFunc(nodes, func(a *alike) bool { return !a.lacks(key) && slices.Contains(a.ids, id) }) {
 		return false
 	}
-	if i := slices.IndexFunc(nodes, func(a *alike) bool { return a.lacks(key) }); i >= 0 {
-		l.Lacking[key] = nodes[i].ids[0]
+	if without := lacking(nodes, key); len(without) > 0 {
+		l.Lacking[key] = without[0].ids[0]
 		return false
 	}
 	delete(l.Lacking, key)

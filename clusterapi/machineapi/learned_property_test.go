@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // life is one random group, and the Nodes that it has over time.
@@ -26,6 +28,9 @@ type life struct {
 	nodes []*corev1.Node
 	// declared holds the labels that the owner's annotation gives.
 	declared map[string]string
+	// booted counts its Nodes so far, and settled is set once they are old.
+	booted  int
+	settled bool
 }
 
 func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
@@ -82,10 +87,12 @@ func (l *life) learn() {
 		f := Family{Group: testClient(l.t).parseScalable(MachineDeployment, l.group)}
 		nodes := map[*Machine]*corev1.Node{}
 		for _, n := range l.nodes {
-			f.Machines = append(f.Machines, &Machine{})
+			f.Machines = append(f.Machines, &Machine{State: txn.Machine{Created: n.CreationTimestamp.Time}})
 			nodes[f.Machines[len(f.Machines)-1]] = n
 		}
-		record := f.Learn(func(m *Machine) (Sample, bool) { return Sample{Lesson: LessonOf(nodes[m]), Name: nodes[m].Name}, true })
+		record := f.Learn(func(m *Machine) (Sample, bool) {
+			return Sample{Lesson: LessonOf(nodes[m]), Name: nodes[m].Name, Created: nodes[m].CreationTimestamp.Time, Settled: l.settled}, true
+		})
 		if record == "" {
 			return
 		}
@@ -102,7 +109,8 @@ func (l *life) learn() {
 func (l *life) boot(name string) {
 	n := l.model.DeepCopy()
 	n.Name, n.Spec.ProviderID = name, "aws:///zone/i-"+name
-	n.Labels[corev1.LabelHostname] = name
+	l.booted++
+	n.CreationTimestamp.Time, n.Labels[corev1.LabelHostname] = storedTime.AddDate(0, 0, l.booted), name
 	for _, key := range l.some("topology.topolvm.io/node", "k3s.io/name", "machine-controller/owned-by") {
 		n.Labels[key] = name
 	}
@@ -127,9 +135,7 @@ func (l *life) disturb(n *corev1.Node) {
 	case 0:
 		n.Spec.Taints = append(n.Spec.Taints, corev1.Taint{Key: "repairs-" + n.Name, Effect: corev1.TaintEffectNoSchedule})
 	case 1:
-		if len(l.nodes) > 1 {
-			n.Labels["ingress-"+n.Name] = "true"
-		}
+		n.Labels["ingress-"+n.Name] = "true"
 	case 2:
 		n.Labels["by-hand"] = "true"
 		n.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubectl-label", FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{"f:by-hand":{}}}}`)}}
@@ -170,6 +176,7 @@ func TestTemplateAtZeroIsTheNode(t *testing.T) {
 		for i := range 1 + l.IntN(3) {
 			l.boot(fmt.Sprint("node-", i))
 		}
+		l.settled = true
 		for _, n := range l.nodes {
 			l.disturb(n)
 		}
@@ -241,11 +248,67 @@ func TestWhatANodePoolGivesIsNotLearned(t *testing.T) {
 	inPool.Labels["karpenter.sh/nodepool"], inPool.Labels["of-the-pool"] = "a", "a"
 	inPool.Spec.Taints = append(inPool.Spec.Taints, corev1.Taint{Key: "pool", Effect: "NoSchedule"})
 	inPool.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "karpenter", FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{".":{},"f:of-the-pool":{}}}}`)}}
+	l.model.CreationTimestamp.Time = storedTime
 	for taints, n := range []*corev1.Node{inPool, &l.model} {
 		l.nodes = []*corev1.Node{n}
 		l.learn()
 		if got := testClient(t).parseScalable(MachineDeployment, l.group).Template(nil, ""); len(got.Taints) != taints || got.Labels["of-the-pool"]+got.Labels["karpenter.sh/nodepool"] != "" {
 			t.Errorf("after Node %q: got %v and %v", n.Name, got.Taints, got.Labels)
+		}
+	}
+}
+
+func (l *life) template() Template {
+	return testClient(l.t).parseScalable(MachineDeployment, l.group).Template(nil, "")
+}
+
+func (l *life) declare(key, value string) {
+	annotations := l.group.GetAnnotations()
+	annotations[capacityKey+key] = value
+	l.group.SetAnnotations(annotations)
+	l.learn()
+}
+
+func TestNewSizeOutlastsTheOldNodes(t *testing.T) {
+	l := newLife(t, 1)
+	l.declare("cpu", "4")
+	l.boot("old-node")
+	l.declare("cpu", "16")
+	if got := l.template().Allocatable["cpu"]; got.Value() != 16 {
+		t.Errorf("beside the old Node: got %s", &got)
+	}
+	l.model.Status.Capacity["cpu"], l.model.Status.Allocatable["cpu"] = resource.MustParse("16"), resource.MustParse("15")
+	l.boot("new-node")
+	if got := l.template().Allocatable["cpu"]; got.Value() != 15 {
+		t.Errorf("beside both: got %s", &got)
+	}
+}
+
+func TestDoubtedTaintNeedsANewNode(t *testing.T) {
+	for name, firstNode := range map[string]func(*life){
+		"withdrawn": func(l *life) {
+			l.declare("taints", "a:NoSchedule")
+			l.boot("first-node")
+			l.declare("taints", "")
+		},
+		"on an old Node": func(l *life) {
+			l.settled = true
+			l.boot("first-node")
+		},
+		"by hand": func(l *life) {
+			l.model.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubectl-taint"}}
+			l.boot("first-node")
+			l.model.ManagedFields, l.nodes[0].ManagedFields = nil, nil // The next writer takes the list over.
+			l.learn()
+		},
+	} {
+		l := newLife(t, 1)
+		l.model.Spec.Taints = []corev1.Taint{{Key: "a", Effect: "NoSchedule"}}
+		firstNode(l)
+		before := l.template().Taints
+		l.settled = false
+		if l.boot("second-node"); len(before) != 0 || len(l.template().Taints) != 1 {
+			t.Errorf("%s: got %v, and then %v", name, before, l.template().Taints)
 		}
 	}
 }

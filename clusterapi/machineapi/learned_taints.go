@@ -3,6 +3,7 @@ package machineapi
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -10,46 +11,66 @@ import (
 // maxLearnedTaints bounds the record.
 const maxLearnedTaints = 16
 
+// learnedTaint is a taint that every Node has had. It counts only if neither Declared nor Doubted is set.
 type learnedTaint struct {
 	corev1.Taint
-	// Given is set while every Node that has shown the taint may have got it from a NodePool or a person. It does not count then.
-	Given bool `json:"given,omitempty"`
+	// Declared is set while the group's owner declares the taint.
+	Declared bool `json:"declared,omitempty"`
+	// Doubted is set if the taint may not come with the group's next Node. A Node that is newer than this settles that.
+	Doubted *time.Time `json:"doubted,omitempty"`
 }
 
 // addTaints keeps the taints that every Node has had for as long as it was watched.
 //
 // A wrong taint is worse than a missing one. Say that someone taints a group's last Node for repairs, and the autoscaler
 // then removes it. If we remembered that taint, no pod would wake the group, so no Node would ever prove us wrong.
-// So only the first Node can bring a taint, and any Node can take it away.
-//
-// The taints of the Machine template are left out: the owner can take those off without a new Node.
-func (l *learned) addTaints(samples []Sample, fromTemplate []corev1.Taint) {
+// So a taint can only enter with the first Nodes that we see, and any Node can take it away. Even then it is doubted if:
+//   - a NodePool or "kubectl taint" may have put it there;
+//   - we have seen it on one Node only, and did not see that Node start;
+//   - the owner has declared it, and has since withdrawn it.
+func (l *learned) addTaints(samples []Sample, declared []corev1.Taint) {
+	newest := slices.MaxFunc(samples, func(a, b Sample) int { return a.Created.Compare(b.Created) }).Created.UTC()
 	if l.Witness == "" {
-		l.Taints = nil
-		for _, set := range []labelSet{samples[0].taints, samples[0].givenTaints} {
-			for id, value := range set.all {
-				key, effect, _ := strings.Cut(id, ":")
-				if t := (corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}); validTaint(t) && !isPassingTaint(key) && len(l.Taints) < maxLearnedTaints {
-					l.Taints = append(l.Taints, learnedTaint{Taint: t, Given: true})
-				}
-			}
-		}
+		l.Taints = firstTaints(samples, newest)
 	}
 	var kept []learnedTaint
 	for _, t := range l.Taints {
-		id, everywhere := TaintID(t.Taint), true
-		for _, s := range samples {
-			value, has := s.taints.Lookup(id)
-			if t.Given = t.Given && !has; !has {
-				value, has = s.givenTaints.Lookup(id)
-			}
-			everywhere = everywhere && has && value == t.Value
+		if slices.ContainsFunc(samples, func(s Sample) bool { return !s.taints.hasTaint(t.Taint) && !s.givenTaints.hasTaint(t.Taint) }) {
+			continue
 		}
-		if everywhere && !slices.ContainsFunc(fromTemplate, func(other corev1.Taint) bool { return other.MatchTaint(&t.Taint) }) {
-			kept = append(kept, t)
+		switch isDeclared := slices.ContainsFunc(declared, func(other corev1.Taint) bool { return other.MatchTaint(&t.Taint) }); {
+		case isDeclared:
+			t.Declared, t.Doubted = true, nil
+		case t.Declared:
+			t.Declared, t.Doubted = false, &newest
+		case t.Doubted != nil && slices.ContainsFunc(samples, func(s Sample) bool { return s.Created.After(*t.Doubted) && s.taints.hasTaint(t.Taint) }):
+			t.Doubted = nil
 		}
+		kept = append(kept, t)
 	}
 	l.Taints = kept
+}
+
+// firstTaints returns the lasting taints of the first of the Nodes. newest is when the last of them was created.
+func firstTaints(samples []Sample, newest time.Time) (taints []learnedTaint) {
+	for _, set := range []labelSet{samples[0].taints, samples[0].givenTaints} {
+		for id, value := range set.all {
+			key, effect, _ := strings.Cut(id, ":")
+			t := learnedTaint{Taint: corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}}
+			if len(samples) == 1 && samples[0].Settled || !slices.ContainsFunc(samples, func(s Sample) bool { return s.taints.hasTaint(t.Taint) }) {
+				t.Doubted = &newest
+			}
+			if validTaint(t.Taint) && !isPassingTaint(key) && len(taints) < maxLearnedTaints {
+				taints = append(taints, t)
+			}
+		}
+	}
+	return taints
+}
+
+func (s labelSet) hasTaint(t corev1.Taint) bool {
+	value, has := s.Lookup(TaintID(t))
+	return has && value == t.Value
 }
 
 // passingTaints are set while a Node starts, is unwell, is being updated or is about to go.

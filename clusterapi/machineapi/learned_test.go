@@ -1,6 +1,7 @@
 package machineapi
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -52,5 +53,16 @@ func TestBrokenDeviceDoesNotShrinkTheTemplate(t *testing.T) {
 	}
 	if got := l.Allocatable["nvidia.com/gpu"]; got.Value() != 8 {
 		t.Errorf("got %s", &got)
+	}
+}
+
+func TestMachineSetThatChangesAtZeroLearnsFromItsNextNode(t *testing.T) {
+	record := learnFromOneNode(annotated(t))
+	changed := func() *Scalable {
+		return testClient(t).parseScalable(MachineSet, object(t, fmt.Sprintf("metadata: {annotations: {%s: %q}}\nspec: {template: {spec: {version: next}}}", LearnedAnnotation, record)))
+	}
+	record = cmp.Or(Family{Group: changed()}.Learn(nil), record)
+	if record = learnFromOneNode(changed()); changed().Template(nil, "").Capacity == nil {
+		t.Errorf("got %s", record)
 	}
 }

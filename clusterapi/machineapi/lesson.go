@@ -66,12 +66,15 @@ func splitLabels(n *corev1.Node) (own, given map[string]string) {
 	for _, a := range n.Status.Addresses {
 		identities = append(identities, a.Address)
 	}
+	// A provider ID may end in a small number, as on Azure, which an ordinary label could have for its value too.
+	const shortestID = 6
+	identities = slices.DeleteFunc(identities, func(id string) bool { return len(id) < shortestID })
 	byKarpenter, byHand := labelsSetBy(n, "karpenter", "scaletx-karpenter"), labelsSetBy(n, "kubectl-label")
 	own, given = make(map[string]string, len(n.Labels)), map[string]string{}
 	for key, value := range n.Labels {
 		switch placed := isPlacement(key); {
 		case placed && (value == "" || strings.HasPrefix(value, ShapePrefix)): // scaletx has made it up for Karpenter.
-		case !placed && (namesOneNode(key) || value != "" && slices.Contains(identities, value)):
+		case !placed && (namesOneNode(key) || slices.Contains(identities, value)):
 		case byKarpenter[key], !placed && (byHand[key] || isPassingLabel(key)):
 			given[key] = value
 		default:
@@ -166,16 +169,6 @@ func (l Lesson) HasTaint(matches func(key string) bool) bool {
 			if key, _, _ := strings.Cut(id, ":"); matches(key) {
 				return true
 			}
-		}
-	}
-	return false
-}
-
-// HasDevices reports whether the Node offers pods a GPU, or another resource of a device plugin.
-func (l Lesson) HasDevices() bool {
-	for name, amount := range l.allocatable.all {
-		if isDevice(corev1.ResourceName(name)) && amount != "0" {
-			return true
 		}
 	}
 	return false

@@ -18,19 +18,19 @@ import (
 type Template struct {
 	// Capacity and Allocatable are those of the group's real Nodes, or else what is declared. They are nil unless both CPU and memory are known.
 	Capacity, Allocatable corev1.ResourceList
-	// Nominal is the size that the node is sold as, such as 16Gi where its kubelet finds 15.6Gi. Names and
-	// estimates come from it, so that they stay the same when the first Node is seen.
-	Nominal corev1.ResourceList
-	// Declared is what Nominal was before any Node was seen. The two differ if Nodes have more than is declared, such as GPUs.
-	Declared corev1.ResourceList
+	// Declared is the size by the annotations and the infrastructure template. Nominal adds what real Nodes have had beyond that.
+	// For a node that is declared with 16Gi, and whose kubelet finds 15.6Gi and a GPU, Nominal has 16Gi and the GPU.
+	// Names and estimates come from it, so that they do not move with the kubelet's figures.
+	Declared, Nominal corev1.ResourceList
 	// Measured is set once a real Node has shown its size.
 	Measured bool
 	Labels   map[string]string
-	// Observed lists the labels that only real Nodes have told of, but for those of the node's type and place.
+	// Observed lists the labels that only real Nodes have told of, except the instance type, the zone and their like.
 	Observed []string
 	// DeclaredType is set if the group's owner has named its instance type.
 	DeclaredType bool
-	Taints       []corev1.Taint
+	// Taints has the declared ones, and then ObservedTaints, which only real Nodes have told of.
+	Taints, ObservedTaints []corev1.Taint
 	// Devices is zero unless the Node has devices for Dynamic Resource Allocation.
 	Devices Devices
 	// HourlyPrice comes from an annotation if Priced is set, and otherwise from [EstimatePrice].
@@ -108,8 +108,8 @@ func (s *Scalable) template(infra *InfraTemplate, defaultArch string) Template {
 	t := Template{Taints: slices.Clone(d.taints), Devices: d.devices, Measured: len(seen.Allocatable) > 0}
 	t.setLabels(d, infra, seen, defaultArch, s.multiZone)
 	for _, taint := range seen.Taints {
-		if !taint.Given && !slices.ContainsFunc(d.taints, func(declared corev1.Taint) bool { return declared.MatchTaint(&taint.Taint) }) {
-			t.Taints = append(t.Taints, taint.Taint)
+		if !taint.Declared && taint.Doubted == nil && !slices.ContainsFunc(d.taints, func(declared corev1.Taint) bool { return declared.MatchTaint(&taint.Taint) }) {
+			t.Taints, t.ObservedTaints = append(t.Taints, taint.Taint), append(t.ObservedTaints, taint.Taint)
 		}
 	}
 	t.setAmounts(d, infra, seen)
@@ -167,8 +167,8 @@ func (t *Template) setAmounts(d described, infra *InfraTemplate, seen learned) {
 		switch _, hasCapacity := seen.Capacity[name]; {
 		case isDeclared && !declared.Equal(seen.Declared[name]):
 			continue // The owner has changed it since.
-		case isDevice(name) && !usable && !nominal.IsZero():
-			continue // The Node may have gone before its driver was up.
+		case (isDevice(name) || capacity.IsZero()) && !usable && !nominal.IsZero():
+			continue // The Node may have gone before its driver was up, or its huge pages were set aside.
 		case isDevice(name) && !usable:
 			allocatable = capacity
 		case !hasCapacity && nominal.Cmp(capacity) > 0:
@@ -183,9 +183,4 @@ func (t *Template) setAmounts(d described, infra *InfraTemplate, seen learned) {
 			t.Nominal[name] = allocatable
 		}
 	}
-}
-
-// UndeclaredTaints returns the taints of the group's next Node that only its real Nodes have told of.
-func (s *Scalable) UndeclaredTaints() []corev1.Taint {
-	return s.template(nil, "").Taints[len(s.Settings.described.taints):]
 }

@@ -18,6 +18,8 @@ type Settings struct {
 	// Min and Max bound the group. Without a maximum, Max is the largest int32.
 	Min, Max       int32
 	HasMin, HasMax bool
+	// BlankMin is set if the minimum is there and has no value. The group may grow, and keeps the nodes that it has.
+	BlankMin bool
 	// BadBounds is the problem that makes the bounds unusable, if there is one.
 	BadBounds string
 
@@ -118,10 +120,10 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 	r := &annotationReader{values: annotations}
 	s := Settings{Max: math.MaxInt32}
 	minKey, maxKey := apiGroup+minSizeKey, apiGroup+maxSizeKey
-	if text, set := r.get(minKey); !set || !unset(text) {
-		if n := r.count(minKey); n != nil {
-			s.Min, s.HasMin = *n, true
-		}
+	if text, set := r.get(minKey); set && unset(text) {
+		s.BlankMin = true
+	} else if n := r.count(minKey); n != nil {
+		s.Min, s.HasMin = *n, true
 	}
 	if n := r.count(maxKey); n != nil {
 		s.Max, s.HasMax = *n, true
@@ -131,8 +133,8 @@ func parseSettings(apiGroup string, annotations map[string]string, template wire
 	}
 	s.BadBounds = strings.Join(r.problems, "; ")
 
-	if text, set := r.get(minKey); set && unset(text) {
-		r.complain(minKey, `that counts as no minimum; write a whole number of 0 or more, such as "3"`)
+	if s.BlankMin {
+		r.complain(minKey, `with no minimum to go by, no node is removed; write a whole number of 0 or more, such as "3"`)
 	}
 
 	options := apiGroup + optionsKey

@@ -25,9 +25,8 @@ type described struct {
 	zone     string
 	taints   []corev1.Taint
 	price    *float64
-	// platformLabels and platformTaints are those that the platform copies from the Machine template to the Node.
+	// platformLabels are those that the platform copies from the Machine template to the Node.
 	platformLabels []string
-	platformTaints []corev1.Taint
 }
 
 // Devices is the GPUs of one Node that a driver offers through Dynamic Resource Allocation.
@@ -45,11 +44,10 @@ func (Devices) Attributes() map[resourcev1.QualifiedName]resourcev1.DeviceAttrib
 func parseDescription(r *annotationReader, wire wireTemplate) described {
 	d := described{labels: platformLabels(wire)}
 	d.platformLabels = slices.Collect(maps.Keys(d.labels))
-	d.platformTaints = slices.DeleteFunc(wire.Spec.Taints, func(t corev1.Taint) bool { return !validTaint(t) })
 	d.parseCapacity(r)
 	d.parseGPUs(r)
 	d.parseLabels(r)
-	d.taints = parseTaints(r, slices.Clone(d.platformTaints))
+	d.taints = parseTaints(r, slices.DeleteFunc(wire.Spec.Taints, func(t corev1.Taint) bool { return !validTaint(t) }))
 	if zone := wire.Spec.FailureDomain; len(validation.IsValidLabelValue(zone)) == 0 {
 		d.zone = zone
 	}

@@ -232,6 +232,9 @@ func (e *Engine) summarize(f machineapi.Family, view txn.View) Group {
 		described.Stray, described.Rolls = strays[m.Name], m.Outdated && f.Group.Rolls()
 		pending, stays := staying[m.Name]
 		described.Pending, described.Leaving, described.Pinned = pending, !stays, pinned(m, rivals, view, now)
+		if f.Group.Settings.BlankMin && m.Joined {
+			described.Pinned = cmp.Or(described.Pinned, "the group's minimum size is blank")
+		}
 		described.Starting = !m.Ready && now.Sub(m.NodeCreated) < max(startupTime, ptr.Deref(f.Group.Settings.Options.MaxNodeStartupTime, 0))
 		if out.Machines = append(out.Machines, described); stays && m.Ready {
 			out.Healthy++

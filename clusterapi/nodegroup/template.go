@@ -26,25 +26,31 @@ func (g *group) lesson(f machineapi.Family, view txn.View) string {
 	now := e.host.Now()
 	return f.WithInstances().Learn(func(m *machineapi.Machine) (machineapi.Sample, bool) {
 		if n := nodeOf(e.nodes, m); n != nil && n.ready && !m.State.Deleting() {
-			return machineapi.Sample{Lesson: n.lesson, Name: n.Name, Settled: now.Sub(n.created) > labelTime}, true
+			return machineapi.Sample{Lesson: n.lesson, Name: n.Name, Created: n.created, Settled: now.Sub(n.created) > labelTime}, true
 		}
 		return machineapi.Sample{}, false
 	})
 }
 
 // labelTime is how long a new Node may wait for the labels that agents such as Node Feature Discovery add.
-const labelTime = 20 * time.Minute
+// It is under the 10 minutes after which cluster-autoscaler removes a Node that was bought for a label which it never got.
+const labelTime = 8 * time.Minute
 
 // taintLearned is the reason of an Event.
 const taintLearned txn.Reason = "TaintLearned"
 
 // reportLearnedTaints tells of each taint that will from now on keep pods from waking the group.
 func (g *group) reportLearnedTaints(before, after *machineapi.Scalable) {
-	known := before.UndeclaredTaints()
-	for _, t := range after.UndeclaredTaints() {
+	known := g.engine.observedTaints(before)
+	for _, t := range g.engine.observedTaints(after) {
 		if t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(known, t) {
 			g.report(after, txn.Note{Reason: taintLearned, Message: "the group's Nodes have the taint " + t.ToString() + ", so only pods that tolerate it get a new one; " +
 				"it is forgotten when a Node is seen without it, or when you remove the annotation " + machineapi.LearnedAnnotation})
 		}
 	}
+}
+
+func (e *Engine) observedTaints(s *machineapi.Scalable) []corev1.Taint {
+	t, _ := e.template(s)
+	return t.ObservedTaints
 }

@@ -38,6 +38,7 @@ func TestOptionalValueCostsOnlyItself(t *testing.T) {
 	}
 	devices := newGroup(t, c, rig.GroupSpec{Name: "devices", Annotations: under(capacityKey, "dra-driver", draDriver, "gpu-count", "2")})
 	undescribed := newGroup(t, c, rig.GroupSpec{Name: "undescribed", Undescribed: true})
+	blank := newGroup(t, c, rig.GroupSpec{Name: "blank", Replicas: 1, Annotations: map[string]string{"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size": ""}})
 	ca := launch(t, c).core
 	for name, g := range groups {
 		t.Run(name, func(t *testing.T) {
@@ -46,6 +47,10 @@ func TestOptionalValueCostsOnlyItself(t *testing.T) {
 			g.reports("BadConfiguration", capacityKey)
 		})
 	}
+	t.Run("minimum", func(t *testing.T) {
+		bounds := core{ca.CloudProviderClient, t}.groupOf(realNode(blank.first[0]))
+		equal(t, "the bounds, which let it grow and keep its node", []int32{bounds.GetMinSize(), bounds.GetMaxSize()}, []int32{1, 10})
+	})
 	t.Run("undescribed", func(t *testing.T) {
 		_, listed := core{ca.CloudProviderClient, t}.loop()[undescribed.ID.String()]
 		equal(t, "an empty group with no template is listed", listed, false)
@@ -110,7 +115,7 @@ func TestTemplateAtZeroIsTheRealNode(t *testing.T) {
 		check(t, err)
 		equal(t, "the price", response.GetPrice(), 0.5)
 	})
-	t.Run("event", func(*testing.T) { g.reports("TaintLearned", "dedicated=db:NoSchedule") })
+	g.reports("TaintLearned", "dedicated=db:NoSchedule")
 }
 
 func TestOnlyThePreviousProvidersMarkComesOff(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ func TestKarpenterContract(t *testing.T) {
 		"reserved": reservedCapacityIsUsedFirst, "volume": volumeWakesItsZone, "classcopy": memberLabelInTheMachineTemplate, "hugepages": hugePagesCountOnce,
 		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "unpriced": guessReplacesNoNode, "fallback": fallbackNodeHasItsOwnPrice,
 		"overlay": overlayOutlivesARename, "bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
+		"daemonset": daemonSetOfOneGroupCountsThere,
 	}, "--feature-gates=NodeOverlay=true")
 }
 
@@ -137,7 +139,9 @@ func podsMoveWithoutAZone(t *testing.T, c *rig.Cluster) {
 
 func guessReplacesNoNode(t *testing.T, c *rig.Cluster) {
 	large, small := member(t, c, rig.GroupSpec{CPUs: 8}), member(t, c, rig.GroupSpec{Name: "-small", Annotations: map[string]string{maxSize: "0"}})
-	app := large.pool(consolidating(func(spec *karpv1.NodePoolSpec) { spec.Disruption.ConsolidateAfter = karpv1.MustParseNillableDuration("1h") }), small)
+	app := large.pool(consolidating(func(spec *karpv1.NodePoolSpec) {
+		spec.Disruption.ConsolidateAfter = karpv1.MustParseNillableDuration("1h")
+	}), small)
 	run(t, app, 1)
 	claim := large.agrees(1)[0]
 	small.annotate(map[string]any{maxSize: "5"})
@@ -192,7 +196,7 @@ func overlayOutlivesARename(t *testing.T, c *rig.Cluster) {
 }
 
 func nodesTeachLabelsAndTaints(t *testing.T, c *rig.Cluster) {
-	tainted := member(t, c, rig.GroupSpec{Replicas: 1, Taints: []string{"dedicated=db:NoSchedule"}, Annotations: price("0.1")})
+	tainted := member(t, c, rig.GroupSpec{Replicas: 1, Secret: []string{"role=db"}, Taints: []string{"dedicated=db:NoSchedule"}, Annotations: price("0.1")})
 	plain := member(t, c, rig.GroupSpec{Name: "-plain", Annotations: price("0.2")})
 	fast := member(t, c, rig.GroupSpec{Name: "-fast", Secret: []string{"disk=nvme"}, Annotations: price("0.3")})
 	// Another pool, with a label and a taint of its own, gives the last group its first Node.
@@ -204,13 +208,32 @@ func nodesTeachLabelsAndTaints(t *testing.T, c *rig.Cluster) {
 	fast.learned()
 	tainted.learned()
 	app := tainted.pool(func(spec *karpv1.NodePoolSpec) { spec.Template.Labels = map[string]string{"owner": "second"} }, plain, fast)
-	tainted.reports("BadConfiguration", "cannot use it", "dedicated=db:NoSchedule")
 	run(t, app, 1)
 	app.Name, app.Selector["disk"] = app.Name+"-picky", "nvme"
 	run(t, app, 1)
 	tainted.went(1)
 	plain.went(0, 1)
 	fast.went(0, 1, 2)
+
+	// The pool does not have the taint, and a pod that tolerates it and fits nowhere else still gets such a node.
+	app.Name, app.Tolerates, app.Selector = app.Name+"-db", []string{"dedicated"}, map[string]string{karpv1.NodePoolLabelKey: tainted.ID.Name, "role": "db"}
+	run(t, app, 1)
+	claim := tainted.agrees(1)[0]
+	var pool karpv1.NodePool
+	check(t, c.Workload.Client.Get(t.Context(), client.ObjectKey{Name: tainted.ID.Name}, &pool))
+	equal(t, "the claim's hash and taints", fmt.Sprint(claim.Annotations[karpv1.NodePoolHashAnnotationKey], claim.Spec.Taints), fmt.Sprint(pool.Hash(), []corev1.Taint{}))
+}
+
+func daemonSetOfOneGroupCountsThere(t *testing.T, c *rig.Cluster) {
+	cheap := member(t, c, rig.GroupSpec{Labels: []string{"agent=heavy"}, Annotations: price("0.1")})
+	plain := member(t, c, rig.GroupSpec{Name: "-plain", Annotations: price("0.2")})
+	app, labels := cheap.pool(nil, plain), map[string]string{"app": "heavy"}
+	check(t, c.Workload.Create(t.Context(), &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "heavy"}, Spec: appsv1.DaemonSetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: rig.App{CPU: "2", Portless: true, Selector: map[string]string{"agent": "heavy"}}.PodSpec()},
+	}}))
+	equal(t, "the pod's node", run(t, app, 1), plain.rests(1).Joined())
+	cheap.went(0)
 }
 
 func oddBoundsEndNoProcess(t *testing.T, c *rig.Cluster) {
@@ -218,6 +241,7 @@ func oddBoundsEndNoProcess(t *testing.T, c *rig.Cluster) {
 	app := g.pool(func(spec *karpv1.NodePoolSpec) {
 		spec.Template.Spec.Requirements = append(spec.Template.Spec.Requirements, karpv1.NodeSelectorRequirementWithMinValues{Key: "shelf", Operator: corev1.NodeSelectorOpExists})
 	})
+	app.CPU, app.Portless = "1", true // So both pods would share a claim.
 	odd := app
 	odd.Name, odd.Amend = app.Name+"-odd", func(pod *corev1.PodSpec) {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
@@ -226,6 +250,5 @@ func oddBoundsEndNoProcess(t *testing.T, c *rig.Cluster) {
 	}
 	check(t, odd.SetPods(t.Context(), 1))
 	run(t, app, 1)
-	run(t, app, 2)
 	run(t, odd, 0)
 }

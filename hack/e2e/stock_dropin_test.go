@@ -39,14 +39,19 @@ func (g *group) staysAt(t *testing.T, a *rig.Autoscaler, d time.Duration, values
 func TestStockBuysOneNodeWhileItStarts(t *testing.T) {
 	const unneeded = "scaledownunneededtime"
 	for name, tc := range map[string]struct {
-		flag    string
-		options []string
+		// other is the start-up time of another group.
+		flag, other string
+		options     []string
+		// late is set if the options come once the autoscaler runs.
+		late bool
 		// replicas is the values that they take while no Node loses its startup taint.
 		replicas []int32
 	}{
 		"by default":             {options: []string{unneeded, "1h"}, replicas: []int32{0, 1}},
 		"the flag is short":      {flag: "5s", options: []string{unneeded, "1h"}, replicas: []int32{0, 1, 2}},
 		"the group's is shorter": {flag: "1h", options: []string{"maxnodestartuptime", "5s"}, replicas: []int32{0, 1, 2}},
+		"it is made longer":      {flag: "5s", options: []string{"maxnodestartuptime", "1h"}, late: true, replicas: []int32{0, 1}},
+		"another's is longer":    {flag: "5s", other: "1h", replicas: []int32{0, 1, 2}},
 		"the group's is longer":  {flag: "5s", options: []string{"maxnodestartuptime", "1h"}, replicas: []int32{0, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -56,8 +61,18 @@ func TestStockBuysOneNodeWhileItStarts(t *testing.T) {
 				args = append(args, "--max-node-startup-time="+tc.flag)
 			}
 			c := stockCluster(t)
-			g := newGroup(t, c, rig.GroupSpec{Max: 2, Taints: []string{startupTaint + "=:NoSchedule"}, Annotations: under(optionKey, tc.options...)})
+			if tc.other != "" {
+				newGroup(t, c, rig.GroupSpec{Name: "other", CPUs: 1, Annotations: under(optionKey, "maxnodestartuptime", tc.other)})
+			}
+			spec := rig.GroupSpec{Max: 2, Taints: []string{startupTaint + "=:NoSchedule"}}
+			if !tc.late {
+				spec.Annotations = under(optionKey, tc.options...)
+			}
+			g := newGroup(t, c, spec)
 			a, _ := startStock(t, c, args...)
+			if tc.late {
+				g.annotate(map[string]any{optionKey + tc.options[0]: tc.options[1]})
+			}
 			check(t, c.SetPods(t.Context(), 1))
 			g.until("the Node", func(s rig.State) bool { return len(s.Joined()) > 0 })
 			g.staysAt(t, a, 15*time.Second, tc.replicas...)
