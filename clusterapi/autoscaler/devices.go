@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourceclient "k8s.io/client-go/kubernetes/typed/resource/v1"
+	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/nodegroup"
@@ -44,6 +45,7 @@ type devicePublisher struct {
 	// identity is the same for every replica of one autoscaler.
 	identity string
 	changed  chan struct{}
+	clock    clock.Clock
 
 	mu     sync.Mutex
 	wanted map[nodegroup.ID]machineapi.Devices
@@ -54,7 +56,7 @@ func newDevicePublisher(engine *nodegroup.Engine, config nodegroup.Config) (*dev
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
-	return &devicePublisher{engine: engine, slices: client.ResourceSlices(), identity: shortDigest(fmt.Sprint(config.Selectors)), changed: make(chan struct{}, 1)}, nil
+	return &devicePublisher{engine: engine, slices: client.ResourceSlices(), identity: shortDigest(fmt.Sprint(config.Selectors)), changed: make(chan struct{}, 1), clock: clock.RealClock{}}, nil
 }
 
 func shortDigest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
@@ -94,7 +96,7 @@ func (d *devicePublisher) run(ctx context.Context) {
 		err := d.publish(ctx, wanted)
 		lasting := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
 		if again = nil; len(wanted) > 0 || err != nil && !lasting {
-			again = time.After(republishTime)
+			again = d.clock.After(republishTime)
 		}
 		if err == nil {
 			clear(told)

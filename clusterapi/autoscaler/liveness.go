@@ -22,9 +22,10 @@ func standInForLiveness(ctx context.Context, address string, log logr.Logger) (s
 		log.Info("The liveness probe gets no answer until cluster-autoscaler has started", "cause", err.Error())
 		return func() {}
 	}
-	began, mux := time.Now(), http.NewServeMux()
+	starting, cancel := context.WithTimeout(ctx, startupLimit)
+	mux := http.NewServeMux()
 	mux.HandleFunc("/health-check", func(w http.ResponseWriter, _ *http.Request) {
-		if time.Since(began) > startupLimit {
+		if starting.Err() != nil {
 			http.Error(w, "scaletx has not filled its caches", http.StatusInternalServerError)
 		}
 	})
@@ -36,5 +37,6 @@ func standInForLiveness(ctx context.Context, address string, log logr.Logger) (s
 	return func() {
 		_ = server.Close()
 		<-done
+		cancel()
 	}
 }

@@ -52,7 +52,7 @@ func (r *startupRules) raise(ctx context.Context, stock string, groups []nodegro
 	// Releases before 1.35 stop at a flag that they do not know. The exit status after --help says nothing.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	help := exec.CommandContext(ctx, stock, "--help") //nolint:gosec // The operator names the binary.
+	help := exec.CommandContext(ctx, stock, "--help")
 	help.WaitDelay = time.Second
 	if usage, _ := help.CombinedOutput(); !bytes.Contains(usage, []byte("--"+flagStartupTime)) {
 		return nil

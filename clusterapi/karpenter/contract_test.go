@@ -53,7 +53,7 @@ func TestCoreSeesEachGroupAsItIs(t *testing.T) {
 	pool := &karpv1.NodePool{}
 	pool.Spec.Template.Spec.Requirements = []karpv1.NodeSelectorRequirementWithMinValues{{Key: "tier", Operator: corev1.NodeSelectorOpIn, Values: []string{"web", "db"}}}
 	for seed := range uint64(500) {
-		r := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // It must repeat.
+		r := rand.New(rand.NewPCG(seed, 0))
 		var offers []offer
 		for i := range 1 + r.IntN(5) {
 			offers = append(offers, offerFor(randomGroup(r, i)))

@@ -61,7 +61,7 @@ func (p *provider) poolCopies(ctx context.Context, pools []karpv1.NodePool, aske
 		copies := copiesOf(pool, slices.DeleteFunc(offers, func(o offer) bool { return o.refusal != "" || !o.serves(pool) }), asked)
 		for j := range copies {
 			// The scheduler tries pools by weight, so that keeps both the pools and their copies in order.
-			copies[j].Spec.Weight = new((ptr.Deref(pool.Spec.Weight, 0)+1)*maxPoolCopies - int32(j)) //nolint:gosec // It is under maxPoolCopies.
+			copies[j].Spec.Weight = new((ptr.Deref(pool.Spec.Weight, 0)+1)*maxPoolCopies - int32(j))
 		}
 		shown = append(shown, copies...)
 	}

@@ -40,7 +40,7 @@ func (l *life) some(options ...string) []string {
 }
 
 func newLife(t *testing.T, seed uint64) *life {
-	l := &life{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, declared: map[string]string{}} //nolint:gosec // It must repeat.
+	l := &life{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, declared: map[string]string{}}
 	l.model.Labels = map[string]string{corev1.LabelOSStable: pick(l.Rand, "linux", "windows"), corev1.LabelArchStable: pick(l.Rand, "amd64", "arm64")}
 	for _, key := range l.some(corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone, corev1.LabelInstanceTypeStable, "topology.cinder.csi.openstack.org/zone",
 		"team", "nvidia.com/gpu.product", "feature.node.kubernetes.io/cpu-cpuid.AVX2", "cluster-api/accelerator", "node.openshift.io/os_id") {

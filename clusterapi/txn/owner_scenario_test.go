@@ -28,6 +28,16 @@ var ownerScenarios = map[string]func(*world){
 		w.wait(time.Hour)
 		w.delete("b")
 	},
+	"leftover-mark-stays-while-the-platform-may-need-it": func(w *world) {
+		w.do("the previous provider has marked b, and lowered replicas", func() {
+			b := w.machine("b")
+			b.Marked, b.LeftoverMark, b.LeftoverSeen, b.Rank = true, true, w.now, txn.RankMarked
+			w.Process.Successor, w.Group.Replicas = true, 1
+		})
+		w.wait(time.Hour)
+		w.do("someone raises replicas again", func() { w.Group.Replicas, w.machine("b").LeftoverSeen = 2, w.now })
+		w.wait(minute)
+	},
 	"shrink-waits-longer-where-no-proof-will-come": func(w *world) {
 		w.Group.Unproven = true
 		w.remove("down", txn.Victim{Name: "b"})

@@ -155,8 +155,8 @@ func (w *world) edit(e txn.Edit) {
 		m.Mark, m.Marked, m.MarkSeen, m.Rank = e.Value, true, w.now, 80
 	case txn.Fence:
 		m.Mark = e.Value
-	case txn.Unmark:
-		m.Mark, m.Marked, m.Rank = "", false, 0
+	case txn.Unmark, txn.ClearLeftover:
+		m.Mark, m.Marked, m.LeftoverMark, m.Rank = "", false, false, 0
 	case txn.Delete:
 		m.Deleted = w.now
 	}

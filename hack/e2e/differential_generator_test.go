@@ -51,7 +51,7 @@ func (d author) oneOf(options ...string) string { return options[d.IntN(len(opti
 func (d author) oneIn(n int) bool               { return d.IntN(n) == 0 }
 
 func generateSituation(seed uint64) situation {
-	d := author{rand.New(rand.NewPCG(seed, 0))} //nolint:gosec // It must repeat.
+	d := author{rand.New(rand.NewPCG(seed, 0))}
 	var s situation
 	for _, name := range []string{"a", "b", "c"}[:1+d.IntN(3)] {
 		g, dropped := d.group(name)

@@ -23,7 +23,7 @@ func TestKarpenterContract(t *testing.T) {
 		"reserved": reservedCapacityIsUsedFirst, "volume": volumeWakesItsZone, "classcopy": memberLabelInTheMachineTemplate, "hugepages": hugePagesCountOnce,
 		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "unpriced": guessReplacesNoNode, "fallback": fallbackNodeHasItsOwnPrice,
 		"overlay": overlayOutlivesARename, "bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
-		"daemonset": daemonSetOfOneGroupCountsThere,
+		"daemonset": daemonSetOfOneGroupCountsThere, "gpuprice": priceOverlayLeavesTheGPUs,
 	}, "--feature-gates=NodeOverlay=true")
 }
 
@@ -34,6 +34,21 @@ func consolidating(changes ...func(*karpv1.NodePoolSpec)) func(*karpv1.NodePoolS
 			change(spec)
 		}
 	}
+}
+
+// consolidatingLater waits for staysThroughConsolidation. The core gives a claim only one Event on why it stays.
+func consolidatingLater(spec *karpv1.NodePoolSpec) {
+	consolidating()(spec)
+	spec.Disruption.ConsolidateAfter = karpv1.MustParseNillableDuration("1h")
+}
+
+// staysThroughConsolidation has the core consider the group's one node, and find nothing cheaper.
+func (g *group) staysThroughConsolidation() {
+	g.t.Helper()
+	claim := g.agrees(1)[0]
+	g.patchPool(`{"spec":{"disruption":{"consolidateAfter":"0s"}}}`)
+	coreReports(g.t, g.Cluster, claim.Name, "Can't replace with a cheaper node")
+	g.went(0, 1)
 }
 
 func requesting(name corev1.ResourceName, amount string) func(*corev1.PodSpec) {
@@ -123,6 +138,16 @@ func devicesWakeTheirGroup(t *testing.T, c *rig.Cluster) {
 	plain.went(0)
 }
 
+func priceOverlayLeavesTheGPUs(t *testing.T, c *rig.Cluster) {
+	large := []string{corev1.LabelInstanceTypeStable + "=large"}
+	plain := member(t, c, rig.GroupSpec{Labels: large})
+	g := member(t, c, rig.GroupSpec{Name: "-gpu", Labels: large, Resources: []string{"nvidia.com/gpu=1"}, Annotations: under(capacityKey, "gpu-type", "nvidia.com/gpu", "gpu-count", "1")})
+	app := plain.pool(nil, g)
+	priceOverlay(t, c, plain, "2", karpv1.NodePoolLabelKey, plain.ID.Name)
+	app.Amend = requesting("nvidia.com/gpu", "1")
+	equal(t, "the pod's node", run(t, app, 1), g.rests(1).Joined())
+}
+
 func podsMoveWithoutAZone(t *testing.T, c *rig.Cluster) {
 	web := []string{"tier=web"}
 	dear := member(t, c, rig.GroupSpec{Labels: web, Annotations: price("1.00")})
@@ -139,20 +164,15 @@ func podsMoveWithoutAZone(t *testing.T, c *rig.Cluster) {
 
 func guessReplacesNoNode(t *testing.T, c *rig.Cluster) {
 	large, small := member(t, c, rig.GroupSpec{CPUs: 8}), member(t, c, rig.GroupSpec{Name: "-small", Annotations: map[string]string{maxSize: "0"}})
-	app := large.pool(consolidating(func(spec *karpv1.NodePoolSpec) {
-		spec.Disruption.ConsolidateAfter = karpv1.MustParseNillableDuration("1h")
-	}), small)
+	app := large.pool(consolidatingLater, small)
 	run(t, app, 1)
-	claim := large.agrees(1)[0]
 	small.annotate(map[string]any{maxSize: "5"})
 	// A second pod shows that the small group is in use, and that the estimate still picks the node to buy.
 	second := app
 	second.Name += "-second"
 	run(t, second, 1)
 	small.went(0, 1)
-	large.patchPool(`{"spec":{"disruption":{"consolidateAfter":"0s"}}}`)
-	coreReports(t, c, claim.Name, "Can't replace with a cheaper node")
-	large.went(0, 1)
+	large.staysThroughConsolidation()
 }
 
 func fallbackNodeHasItsOwnPrice(t *testing.T, c *rig.Cluster) {
@@ -185,12 +205,14 @@ func priceOverlay(t *testing.T, c *rig.Cluster, g *group, price, key, value stri
 func overlayOutlivesARename(t *testing.T, c *rig.Cluster) {
 	// The first Node of the large group shows its real instance type, and its GPUs.
 	large := member(t, c, rig.GroupSpec{CPUs: 6, Secret: []string{corev1.LabelInstanceTypeStable + "=real"}, Resources: []string{"nvidia.com/gpu=1"}, Annotations: price("0.9")})
-	small := member(t, c, rig.GroupSpec{Name: "-small", Annotations: price("0.5")})
-	app := large.pool(nil, small)
+	small := member(t, c, rig.GroupSpec{Name: "-small", Annotations: both(price("0.5"), map[string]string{maxSize: "0"})})
+	app := large.pool(consolidatingLater, small)
 	priceOverlay(t, c, large, "0.1", corev1.LabelInstanceTypeStable, "shape-6cpu-24gib")
 	run(t, app, 1)
-	large.went(0, 1)
 	large.learned()
+	small.annotate(map[string]any{maxSize: "5"})
+	large.staysThroughConsolidation()
+	// The overlay's price also decides which group a new claim takes.
 	run(t, app, 2)
 	small.went(0)
 }

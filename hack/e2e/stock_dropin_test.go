@@ -3,8 +3,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -22,8 +20,7 @@ func eagerStock(more ...string) []string {
 // needsFlag skips a test of what the stock binary's release does not have.
 func needsFlag(t *testing.T, flag string) {
 	t.Helper()
-	help, _ := exec.CommandContext(t.Context(), stockBinary(t), "--help").CombinedOutput() // It exits with 2.
-	if !strings.Contains(string(help), flag) {
+	if !stockKnows(t, flag) {
 		t.Skipf("skipped because this release of cluster-autoscaler has no %s", flag)
 	}
 }

@@ -3,7 +3,9 @@ package e2e
 import (
 	"context"
 	"os"
+	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,8 +27,19 @@ func stockBinary(t testing.TB) string {
 	return path
 }
 
+// stockKnows reports whether the stock binary's usage has this text.
+func stockKnows(t testing.TB, text string) bool {
+	t.Helper()
+	usage, _ := exec.CommandContext(t.Context(), stockBinary(t), "--help").CombinedOutput() // It exits with 2.
+	return strings.Contains(string(usage), text)
+}
+
 func startStock(t testing.TB, c *rig.Cluster, args ...string) (*rig.Autoscaler, *rig.Proxy) {
 	t.Helper()
+	// Release 1.32.0 always elects a leader.
+	if i := slices.Index(args, "--leader-elect=false"); i >= 0 && !stockKnows(t, "--leader-elect ") {
+		args = slices.Delete(slices.Clone(args), i, i+1)
+	}
 	proxy := newProxy(t, c.Management, "")
 	a, err := c.Launch(stockBinary(t), rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig}, args...)
 	check(t, err)
