@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 )
 
@@ -25,6 +27,8 @@ type askers struct {
 	byPod, byVolume, byDaemonSet bool
 	// anyValue is set if a pod needs the label and names no value, as with Exists or a topology spread.
 	anyValue bool
+	// values are those that pods and volumes name.
+	values []string
 }
 
 // keys puts those of volumes first, in case not all can be opened.
@@ -33,10 +37,18 @@ func (a askedLabels) keys() []string {
 	return slices.SortedFunc(maps.Keys(a), func(x, y string) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x, y)) })
 }
 
-func (a askedLabels) add(key string, by askers) {
-	if known := a[key]; isCustomLabel(key) {
-		a[key] = askers{known.byPod || by.byPod, known.byVolume || by.byVolume, known.byDaemonSet || by.byDaemonSet, known.anyValue || by.anyValue}
+func (a askedLabels) add(key string, by askers, values ...string) {
+	// A NodeClaim may not have a requirement in Karpenter's own domain.
+	if !isCustomLabel(key) || strings.HasSuffix(karpv1.GetLabelDomain(key), "karpenter.sh") {
+		return
 	}
+	known := a[key]
+	for _, value := range values {
+		if by.byPod && !slices.Contains(known.values, value) {
+			known.values = append(known.values, value)
+		}
+	}
+	a[key] = askers{known.byPod || by.byPod, known.byVolume || by.byVolume, known.byDaemonSet || by.byDaemonSet, known.anyValue || by.anyValue, known.values}
 }
 
 // askedCache spares consolidation, which simulates many times in a row, a walk through all pods for each time.
@@ -87,7 +99,7 @@ func readAskedLabels(ctx context.Context, cluster client.Reader) (askedLabels, e
 	for i := range classes.Items {
 		for _, topology := range classes.Items[i].AllowedTopologies {
 			for _, requirement := range topology.MatchLabelExpressions {
-				asked.add(requirement.Key, volume)
+				asked.add(requirement.Key, volume, requirement.Values...)
 			}
 		}
 	}
@@ -95,8 +107,8 @@ func readAskedLabels(ctx context.Context, cluster client.Reader) (askedLabels, e
 }
 
 func (a askedLabels) addPod(pod *corev1.PodSpec, by askers) {
-	for key := range pod.NodeSelector {
-		a.add(key, by)
+	for key, value := range pod.NodeSelector {
+		a.add(key, by, value)
 	}
 	affinity := cmp.Or(pod.Affinity, &corev1.Affinity{})
 	if affinity.NodeAffinity != nil {
@@ -122,7 +134,7 @@ func (a askedLabels) addSelector(selector *corev1.NodeSelector, by askers) {
 	for _, term := range cmp.Or(selector, &corev1.NodeSelector{}).NodeSelectorTerms {
 		for _, r := range term.MatchExpressions {
 			by.anyValue = by.byPod && (r.Operator == corev1.NodeSelectorOpExists || r.Operator == corev1.NodeSelectorOpGt || r.Operator == corev1.NodeSelectorOpLt)
-			a.add(r.Key, by)
+			a.add(r.Key, by, r.Values...)
 		}
 	}
 }

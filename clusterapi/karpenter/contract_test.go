@@ -65,7 +65,7 @@ func TestCoreSeesEachGroupAsItIs(t *testing.T) {
 			if len(validation.IsValidLabelValue(it.Name)) > 0 || it.Requirements.Has(corev1.LabelHostname) || it.Requirements.Has(karpv1.NodePoolLabelKey) {
 				t.Fatalf("seed %d: the type %q has %s", seed, it.Name, it.Requirements)
 			}
-			if it.Requirements.Has(zoneLabel) && it.Requirements.Get(zoneLabel).Has("") {
+			if zoned := slices.ContainsFunc(offers, func(o offer) bool { return o.labels[zoneLabel] != "" }); zoned && it.Requirements.Has(zoneLabel) && it.Requirements.Get(zoneLabel).Has("") {
 				t.Fatalf("seed %d: pods could spread to the empty zone of %s", seed, it.Name)
 			}
 			if price := it.Offerings.Available().WorstLaunchPrice(poolRequirements(pool)); price == math.MaxFloat64 {

@@ -1,12 +1,10 @@
 package karpenter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -122,15 +119,6 @@ func (p *provider) launched(ctx context.Context, claim, stored *karpv1.NodeClaim
 	return answer, nil
 }
 
-// poolTaints lists the taints that the core is about to copy to the Node, so that they are not learned as the group's.
-func poolTaints(claim *karpv1.NodeClaim) string {
-	var ids []string
-	for _, t := range slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints) {
-		ids = append(ids, machineapi.TaintID(t))
-	}
-	return cmp.Or(strings.Join(ids, ","), "none")
-}
-
 // merged returns a new map, in which strong wins.
 func merged(weak, strong map[string]string) map[string]string {
 	out := map[string]string{}
@@ -142,12 +130,13 @@ func merged(weak, strong map[string]string) map[string]string {
 // labelsFor prefers what the Node says of itself, since the core overwrites that
 // with the claim's labels. A value that the pool rules out would be drift, so it is not taken.
 func (p *provider) labelsFor(ctx context.Context, claim *karpv1.NodeClaim, o offer, m nodegroup.Machine) map[string]string {
-	labels, wanted := maps.Clone(o.labels), scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	labels := maps.Clone(o.labels)
 	delete(labels, taintsLabel)
-	// A label that an agent adds may mean that the agent is ready. So it is left for that agent to set, unless a pod or the pool requires it.
+	// A label that we only know from earlier Nodes is left for this one to show, unless the pool has the core set it anyway.
+	// It may mean that an agent is ready, or have another value here. If we wrote it, we would never find that out.
 	maps.DeleteFunc(labels, func(key, _ string) bool {
 		_, picked := claim.Labels[key]
-		return o.onlyObserved(key) && !picked && wanted.Get(key).Operator() != corev1.NodeSelectorOpIn
+		return o.onlyObserved(key) && !picked
 	})
 	if m.Node == nil {
 		return labels

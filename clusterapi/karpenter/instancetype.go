@@ -15,8 +15,6 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
-
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // GetInstanceTypes lists a group that cannot grow as an unavailable offering.
@@ -43,16 +41,20 @@ type catalog struct {
 	// opened lists the keys that [provider.poolCopies] has added to the pool.
 	opened    []string
 	available func(offer) bool
-	// priced holds the groups that have a price.
-	priced []offer
+	// running holds the groups that have a price, and nodes in the pool.
+	running []offer
 }
 
 // instanceTypes makes the groups that share an instance type's name its offerings.
 func (c catalog) instanceTypes(offers []offer, claims []karpv1.NodeClaim) []*cloudprovider.InstanceType {
 	spec, alike := c.pool.Spec.Template.Spec, map[string][]offer{}
+	inUse := sets.New[string]()
+	for i := range claims {
+		inUse.Insert(claims[i].Annotations[groupAnnotation])
+	}
 	for _, o := range offers {
-		if o.Template.Priced {
-			c.priced = append(c.priced, o)
+		if o.Template.Priced && inUse.Has(o.ID.String()) {
+			c.running = append(c.running, o)
 		}
 		if o.Template.Capacity != nil && o.refusal != elsewhere && o.within(spec.Taints, spec.StartupTaints) {
 			name := o.labels[corev1.LabelInstanceTypeStable]
@@ -63,8 +65,28 @@ func (c catalog) instanceTypes(offers []offer, claims []karpv1.NodeClaim) []*clo
 	for name, offers := range alike {
 		byName[name] = c.instanceType(name, offers, asked)
 	}
+	hideEmptyZone(byName)
 	addRunningOfferings(byName, offers, claims)
 	return slices.SortedFunc(maps.Values(byName), func(a, b *cloudprovider.InstanceType) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// hideEmptyZone takes the empty zone out of the types' requirements, if there is a real one. The core would count it as a zone
+// that pods must spread to, and then find no room there. With no real zone it stays, as a pod's affinity needs some zone to go to.
+func hideEmptyZone(types map[string]*cloudprovider.InstanceType) {
+	const key = corev1.LabelTopologyZone
+	named := func(t *cloudprovider.InstanceType) []string {
+		return slices.DeleteFunc(t.Requirements.Get(key).Values(), func(zone string) bool { return zone == "" })
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(types)), func(t *cloudprovider.InstanceType) bool { return len(named(t)) > 0 }) {
+		return
+	}
+	for _, t := range types {
+		if zones := named(t); len(zones) > 0 {
+			t.Requirements[key] = scheduling.NewRequirement(key, corev1.NodeSelectorOpIn, zones...)
+		} else {
+			delete(t.Requirements, key)
+		}
+	}
 }
 
 // askedValues returns the values in use for each custom label that a claim of the pool can ask for.
@@ -103,7 +125,7 @@ func (c catalog) instanceType(name string, offers []offer, asked map[string][]st
 	var open []offer
 	for i, o := range offers {
 		r := o.requirements(c.opened...)
-		offering := &cloudprovider.Offering{Requirements: offeringRequirements(r, asked), Price: o.launchPrice(c.priced), Available: c.available(o)}
+		offering := &cloudprovider.Offering{Requirements: offeringRequirements(r, asked), Price: o.launchPrice(c.running), Available: c.available(o)}
 		if o.isReserved() {
 			offering.ReservationCapacity = o.room()
 		}
@@ -127,12 +149,6 @@ func (c catalog) instanceType(name string, offers []offer, asked map[string][]st
 		}
 		t.Requirements = r
 	}
-	// The core would take the empty zone for one that pods can spread to, and then find no room there.
-	if zones := slices.DeleteFunc(t.Requirements.Get(corev1.LabelTopologyZone).Values(), func(zone string) bool { return zone == "" }); len(zones) > 0 {
-		t.Requirements[corev1.LabelTopologyZone] = scheduling.NewRequirement(corev1.LabelTopologyZone, corev1.NodeSelectorOpIn, zones...)
-	} else {
-		delete(t.Requirements, corev1.LabelTopologyZone)
-	}
 	if len(open) == 0 {
 		open = offers // The core also reads from the type which devices a booting node will have.
 	}
@@ -149,17 +165,11 @@ func (o offer) standsInFor(other offer) bool {
 	// The memory of two like machines differs by a few pages.
 	const tolerance = 1.001
 	for name, quantity := range b.Allocatable {
-		if quantity.AsApproximateFloat64() > tolerance*a.Allocatable.Name(name, "").AsApproximateFloat64() && !unmeasured(a, name) {
+		if quantity.AsApproximateFloat64() > tolerance*a.Allocatable.Name(name, "").AsApproximateFloat64() {
 			return false
 		}
 	}
 	return true
-}
-
-// unmeasured reports whether a group's Nodes are sure to have a resource, although nothing has yet told of it.
-func unmeasured(t machineapi.Template, name corev1.ResourceName) bool {
-	_, known := t.Allocatable[name]
-	return !known && !t.Measured && name == corev1.ResourceEphemeralStorage
 }
 
 func sameRequirement(a, b *scheduling.Requirement) bool {

@@ -158,36 +158,6 @@ func (o offer) requirements(opened ...string) scheduling.Requirements {
 	return r
 }
 
-// within reports whether each taint that is declared for the group is among these. A pool gets a tainted group only if it has those taints.
-func (o offer) within(taints, startupTaints []corev1.Taint) bool {
-	return len(o.declaredTaintsBeyond(taints, startupTaints)) == 0
-}
-
-func (o offer) declaredTaintsBeyond(taints, startupTaints []corev1.Taint) []corev1.Taint {
-	t := o.Template
-	return beyond(t.Taints[:len(t.Taints)-len(t.ObservedTaints)], taints, startupTaints)
-}
-
-func (o offer) learnedTaintsBeyond(pool *karpv1.NodePool) []corev1.Taint {
-	return beyond(o.Template.ObservedTaints, pool.Spec.Template.Spec.Taints, pool.Spec.Template.Spec.StartupTaints)
-}
-
-// beyond returns those of a group's taints that keep pods off, and that a pool does not have.
-func beyond(own, taints, startupTaints []corev1.Taint) []corev1.Taint {
-	known := slices.Concat(taints, startupTaints)
-	return slices.DeleteFunc(slices.Clone(own), func(t corev1.Taint) bool {
-		return t.Effect == corev1.TaintEffectPreferNoSchedule || scheduling.IsKnownEphemeralTaint(&t) ||
-			slices.ContainsFunc(known, func(k corev1.Taint) bool { return k.MatchTaint(&t) && k.Value == t.Value })
-	})
-}
-
-func taintNames(taints []corev1.Taint) (names []string) {
-	for _, t := range taints {
-		names = append(names, t.ToString())
-	}
-	return names
-}
-
 // serves reports whether a pool could have nodes of the group.
 func (o offer) serves(pool *karpv1.NodePool) bool {
 	spec := pool.Spec.Template.Spec

@@ -72,11 +72,12 @@ func (p *provider) poolCopies(ctx context.Context, pools []karpv1.NodePool, aske
 func copiesOf(pool *karpv1.NodePool, offers []offer, asked askedLabels) (copies []karpv1.NodePool) {
 	opened := slices.DeleteFunc(asked.keys(), func(key string) bool { return len(having(offers, key)) == 0 })
 	opened = opened[:min(len(opened), maxOpenedKeys)]
-	byTaints := map[string][]offer{"": nil}
+	byTaints := map[string][]offer{}
 	for _, o := range offers {
 		byTaints[o.labels[taintsLabel]] = append(byTaints[o.labels[taintsLabel]], o)
 	}
-	if len(opened) == 0 && len(byTaints) == 1 {
+	untainted := len(byTaints[""])
+	if len(opened) == 0 && untainted == len(offers) {
 		return []karpv1.NodePool{*pool}
 	}
 	for _, taints := range slices.Sorted(maps.Keys(byTaints)) {
@@ -86,6 +87,12 @@ func copiesOf(pool *karpv1.NodePool, offers []offer, asked askedLabels) (copies 
 			t := &c.Spec.Template
 			if t.Annotations = merged(t.Annotations, map[string]string{poolHashAnnotation: pool.Hash()}); len(opened) > 0 {
 				t.Annotations[openedAnnotation] = strings.Join(opened, ",")
+			}
+			if len(groups) < len(offers) {
+				// The pool as a whole has the variety that its owner asks for, and a part of it may not.
+				for i := range t.Spec.Requirements {
+					t.Spec.Requirements[i].MinValues = nil
+				}
 			}
 			t.Spec.Requirements = append(t.Spec.Requirements, openingRequirements(groups, opened, keys, asked)...)
 			if taints == "" {
@@ -98,7 +105,7 @@ func copiesOf(pool *karpv1.NodePool, offers []offer, asked askedLabels) (copies 
 			copies = append(copies, *c)
 		}
 	}
-	if copies = copies[:min(len(copies), maxPoolCopies-1)]; len(byTaints) > 1 {
+	if copies = copies[:min(len(copies), maxPoolCopies-1)]; 0 < untainted && untainted < len(offers) {
 		// Where the core needs one pool for a name, it takes the last, so that one has no taint added.
 		copies = append(copies, *copies[0].DeepCopy())
 	}
@@ -136,14 +143,15 @@ func keySets(groups []offer, opened []string, asked askedLabels) [][]string {
 // those labels. That is not safe for a key that a pod only requires to exist: the core would then take a group without it to suit that pod.
 func openingRequirements(groups []offer, opened, keys []string, asked askedLabels) (requirements []karpv1.NodeSelectorRequirementWithMinValues) {
 	for _, key := range opened {
+		var values []string
+		for _, o := range having(groups, key) {
+			values = append(values, o.labels[key])
+		}
 		if slices.Contains(keys, key) {
-			var values []string
-			for _, o := range having(groups, key) {
-				values = append(values, o.labels[key])
-			}
 			requirements = append(requirements, requirement(key, corev1.NodeSelectorOpIn, values...))
 		} else if asked[key].byDaemonSet && !asked[key].anyValue {
-			requirements = append(requirements, requirement(key, corev1.NodeSelectorOpNotIn, noValue))
+			unknown := slices.DeleteFunc(slices.Clone(asked[key].values), func(value string) bool { return slices.Contains(values, value) })
+			requirements = append(requirements, requirement(key, corev1.NodeSelectorOpNotIn, append(unknown, noValue)...))
 		}
 	}
 	return requirements
@@ -189,13 +197,9 @@ func restoreClaim(claim *karpv1.NodeClaim) {
 	claim.Annotations = withAnnotations(claim, map[string]string{
 		karpv1.NodePoolHashAnnotationKey: claim.Annotations[poolHashAnnotation], poolHashAnnotation: "", addedTaintsAnnotation: "",
 	}).Annotations
-	// The core makes up a number for each custom label that it has no value for.
+	// The core has picked or made up a value for each opened key, and would write it over the Node's own.
 	claim.Labels = maps.Clone(claim.Labels)
-	for _, r := range claim.Spec.Requirements {
-		if slices.Contains(opened, r.Key) && r.Operator != corev1.NodeSelectorOpIn {
-			delete(claim.Labels, r.Key)
-		}
-	}
+	maps.DeleteFunc(claim.Labels, func(key, _ string) bool { return slices.Contains(opened, key) })
 	claim.Spec.Requirements = slices.DeleteFunc(claim.Spec.Requirements, func(r karpv1.NodeSelectorRequirementWithMinValues) bool {
 		return slices.Equal(r.Values, []string{noValue})
 	})

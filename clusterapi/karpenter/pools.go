@@ -1,8 +1,10 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,8 +51,13 @@ func breaksItsClaim(pod *corev1.Pod) bool {
 	if pod.Spec.NodeName != "" || pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
 		return false
 	}
-	for _, requirement := range scheduling.NewStrictPodRequirements(pod) {
-		if !canPickValue(requirement) {
+	affinity := pod.Spec.Affinity.NodeAffinity
+	terms := slices.Clone(cmp.Or(affinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{}).NodeSelectorTerms)
+	for _, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		terms = append(terms, preferred.Preference)
+	}
+	for _, term := range terms {
+		if slices.ContainsFunc(scheduling.NewNodeSelectorRequirements(term.MatchExpressions...).Values(), func(r *scheduling.Requirement) bool { return !canPickValue(r) }) {
 			return true
 		}
 	}

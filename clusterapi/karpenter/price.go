@@ -24,9 +24,9 @@ const (
 	unpricedLaunchPremium = 1e6
 )
 
-// launchPrice is the most that a new node of the group may cost. A group that has no price is
-// taken to cost less than a priced one only if it has at most half that one's size.
-func (o offer) launchPrice(others []offer) float64 {
+// launchPrice is the most that a new node of the group may cost. A group that has no price is taken to cost less
+// than one of the running, priced groups only if it has at most half the size of that one, and of each dearer one.
+func (o offer) launchPrice(running []offer) float64 {
 	if o.isReserved() {
 		return 0
 	}
@@ -34,9 +34,10 @@ func (o offer) launchPrice(others []offer) float64 {
 		return o.Template.HourlyPrice
 	}
 	price := o.Template.HourlyPrice + unpricedLaunchPremium
-	for _, other := range others {
-		if other.Template.Priced && o.isFarSmallerThan(other) {
-			price = min(price, math.Nextafter(other.Template.HourlyPrice, 0))
+	for _, other := range running {
+		limit := other.runningPrice()
+		if limit > 0 && !slices.ContainsFunc(running, func(dearer offer) bool { return dearer.runningPrice() >= limit && !o.isFarSmallerThan(dearer) }) {
+			price = min(price, math.Nextafter(limit, 0))
 		}
 	}
 	return max(price, o.runningPrice()) // Any less, and the core would replace its nodes with their like.

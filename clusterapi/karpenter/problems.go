@@ -40,5 +40,12 @@ func (p *provider) problems(o offer, pools []*karpv1.NodePool) (problems []strin
 		problems = append(problems, fmt.Sprintf("NodePool %s cannot use it, as its Nodes have the taints %s; give a NodePool those, as taints or as startup taints",
 			pools[0].Name, strings.Join(missing(pools[0]), ", ")))
 	}
+	if len(pools) > 0 && !slices.ContainsFunc(pools, o.serves) {
+		for key, requirement := range poolRequirements(pools[0]) {
+			if value, has := o.in(pools[0]).labels[key]; has && o.onlyObserved(key) && !requirement.Has(value) {
+				problems = append(problems, fmt.Sprintf("NodePool %s cannot use it, as its Nodes have the label %s=%s; allow that value, or set the label in the pool's template", pools[0].Name, key, value))
+			}
+		}
+	}
 	return problems
 }

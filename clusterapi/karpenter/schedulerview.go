@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,12 +20,14 @@ import (
 const (
 	// stateController copies NodeClaims into the state from which the core schedules and disrupts. It writes nothing.
 	stateController = "state.nodeclaim"
+	// nodeStateController does the same with Nodes.
+	nodeStateController = "state.node"
 	// These two simulate scheduling, and write no NodePool.
 	provisioningController = "provisioner"
 	disruptionController   = "disruption"
 )
 
-// schedulerView is the core's client. It amends the claims that stateController reads, the pools and pods
+// schedulerView is the core's client. It amends the claims and Nodes that go into the core's state, the pools and pods
 // that the scheduler reads, and the claims that the core creates, and nothing else.
 //
 // The core stops all provisioning while a claim in its state lacks a provider ID, so
@@ -40,8 +43,28 @@ func (v schedulerView) Get(ctx context.Context, key client.ObjectKey, obj client
 	err := v.Client.Get(ctx, key, obj, opts...)
 	if claim, ok := obj.(*karpv1.NodeClaim); ok && err == nil && injection.GetControllerName(ctx) == stateController {
 		v.provider.present(ctx, claim)
+		v.provider.expectLabels(claim)
+	}
+	if node, ok := obj.(*corev1.Node); ok && err == nil && injection.GetControllerName(ctx) == nodeStateController && v.provider.since(node.CreationTimestamp.Time) < nodegroup.LabelTime {
+		v.provider.expectLabels(node)
 	}
 	return err
+}
+
+// expectLabels adds to a claim, or to its new Node, the labels that pods ask for and that the group's earlier Nodes have got.
+// Otherwise a pod that waits for an agent to label that Node would have the core buy one node after another meanwhile.
+func (p *provider) expectLabels(o client.Object) {
+	opened := openedKeys(o.GetAnnotations())
+	if len(opened) == 0 {
+		return
+	}
+	for _, g := range p.engine.Shapes() {
+		if g.ID.String() == o.GetAnnotations()[groupAnnotation] {
+			expected := maps.Clone(g.Template.Labels)
+			maps.DeleteFunc(expected, func(key, _ string) bool { return !slices.Contains(opened, key) })
+			o.SetLabels(merged(expected, o.GetLabels()))
+		}
+	}
 }
 
 func (v schedulerView) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {

@@ -41,7 +41,7 @@ type learned struct {
 	// Redeclared is set while the annotations differ from Declared, which may mean that the instance type was changed in place.
 	// The record then starts afresh with the first Machine that is created after this time.
 	Redeclared *time.Time `json:"redeclared,omitempty"`
-	// Lacking has, for each label that only some Nodes have, the ID of one that lacks it. An ID is the digest of a Node's name.
+	// Lacking has, for each label that only some Nodes have, the ID of one that lacks it. An ID is a digest of a Node's name and age.
 	Lacking map[string]string `json:"lacking,omitempty"`
 	// Witness is the ID of a Node that has had all of Labels, or "none". If it is empty, the next Nodes are the first whose taints we see.
 	Witness string         `json:"witness,omitempty"`

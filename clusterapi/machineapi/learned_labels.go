@@ -37,7 +37,7 @@ func groupAlike(samples []Sample) (groups []*alike) {
 			a = &alike{own: maps.Collect(s.labels.all), given: maps.Collect(s.givenLabels.all)}
 			byLabels[labels], groups = a, append(groups, a)
 		}
-		a.ids, a.settled = append(a.ids, digest(s.Name)), a.settled || s.Settled
+		a.ids, a.settled = append(a.ids, digest(s.Name+s.Created.UTC().String())), a.settled || s.Settled
 	}
 	return groups
 }

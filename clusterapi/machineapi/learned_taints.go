@@ -26,7 +26,7 @@ type learnedTaint struct {
 // then removes it. If we remembered that taint, no pod would wake the group, so no Node would ever prove us wrong.
 // So a taint can only enter with the first Nodes that we see, and any Node can take it away. Even then it is doubted if:
 //   - a NodePool or "kubectl taint" may have put it there;
-//   - we have seen it on one Node only, and did not see that Node start;
+//   - the Nodes were already old when we first saw them;
 //   - the owner has declared it, and has since withdrawn it.
 func (l *learned) addTaints(samples []Sample, declared []corev1.Taint) {
 	newest := slices.MaxFunc(samples, func(a, b Sample) int { return a.Created.Compare(b.Created) }).Created.UTC()
@@ -53,11 +53,12 @@ func (l *learned) addTaints(samples []Sample, declared []corev1.Taint) {
 
 // firstTaints returns the lasting taints of the first of the Nodes. newest is when the last of them was created.
 func firstTaints(samples []Sample, newest time.Time) (taints []learnedTaint) {
+	sawStart := slices.ContainsFunc(samples, func(s Sample) bool { return !s.Settled })
 	for _, set := range []labelSet{samples[0].taints, samples[0].givenTaints} {
 		for id, value := range set.all {
 			key, effect, _ := strings.Cut(id, ":")
 			t := learnedTaint{Taint: corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}}
-			if len(samples) == 1 && samples[0].Settled || !slices.ContainsFunc(samples, func(s Sample) bool { return s.taints.hasTaint(t.Taint) }) {
+			if !sawStart || !slices.ContainsFunc(samples, func(s Sample) bool { return s.taints.hasTaint(t.Taint) }) {
 				t.Doubted = &newest
 			}
 			if validTaint(t.Taint) && !isPassingTaint(key) && len(taints) < maxLearnedTaints {

@@ -26,15 +26,15 @@ func (g *group) lesson(f machineapi.Family, view txn.View) string {
 	now := e.host.Now()
 	return f.WithInstances().Learn(func(m *machineapi.Machine) (machineapi.Sample, bool) {
 		if n := nodeOf(e.nodes, m); n != nil && n.ready && !m.State.Deleting() {
-			return machineapi.Sample{Lesson: n.lesson, Name: n.Name, Created: n.created, Settled: now.Sub(n.created) > labelTime}, true
+			return machineapi.Sample{Lesson: n.lesson, Name: n.Name, Created: n.created, Settled: now.Sub(n.created) > LabelTime}, true
 		}
 		return machineapi.Sample{}, false
 	})
 }
 
-// labelTime is how long a new Node may wait for the labels that agents such as Node Feature Discovery add.
+// LabelTime is how long a new Node may wait for the labels that agents such as Node Feature Discovery add.
 // It is under the 10 minutes after which cluster-autoscaler removes a Node that was bought for a label which it never got.
-const labelTime = 8 * time.Minute
+const LabelTime = 8 * time.Minute
 
 // taintLearned is the reason of an Event.
 const taintLearned txn.Reason = "TaintLearned"

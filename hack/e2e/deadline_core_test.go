@@ -183,5 +183,9 @@ func TestStockWaitsForASlowMachineBesideAStartingNode(t *testing.T) {
 	g.rests(1 + len(made))
 	const option = `"cluster.x-k8s.io/autoscaling-options-`
 	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{`+option+`scaledownunneededtime":"1s",`+option+`scaledownunreadytime":"1s"}}}`))
-	g.until("the scale-down", func(s rig.State) bool { return s.Replicas == 0 })
+	var left int32
+	if !stockKnows(t, "--salvo-scale-up") {
+		left = 1 // Releases before 1.36, which brought that flag, never remove a Node that is still starting.
+	}
+	g.until("the scale-down", func(s rig.State) bool { return s.Replicas == left })
 }

@@ -175,3 +175,17 @@ func TestNodeThatIsBeingDrainedIsNotExpectedBack(t *testing.T) {
 	equal(t, "the target after the drain", ca.loop()[g.ID.String()].target, 1)
 	g.restsWith(g.first[1])
 }
+
+func TestMissingRightToPublishDevicesIsReported(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Shared)
+	g := newGroup(t, c, rig.GroupSpec{Annotations: under(capacityKey, "dra-driver", draDriver, "gpu-count", "2")})
+	workload := newProxy(t, c.Workload, "")
+	workload.Inject(rig.Fault{Refuse: http.StatusForbidden, Match: func(r rig.Request) bool { return r.Resource == "resourceslices" && r.IsWrite() }})
+	a, err := c.Launch(writeStandIn(t), rig.Access{Management: c.Management.Kubeconfig, Workload: workload.Kubeconfig})
+	check(t, err)
+	logOnFailure(t, a.Process)
+	childOf(t, a.Process)
+	dial(t, socketOf(t, a.Process)).template(g)
+	g.reports("BadConfiguration", "create and delete on resourceslices")
+}

@@ -23,7 +23,7 @@ func TestKarpenterContract(t *testing.T) {
 		"reserved": reservedCapacityIsUsedFirst, "volume": volumeWakesItsZone, "classcopy": memberLabelInTheMachineTemplate, "hugepages": hugePagesCountOnce,
 		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "unpriced": guessReplacesNoNode, "fallback": fallbackNodeHasItsOwnPrice,
 		"overlay": overlayOutlivesARename, "bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
-		"daemonset": daemonSetOfOneGroupCountsThere, "gpuprice": priceOverlayLeavesTheGPUs,
+		"daemonset": daemonSetOfOneGroupCountsThere, "gpuprice": priceOverlayLeavesTheGPUs, "latelabel": lateLabelBuysOneNode,
 	}, "--feature-gates=NodeOverlay=true")
 }
 
@@ -256,6 +256,25 @@ func daemonSetOfOneGroupCountsThere(t *testing.T, c *rig.Cluster) {
 	}}))
 	equal(t, "the pod's node", run(t, app, 1), plain.rests(1).Joined())
 	cheap.went(0)
+}
+
+func lateLabelBuysOneNode(t *testing.T, c *rig.Cluster) {
+	g := member(t, c, rig.GroupSpec{Replicas: 1})
+	label := func(node string) {
+		check(t, c.Workload.Patch(t.Context(), g.node(node), `{"metadata":{"labels":{"driver":"ready"}}}`))
+	}
+	label(g.first[0])
+	app := g.pool(nil)
+	g.enrolled()
+	app.Selector["driver"] = "ready"
+	check(t, app.SetPods(t.Context(), 1))
+	node := g.agrees(1)[0].Status.NodeName
+	equal(t, "the label before its agent sets it", g.node(node).Labels["driver"], "")
+	// By the time that a pod of another pool has a node, the core has looked at the first pod again.
+	run(t, member(t, c, rig.GroupSpec{Name: "-other"}).pool(nil), 1)
+	label(node)
+	equal(t, "the pod's node", appRuns(t, app, 1), []string{node})
+	g.went(1, 2)
 }
 
 func oddBoundsEndNoProcess(t *testing.T, c *rig.Cluster) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -124,4 +125,19 @@ func TestKarpenterDropsAClaimWhoseInstanceVanishes(t *testing.T) {
 	claimGoes(t, c, claim)
 	equal(t, "the failure", g.restsWith().Ledger.Backoff.Failure.Class, txn.Vanished)
 	g.went(0, 1, 0)
+}
+
+func TestKarpenterCountsAFallbackNodeAtItsOwnPrice(t *testing.T) {
+	t.Parallel()
+	c := karpenterCluster(t)
+	cheap := member(t, c, rig.GroupSpec{Name: "-cheap", Cloud: rig.Cloud{Quota: new(0)}, Annotations: both(price("0.25"), waits("shortage-wait", "1s"))})
+	dear := member(t, c, rig.GroupSpec{Name: "-dear", Annotations: price("2")})
+	app := cheap.pool(nil, dear)
+	k := startKarpenter(t, c, c.Direct())
+	run(t, app, 1)
+	cheap.went(0, 1, 0)
+	eventually(t, func(ctx context.Context) error {
+		metrics, err := rig.Fetch(ctx, k.Metrics)
+		return errors.Join(err, says(regexp.MustCompile(`(?m)^karpenter_nodepools_cost_total.*\n`).FindString(metrics), "} 2\n"))
+	})
 }
