@@ -89,7 +89,6 @@ func (g *group) keepHouse(parent context.Context) {
 			var written *machineapi.Scalable
 			if written, err = live.Remember(ctx, record); err == nil {
 				e.storeOf(g.id.Kind).refresh(written)
-				g.reportLearnedTaints(live.Group, written)
 				live.Group = written
 				stripped = g.lesson(live.Family, view) == record
 			}

@@ -94,7 +94,7 @@ func (g *group) reportStanding(s *machineapi.Scalable, view txn.View, step txn.S
 	if g.engine.config.OnDemand {
 		return
 	}
-	notes := slices.Clone(step.Standing)
+	notes := slices.Concat(step.Standing, g.engine.learnedTaintNotes(s))
 	for _, problem := range g.engine.problems(s, view.Group) {
 		if problem != "" {
 			notes = append(notes, txn.Note{Reason: badConfiguration, Message: g.id.String() + ": " + problem})

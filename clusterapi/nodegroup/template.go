@@ -1,7 +1,6 @@
 package nodegroup
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,18 +38,17 @@ const LabelTime = 8 * time.Minute
 // taintLearned is the reason of an Event.
 const taintLearned txn.Reason = "TaintLearned"
 
-// reportLearnedTaints tells of each taint that will from now on keep pods from waking the group.
-func (g *group) reportLearnedTaints(before, after *machineapi.Scalable) {
-	known := g.engine.observedTaints(before)
-	for _, t := range g.engine.observedTaints(after) {
-		if t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(known, t) {
-			g.report(after, txn.Note{Reason: taintLearned, Message: "the group's Nodes have the taint " + t.ToString() + ", so only pods that tolerate it get a new one; " +
-				"it is forgotten when a Node is seen without it, or when you remove the annotation " + machineapi.LearnedAnnotation})
+// learnedTaintNotes tells, of an empty group, each undeclared taint that keeps pods from waking it.
+func (e *Engine) learnedTaintNotes(s *machineapi.Scalable) (notes []txn.Note) {
+	if s.Replicas > 0 || !e.config.Learn || !e.config.scales(s) {
+		return nil
+	}
+	template, _ := e.template(s)
+	for _, t := range template.ObservedTaints {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule {
+			notes = append(notes, txn.Note{Reason: taintLearned, Message: "the group's Nodes had the taint " + t.ToString() + ", so only pods that tolerate it get a new one; " +
+				"declare the taint, or remove the annotation " + machineapi.LearnedAnnotation + " if new Nodes will not have it"})
 		}
 	}
-}
-
-func (e *Engine) observedTaints(s *machineapi.Scalable) []corev1.Taint {
-	t, _ := e.template(s)
-	return t.ObservedTaints
+	return notes
 }

@@ -83,7 +83,7 @@ func play(t *testing.T, c *rig.Cluster, s situation, seed uint64, provider strin
 	start := func() *rig.Autoscaler {
 		access := c.Direct()
 		access.Env = []string{"SCALETX_PROVIDER=" + provider}
-		a, err := c.Launch(stockBinary(t), access, eagerStock(append([]string{"--kube-client-qps=200", "--kube-client-burst=400"}, s.Flags...)...)...)
+		a, err := c.Launch(stockBinary(t), access, eagerStock(append([]string{"--kube-client-qps=1000", "--kube-client-burst=1000"}, s.Flags...)...)...)
 		check(t, err)
 		logOnFailure(t, a.Process)
 		return a
@@ -199,8 +199,10 @@ func comeToRest(t *testing.T, a *rig.Autoscaler, apps []appSetup, groups []*grou
 			return
 		}
 		before = fmt.Sprint(now)
-		loopsFor(t, a, 0, func() bool { return false })
-		loopsFor(t, a, 6*time.Second, func() bool { return fmt.Sprint(observe(t, apps, groups)) != before })
+		// The in-tree provider's loops can take seconds, so they are counted too. One begins once the pods are old enough, and ends before the last begins.
+		for _, wait := range []time.Duration{4 * time.Second, 0, 0} {
+			loopsFor(t, a, wait, func() bool { return fmt.Sprint(observe(t, apps, groups)) != before })
+		}
 	}
 }
 
