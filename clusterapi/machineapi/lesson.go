@@ -120,7 +120,7 @@ func namesOneNode(key string) bool {
 
 // isPassingLabel reports whether a label tells of what an autoscaler is doing with the Node.
 func isPassingLabel(key string) bool {
-	return key == corev1.LabelNodeExcludeBalancers || strings.HasPrefix(key, ourKey) || strings.HasPrefix(key, "karpenter.cluster.x-k8s.io/") ||
+	return key == corev1.LabelNodeExcludeBalancers || key == MemberLabel || strings.HasPrefix(key, ourKey) || strings.HasPrefix(key, "karpenter.cluster.x-k8s.io/") ||
 		strings.HasPrefix(key, "karpenter.sh/")
 }
 

@@ -46,7 +46,8 @@ func TestCoreCallsInTheCoreOrder(t *testing.T) {
 	check(t, err)
 	var template corev1.Node
 	check(t, template.Unmarshal(info.GetNodeBytes()))
-	equal(t, "the template", []string{template.Status.Allocatable.Cpu().String(), template.Labels[rig.GroupLabel]}, []string{"4", "fallback"})
+	equal(t, "the template, with kube-proxy's share set aside",
+		[]string{template.Status.Capacity.Cpu().String(), template.Status.Allocatable.Cpu().String(), template.Labels[rig.GroupLabel]}, []string{"4", "3900m", "fallback"})
 	equal(t, "the template in the old field", info.GetNodeInfo(), info.GetNodeBytes())
 
 	start, end := timestamppb.New(time.Unix(0, 0)), timestamppb.New(time.Unix(1800, 0))

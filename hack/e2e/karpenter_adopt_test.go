@@ -71,7 +71,10 @@ func TestKarpenterAdoptsWithoutDisturbingPods(t *testing.T) {
 			until(t, "a verdict on the Node", func() bool {
 				events, err := g.Events(t.Context())
 				check(t, err)
-				return len(g.claims()) > 0 || slices.ContainsFunc(events, func(e corev1.Event) bool { return says(e.Message, node, "is not adopted") == nil })
+				return len(g.claims()) > 0 || slices.ContainsFunc(events, func(e corev1.Event) bool {
+					// Which of the two comes depends on whether the group has learned the label by then.
+					return says(e.Message, node, "is not adopted") == nil || says(e.Message, "cannot use it", "example.com/team=a") == nil
+				})
 			})
 			equal(t, "claims in a pool that rules out the Node's label", len(g.claims()), 0)
 
