@@ -176,7 +176,7 @@ func addNode(state *txn.Machine, m *machineapi.Machine, n *node) {
 		}
 		return
 	}
-	state.Joined, state.Ready, state.Node, state.NodeCreated = true, state.Ready || n.ready, n.Name, n.created
+	state.Joined, state.Ready, state.Node, state.NodeCreated = true, state.Ready || n.ready, n.Name, n.public.Created
 	// Both autoscalers match the Node's spelling, and some platforms give the Machine none.
 	state.ProviderID = cmp.Or(n.providerID, state.ProviderID)
 	if n.controlPlane {

@@ -27,14 +27,14 @@ type node struct {
 	providerID string
 	// mark is our mark, as the platform has copied it from the Machine.
 	mark         string
-	created      time.Time
 	ready        bool
 	controlPlane bool
 	// machine is the Machine that the Node names as its own.
 	machine key
 	// cluster is namespace/name of the Cluster that the Node names as its own, or empty.
 	cluster string
-	lesson  machineapi.Lesson
+	// public is what every summary of its group shares.
+	public Node
 	// hints are what a Machine's NodeHints could hold.
 	hints []string
 }
@@ -119,9 +119,10 @@ func parseNode(n *corev1.Node) *node {
 		hints = append(hints, a.Address)
 	}
 	return &node{
-		hints: slices.Compact(slices.Sorted(slices.Values(hints))), lesson: machineapi.LessonOf(n), machine: machineapi.MachineOf(n), cluster: machineapi.ClusterOf(n),
+		hints: slices.Compact(slices.Sorted(slices.Values(hints))), public: Node{Name: n.Name, Created: n.CreationTimestamp.Time, Lesson: machineapi.LessonOf(n)},
+		machine: machineapi.MachineOf(n), cluster: machineapi.ClusterOf(n),
 		Meta: machineapi.MetaOf(n), providerID: n.Spec.ProviderID, mark: n.Annotations[machineapi.MarkAnnotation],
-		created: n.CreationTimestamp.Time, controlPlane: controlPlane || master,
+		controlPlane: controlPlane || master,
 		ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),

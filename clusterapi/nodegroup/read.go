@@ -103,7 +103,7 @@ type Machine struct {
 	Pending
 }
 
-// Node is a Machine's Node.
+// Node is a Machine's Node. It is shared, and must not be changed.
 type Node struct {
 	Name    string
 	Created time.Time
@@ -252,7 +252,7 @@ func (e *Engine) describe(m txn.Machine) Machine {
 		Claim: m.Claim, Claimant: m.Claimant, Labelled: m.Labelled, Outdated: m.Outdated, AllowedUntil: m.AllowedUntil,
 	}
 	if n := e.nodes.get("", m.Node); n != nil {
-		out.Node = &Node{Name: n.Name, Created: n.created, Lesson: n.lesson}
+		out.Node = &n.public
 	}
 	return out
 }

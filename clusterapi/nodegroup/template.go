@@ -25,7 +25,7 @@ func (g *group) lesson(f machineapi.Family, view txn.View) string {
 	now := e.host.Now()
 	return f.WithInstances().Learn(func(m *machineapi.Machine) (machineapi.Sample, bool) {
 		if n := nodeOf(e.nodes, m); n != nil && n.ready && !m.State.Deleting() {
-			return machineapi.Sample{Lesson: n.lesson, Name: n.Name, Created: n.created, Settled: now.Sub(n.created) > LabelTime}, true
+			return machineapi.Sample{Lesson: n.public.Lesson, Name: n.Name, Created: n.public.Created, Settled: now.Sub(n.public.Created) > LabelTime}, true
 		}
 		return machineapi.Sample{}, false
 	})

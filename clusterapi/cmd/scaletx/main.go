@@ -12,7 +12,7 @@ import (
 func main() {
 	// Most of the heap is caches that last, and the process is mostly idle, so memory is worth more than processor time.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(30)
 	}
 	os.Exit(cli.Run(context.Background(), os.Args, os.Stdout, os.Stderr))
 }
