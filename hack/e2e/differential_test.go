@@ -190,9 +190,10 @@ func observe(t *testing.T, apps []appSetup, groups []*group) outcome {
 func comeToRest(t *testing.T, a *rig.Autoscaler, apps []appSetup, groups []*group) {
 	t.Helper()
 	// The core buys nothing for pods that are under 2 s old, or under 30 s if they ask for a GPU.
-	gpuPodsAreOld := time.Now()
+	// Pods that have waited so long are at the scheduler's longest backoff, so a new Node can stay empty for another 10 s.
+	podsAreOld, backoff := time.Now(), time.Duration(0)
 	if strings.HasPrefix(apps[len(apps)-1].Resource, "nvidia.com/gpu") {
-		gpuPodsAreOld = gpuPodsAreOld.Add(30 * time.Second)
+		podsAreOld, backoff = podsAreOld.Add(30*time.Second), 10*time.Second
 	}
 	for before := ""; ; {
 		eventually(t, func(ctx context.Context) error { return started(ctx, groups) })
@@ -205,7 +206,7 @@ func comeToRest(t *testing.T, a *rig.Autoscaler, apps []appSetup, groups []*grou
 		}
 		before = fmt.Sprint(now)
 		// The in-tree provider's loops can take seconds, so they are counted too. One begins once the pods are old enough, and ends before the last begins.
-		for _, wait := range []time.Duration{4*time.Second + max(0, time.Until(gpuPodsAreOld)), 0, 0} {
+		for _, wait := range []time.Duration{4*time.Second + max(backoff, time.Until(podsAreOld)), 0, 0} {
 			loopsFor(t, a, wait, func() bool { return fmt.Sprint(observe(t, apps, groups)) != before })
 		}
 	}
