@@ -42,13 +42,13 @@ func consolidatingLater(spec *karpv1.NodePoolSpec) {
 	spec.Disruption.ConsolidateAfter = karpv1.MustParseNillableDuration("1h")
 }
 
-// staysThroughConsolidation has the core consider the group's one node, and find nothing cheaper.
-func (g *group) staysThroughConsolidation() {
+// staysThroughConsolidation has the core consider the group's one node, and find nothing cheaper. The group must have had just these sizes.
+func (g *group) staysThroughConsolidation(sizes ...int32) {
 	g.t.Helper()
 	claim := g.agrees(1)[0]
 	g.patchPool(`{"spec":{"disruption":{"consolidateAfter":"0s"}}}`)
 	coreReports(g.t, g.Cluster, claim.Name, "Can't replace with a cheaper node")
-	g.went(0, 1)
+	g.went(sizes...)
 }
 
 func requesting(name corev1.ResourceName, amount string) func(*corev1.PodSpec) {
@@ -172,7 +172,7 @@ func guessReplacesNoNode(t *testing.T, c *rig.Cluster) {
 	second.Name += "-second"
 	run(t, second, 1)
 	small.went(0, 1)
-	large.staysThroughConsolidation()
+	large.staysThroughConsolidation(0, 1)
 }
 
 func fallbackNodeHasItsOwnPrice(t *testing.T, c *rig.Cluster) {
@@ -210,8 +210,14 @@ func overlayOutlivesARename(t *testing.T, c *rig.Cluster) {
 	priceOverlay(t, c, large, "0.1", corev1.LabelInstanceTypeStable, "shape-6cpu-24gib")
 	run(t, app, 1)
 	large.learned()
+	// If the core looks at the first Node before its type is learned, it spends the claim's one Event on saying so. A second claim has its Event left.
+	first := large.agrees(1)[0]
+	check(t, app.SetPods(t.Context(), 0))
+	check(t, c.Workload.Client.Delete(t.Context(), &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: first.Name}}))
+	large.agrees(0)
+	run(t, app, 1)
 	small.annotate(map[string]any{maxSize: "5"})
-	large.staysThroughConsolidation()
+	large.staysThroughConsolidation(0, 1, 0, 1)
 	// The overlay's price also decides which group a new claim takes.
 	run(t, app, 2)
 	small.went(0)
