@@ -68,7 +68,7 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 		if tc.override {
 			g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
 		}
-		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: startupRules{usual: defaultStartupTime, limit: defaultStartupTime}.needsFlag(g, time.Now())}
+		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: defaultStartup.needsFlag(g, time.Now())}
 		if diff := cmp.Diff(tc.want, options(listed, tc.defaults, tc.classified), protocmp.Transform()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

@@ -154,8 +154,8 @@ func (l commandLine) settings() (settings, error) {
 	if l.incomplete != "" {
 		return settings{}, fmt.Errorf("--%s has no value; write --%[1]s=VALUE", l.incomplete)
 	}
-	s := settings{provisionTime: 15 * time.Minute, renewDeadline: 10 * time.Second, retryPeriod: 2 * time.Second}
-	s.startup = startupRules{usual: defaultStartupTime, limit: defaultStartupTime, taints: slices.Concat(l.values[flagStartupTaint], l.values[flagIgnoreTaint]), prefixes: l.values[flagStartupPrefix]}
+	s := settings{provisionTime: 15 * time.Minute, renewDeadline: 10 * time.Second, retryPeriod: 2 * time.Second, startup: defaultStartup}
+	s.startup.taints, s.startup.prefixes = slices.Concat(l.values[flagStartupTaint], l.values[flagIgnoreTaint]), l.values[flagStartupPrefix]
 	s.kubeconfig, _ = l.last(flagKubeconfig)
 	s.cloudConfig, _ = l.last(flagCloudConfig)
 	for _, f := range []struct {

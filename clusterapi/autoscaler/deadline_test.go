@@ -31,7 +31,7 @@ func TestCoreIsToldTheJoinTimeout(t *testing.T) {
 		"a young Node has been classified": {time.Hour, time.Hour + verdictMargin, []nodegroup.Machine{young, unjoined}, true},
 	} {
 		g := &nodegroup.Group{JoinTimeout: tc.joinTimeout, Machines: tc.machines}
-		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: startupRules{usual: defaultStartupTime, limit: defaultStartupTime}.needsFlag(g, now)}
+		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: defaultStartup.needsFlag(g, now)}
 		got := options(listed, &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(flag)}, tc.classified)
 		if told := got.GetMaxNodeProvisionDuration().AsDuration(); told != tc.want || (got == nil) != (tc.want == none) {
 			t.Errorf("%s: got %v, want %s", name, got, tc.want)

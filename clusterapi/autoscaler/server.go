@@ -44,7 +44,7 @@ func EngineConfig(config nodegroup.Config, provisionTime time.Duration) nodegrou
 // its provider only once it holds its lease, and exits when it loses it, so a
 // replica on standby writes nothing.
 func NewServer(ctx context.Context, engine *nodegroup.Engine, options ...grpc.ServerOption) *grpc.Server {
-	return newServer(ctx, &provider{engine: engine, startup: startupRules{usual: defaultStartupTime, limit: defaultStartupTime}}, options...)
+	return newServer(ctx, &provider{engine: engine, startup: defaultStartup}, options...)
 }
 
 // newProvider returns the provider for a core that has these settings.

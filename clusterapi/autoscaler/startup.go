@@ -23,7 +23,8 @@ import (
 //   - The launcher raises the flag to the longest time that a group has, so that every time is a shorter one.
 //   - A longer time that is set later is the flag, and then we stop saying that the Node is the group's. The core sees a replica that has yet to join.
 
-const defaultStartupTime = 15 * time.Minute
+// defaultStartup holds for a core that has the default flags.
+var defaultStartup = startupRules{usual: 15 * time.Minute, limit: 15 * time.Minute}
 
 // startupRules are the core's flags that decide whether a Node is starting.
 type startupRules struct {

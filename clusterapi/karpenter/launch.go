@@ -196,8 +196,7 @@ func (p *provider) offerAmong(ctx context.Context, claim *karpv1.NodeClaim, g *n
 	offers, _ := p.offersAmong(ctx, claim.Spec.NodeClassRef, p.poolOf(ctx, claim), shapes)
 	if i := slices.IndexFunc(offers, func(o offer) bool { return o.ID == g.ID }); i >= 0 {
 		if o.labels = offers[i].labels; offers[i].overlaid.capacity {
-			changed := *g
-			changed.Template, o.Group = offers[i].Template, &changed
+			o = o.withTemplate(offers[i].Template)
 		}
 	}
 	return o

@@ -102,6 +102,13 @@ func (o offer) in(pool *karpv1.NodePool) offer {
 	return o
 }
 
+// withTemplate returns the offer with another template. It copies the group, which other offers share.
+func (o offer) withTemplate(t machineapi.Template) offer {
+	g := *o.Group
+	g.Template, o.Group = t, &g
+	return o
+}
+
 func (o offer) has(key string) bool {
 	_, has := o.labels[key]
 	return has

@@ -79,8 +79,7 @@ func (o offer) withOverlays(overlays []karpv1alpha1.NodeOverlay, pool *karpv1.No
 		t.Allocatable = (&cloudprovider.InstanceType{Capacity: t.Capacity, Overhead: &cloudprovider.InstanceTypeOverhead{KubeReserved: reserved}}).Allocatable()
 	}
 	if o.overlaid != (overlaid{}) {
-		changed := *o.Group
-		changed.Template, o.Group = t, &changed
+		return o.withTemplate(t)
 	}
 	return o
 }

@@ -27,11 +27,8 @@ const (
 // launchPrice is the most that a new node of the group may cost. A group that has no price is taken to cost less
 // than one of the running, priced groups only if it has at most half the size of that one, and of each dearer one.
 func (o offer) launchPrice(running []offer) float64 {
-	if o.isReserved() {
-		return 0
-	}
-	if o.Template.Priced {
-		return o.Template.HourlyPrice
+	if o.isReserved() || o.Template.Priced {
+		return o.runningPrice()
 	}
 	price := o.Template.HourlyPrice + unpricedLaunchPremium
 	for _, other := range running {

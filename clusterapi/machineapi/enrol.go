@@ -2,7 +2,6 @@ package machineapi
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -98,7 +97,7 @@ func revisionOf(u *unstructured.Unstructured) string {
 		fields = append(fields, value)
 	}
 	encoded, _ := json.Marshal(fields) // It came from JSON.
-	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+	return digest(string(encoded))
 }
 
 // labelled reports whether karpenter-provider-cluster-api has claimed a Machine of the group. The member

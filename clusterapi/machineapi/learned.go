@@ -66,6 +66,7 @@ func strictFingerprint(u *unstructured.Unstructured) string {
 	return digest(string(encoded))
 }
 
+// digest must not change, as groups and claims store its results.
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // parseLearned takes what it cannot read for nothing: it can all be learned again.

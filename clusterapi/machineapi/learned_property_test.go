@@ -189,7 +189,7 @@ func TestTemplateAtZeroIsTheNode(t *testing.T) {
 		}
 		l.editHarmlessly()
 
-		template := testClient(t).parseScalable(MachineDeployment, l.group).Template(nil, "")
+		template := l.template()
 		got := corev1.Node{Spec: corev1.NodeSpec{Taints: template.Taints}, Status: corev1.NodeStatus{Capacity: template.Capacity, Allocatable: template.Allocatable}}
 		got.Labels = template.Labels
 		maps.Copy(l.model.Labels, l.declared)
@@ -216,7 +216,7 @@ func TestLearnedRecordIsBounded(t *testing.T) {
 			t.Fatalf("the record has %d bytes", size)
 		}
 	}
-	if got := testClient(t).parseScalable(MachineDeployment, l.group).Template(nil, ""); got.Capacity == nil || got.Labels[corev1.LabelArchStable] != l.model.Labels[corev1.LabelArchStable] {
+	if got := l.template(); got.Capacity == nil || got.Labels[corev1.LabelArchStable] != l.model.Labels[corev1.LabelArchStable] {
 		t.Errorf("what matters most was crowded out: %v", got.Allocatable.Memory())
 	}
 }
@@ -252,7 +252,7 @@ func TestWhatANodePoolGivesIsNotLearned(t *testing.T) {
 	for taints, n := range []*corev1.Node{inPool, &l.model} {
 		l.nodes = []*corev1.Node{n}
 		l.learn()
-		if got := testClient(t).parseScalable(MachineDeployment, l.group).Template(nil, ""); len(got.Taints) != taints || got.Labels["of-the-pool"]+got.Labels["karpenter.sh/nodepool"] != "" {
+		if got := l.template(); len(got.Taints) != taints || got.Labels["of-the-pool"]+got.Labels["karpenter.sh/nodepool"] != "" {
 			t.Errorf("after Node %q: got %v and %v", n.Name, got.Taints, got.Labels)
 		}
 	}

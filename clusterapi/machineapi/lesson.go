@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // ShapePrefix starts the name of an instance type that scaletx has made up.
@@ -54,7 +53,7 @@ func amountSet(amounts corev1.ResourceList) labelSet {
 func amountsOf(set labelSet) iter.Seq2[corev1.ResourceName, resource.Quantity] {
 	return func(yield func(corev1.ResourceName, resource.Quantity) bool) {
 		for name, text := range set.all {
-			if quantity, ok := parseQuantity(text); ok && len(validation.IsQualifiedName(name)) == 0 && !yield(corev1.ResourceName(name), quantity) {
+			if quantity, ok := parseQuantity(text); ok && validLabel(name, "") && !yield(corev1.ResourceName(name), quantity) {
 				return
 			}
 		}
