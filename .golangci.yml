@@ -23,11 +23,11 @@ linters:
     depguard:
       rules:
         decisions-are-pure:
-          files: ["**/clusterapi/txn/*.go", "**/clusterapi/recovery/*.go", "!$test"]
+          files: ["**/clusterapi/internal/planner/*.go", "**/clusterapi/internal/recovery/*.go", "!$test"]
           list-mode: strict
-          allow: [cmp, encoding/json, errors, fmt, hash/fnv, slices, strings, time, unicode, github.com/scaletx/scaletx/clusterapi/txn]
+          allow: [cmp, encoding/json, errors, fmt, hash/fnv, slices, strings, time, unicode, github.com/scaletx/scaletx/clusterapi/txn, github.com/scaletx/scaletx/clusterapi/internal/planner, github.com/scaletx/scaletx/clusterapi/internal/util/cause, github.com/scaletx/scaletx/clusterapi/internal/util/safetext]
         only-one-package-links-karpenter:
-          files: ["**/clusterapi/**/*.go", "!**/clusterapi/karpenter/**"]
+          files: ["**/clusterapi/**/*.go", "!**/clusterapi/internal/karpenter/**"]
           deny:
             - pkg: sigs.k8s.io/karpenter
               desc: the scaletx binary must not link Karpenter

@@ -32,7 +32,7 @@ build:
 	ln -sf scaletx bin/kubectl-scaletx
 
 VERSION ?= $(shell sed -n 's/^appVersion: //p' clusterapi/deploy/chart/Chart.yaml)
-release = go build -ldflags='-s -w -X github.com/scaletx/scaletx/clusterapi/internal/version.release=$(VERSION)' -trimpath
+release = go build -ldflags='-s -w -X github.com/scaletx/scaletx/clusterapi/internal/util/version.release=$(VERSION)' -trimpath
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist:
@@ -75,7 +75,7 @@ test-unit:
 	$(RACE_TEST) -skip=^TestSimulation $(TESTFLAGS) ./...
 
 # The simulator runs one goroutine at a time, so the race detector would only slow it down.
-SIMULATED = ./clusterapi/autoscaler ./clusterapi/karpenter
+SIMULATED = ./clusterapi/internal/autoscaler ./clusterapi/internal/karpenter
 test-sim:
 	$(GO_TEST) -run=^TestSimulation $(SIMULATED) $(TESTFLAGS)
 
@@ -100,11 +100,11 @@ soak: soak-planted soak-fuzz soak-race soak-rig soak-replace soak-chaos soak-in-
 # A run under Karpenter costs twice as much, so it gets a tenth of them.
 RUNS ?= 1000000
 soak-sim:
-	$(GO_TEST) -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/karpenter -sim.runs=$$(($(RUNS) / 10))
-	$(GO_TEST) -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/autoscaler -sim.runs=$$(($(RUNS) - $(RUNS) / 10))
+	$(GO_TEST) -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/internal/karpenter -sim.runs=$$(($(RUNS) / 10))
+	$(GO_TEST) -v -count=1 -timeout=3h -run='^TestSimulation$$' ./clusterapi/internal/autoscaler -sim.runs=$$(($(RUNS) - $(RUNS) / 10))
 
 soak-planted:
-	SCALETX_SOAK=1 $(GO_TEST) -v -count=1 -timeout=30m ./clusterapi/internal/sim
+	SCALETX_SOAK=1 $(GO_TEST) -v -count=1 -timeout=30m ./clusterapi/internal/simulator
 
 FUZZTIME ?= 30s
 soak-fuzz:
@@ -144,6 +144,6 @@ lint:
 	go -C hack/platforms mod tidy -diff
 
 generate:
-	$(GO_TEST) ./clusterapi/cli ./clusterapi/karpenter -run=^TestManual -manual.rewrite
+	$(GO_TEST) ./clusterapi/internal/cli ./clusterapi/internal/karpenter -run=^TestManual -manual.rewrite
 	export PATH="$$(dirname $(call tool,proto,protoc-gen-go)):$$(dirname $(call tool,proto,protoc-gen-go-grpc)):$$PATH" && \
-	buf=$(call tool,proto,buf) && cd clusterapi/autoscaler/externalgrpc && $$buf generate --template $(CURDIR)/hack/tools/proto/buf.gen.yaml
+	buf=$(call tool,proto,buf) && cd clusterapi/internal/autoscaler/externalgrpc && $$buf generate --template $(CURDIR)/hack/tools/proto/buf.gen.yaml

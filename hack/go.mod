@@ -1,4 +1,5 @@
-module github.com/scaletx/scaletx/hack
+// The path is under clusterapi/ so that Go lets the rig and its tests import clusterapi/internal. Nothing fetches this module.
+module github.com/scaletx/scaletx/clusterapi/hack
 
 go 1.26.8
 

@@ -1,24 +1,22 @@
+// Package machineapi names the node groups of a machine API: that of Cluster API, of Kubermatic's machine-controller or of OpenShift.
 package machineapi
 
 import (
 	"fmt"
 	"strings"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/util/safetext"
 )
 
 // Kind is a kind of object in a machine API.
 type Kind string
 
-// The kinds that scaletx reads.
+// The kinds of node group.
 const (
 	MachineDeployment Kind = "MachineDeployment"
 	MachineSet        Kind = "MachineSet"
 	MachinePool       Kind = "MachinePool"
-	machineKind       Kind = "Machine"
-	healthCheckKind   Kind = "MachineHealthCheck"
-	clusterKind       Kind = "Cluster"
 )
-
-func (k Kind) resource() string { return strings.ToLower(string(k)) + "s" }
 
 // ID names a group.
 type ID struct {
@@ -38,16 +36,5 @@ func ParseID(text string) (ID, error) {
 			return ID{Kind: kind, Namespace: parts[1], Name: parts[2]}, nil
 		}
 	}
-	return ID{}, fmt.Errorf("%q is not a group ID; write KIND/NAMESPACE/NAME, where KIND is MachineDeployment, MachineSet or MachinePool", abridge(text))
-}
-
-// ProviderKey returns a form of a provider ID that is the same however a
-// Machine and its Node spell it: in either case, and with any number of
-// slashes. It keeps the whole path, since last segments collide.
-func ProviderKey(providerID string) string {
-	key := strings.Trim(strings.ToLower(strings.TrimSpace(providerID)), "/")
-	for strings.Contains(key, "//") {
-		key = strings.ReplaceAll(key, "//", "/")
-	}
-	return key
+	return ID{}, fmt.Errorf("%q is not a group ID; write KIND/NAMESPACE/NAME, where KIND is MachineDeployment, MachineSet or MachinePool", safetext.Abridge(text))
 }

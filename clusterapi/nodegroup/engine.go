@@ -2,250 +2,122 @@ package nodegroup
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/runtime"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
-
-	"github.com/scaletx/scaletx/clusterapi/internal/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // ID names a group.
 type ID = machineapi.ID
 
-// A call can also fail with one of the errors of package txn.
+// A call can fail with one of these, or with one of the errors of package txn.
 var (
-	ErrNotFound  = errors.New("no such node group")
-	ErrNotLeader = errors.New("this process does not lead")
-	// ErrStalled is an [ErrNotLeader]: the process stood still for so long that it may not lead. Ask again if the request still stands.
-	ErrStalled = fmt.Errorf("%w for certain, after a stall", ErrNotLeader)
+	// ErrNotFound means that the engine selects no group of that ID.
+	ErrNotFound = engine.ErrNotFound
+	// ErrNotLeader means that the context of [Engine.Lead] has ended, or that the process stood still for so long that it may have lost its lease.
+	ErrNotLeader = engine.ErrNotLeader
 	// ErrOwed comes with the error of a call that could not finish its rollback, which goes on in the background.
-	ErrOwed      = errors.New("its rollback is still owed")
-	ErrAmbiguous = errors.New("several Machines match")
+	ErrOwed = engine.ErrOwed
 )
 
 // Engine watches node groups and changes their sizes. It is safe for concurrent use.
-type Engine struct {
-	*caches
-	infraMachines  *infraCache[*machineapi.InfraMachine]
-	infraTemplates *infraCache[*machineapi.InfraTemplate]
-	config         Config
-	api            *machineapi.Client
-	workload       corev1client.NodeInterface
-	host           host.Scheduler
-	reporter       *reporter
-	chores         chores
-	running        sync.WaitGroup
-	// executor is our name in a group that we do not select. Another process of our usual name may select
-	// that group, as with one cluster-autoscaler for each label, so its transactions must not pass for ours.
-	executor string
-	// nodesUnwatched is set while the workload cluster turns down the list or the watch of its Nodes.
-	nodesUnwatched atomic.Bool
-
-	// leading closes once lead is set.
-	leading chan struct{}
-	lead    context.Context //nolint:containedctx // It is the term in which this engine may write.
-
-	mu     sync.Mutex
-	groups map[ID]*group
-}
-
-// maxCallerBytes bounds the ledger, which has the caller in each transaction.
-const maxCallerBytes = 63
+type Engine struct{ engine *engine.Engine }
 
 // New connects to the clusters and detects the machine API.
 func New(ctx context.Context, config Config) (*Engine, error) {
-	if config.Simulation == nil && (config.Management == nil || config.Workload == nil) || config.Caller == "" {
-		return nil, errors.New("nodegroup.Config needs Management, Workload and Caller")
-	}
-	if len(config.Caller) > maxCallerBytes {
-		return nil, fmt.Errorf("nodegroup.Config.Caller has %d bytes, and the limit is %d", len(config.Caller), maxCallerBytes)
-	}
-	if config.Clock == nil {
-		config.Clock = clock.RealClock{}
-	}
-	if config.Policy == nil {
-		config.Policy = func(machineapi.Options) txn.Policy { return txn.DefaultPolicy() }
-	}
-	e := &Engine{config: config, leading: make(chan struct{}), groups: map[ID]*group{}, reporter: &reporter{log: config.Log}}
-	e.caches, e.chores.queued = newCaches(e.touch), map[*group]bool{}
-	var err error
-	if sim := config.Simulation; sim != nil {
-		e.host, e.workload, e.reporter.recorder = sim, sim.Nodes(), sim
-		e.api, err = machineapi.NewClient(sim.Dynamic(), config.API, config.Classes, sim)
-	} else {
-		err = e.connect(ctx)
-	}
+	e, err := engine.New(ctx, config.internal())
 	if err != nil {
 		return nil, err
 	}
-	e.executor = "scaletx-executor-" + e.host.NewID()
-	e.reporter.apiVersion = e.api.APIVersion()
-	e.setUpInfra()
-	return e, nil
+	return &Engine{e}, nil
 }
 
-func (e *Engine) connect(ctx context.Context) (err error) {
-	config, limited := e.config, withRateLimit(e.config.Management)
-	serverClock := &host.ServerClock{WithDelayedExecution: config.Clock}
-	limited.Wrap(serverClock.Follow)
-	if e.api, err = machineapi.Connect(ctx, limited, config.API, config.Classes); err != nil {
-		return err
-	}
-	compact := withRateLimit(config.Workload)
-	compact.ContentType = runtime.ContentTypeProtobuf
-	workload, err := corev1client.NewForConfig(compact)
-	if err != nil {
-		return fmt.Errorf("making a client for the workload cluster: %w", err)
-	}
-	management, err := corev1client.NewForConfig(limited)
-	if err != nil {
-		return fmt.Errorf("making a client for the management cluster: %w", err)
-	}
-	e.host, e.workload, e.reporter.events = host.Real(serverClock), workload.Nodes(), management.Events("")
-	return nil
-}
+// Start begins to watch, and returns when the caches are full. The watches run until ctx ends.
+func (e *Engine) Start(ctx context.Context) error { return e.engine.Start(ctx) }
 
 // Lead lets the engine write until ctx ends, and takes up the transactions that
 // it finds open. Call it after Start. Only the first call has an effect: an
 // engine that has stopped leading cannot lead again.
-func (e *Engine) Lead(ctx context.Context) {
-	e.mu.Lock()
-	if e.lead != nil {
-		e.mu.Unlock()
-		return
-	}
-	e.lead = ctx
-	e.mu.Unlock()
+func (e *Engine) Lead(ctx context.Context) { e.engine.Lead(ctx) }
 
-	e.reporter.start(klog.NewContext(ctx, e.config.Log))
-	for _, s := range e.scalables() {
-		if g := e.group(s.ID()); g != nil {
-			g.inherit(s)
-		}
-	}
-	close(e.leading)
-	e.touchAll()
+// Flush gives the Events that are on their way a few seconds to arrive. Call it before the context of Lead ends.
+func (e *Engine) Flush(ctx context.Context) { e.engine.Flush(ctx) }
+
+// Groups returns every selected group, in order of ID.
+func (e *Engine) Groups() []Group { return convert(e.engine.Groups(), groupOf) }
+
+// Group returns one selected group, and whether there is one of this ID.
+func (e *Engine) Group(id ID) (Group, bool) {
+	g, found := e.engine.Group(id)
+	return groupOf(g), found
 }
 
-func (e *Engine) touchAll() {
-	for _, s := range e.scalables() {
-		e.touch(s.ID())
-	}
+// Grow raises a group's replicas by delta, and returns the transaction's ID once
+// that is written. The transaction then commits as Machines join, and rolls back
+// those that fail. After an error, the increment did not happen or is undone.
+func (e *Engine) Grow(ctx context.Context, id ID, delta int32) (transaction string, err error) {
+	return e.engine.Grow(ctx, id, delta)
 }
 
-// Leads reports whether the engine may write.
-func (e *Engine) Leads() bool {
-	select {
-	case <-e.leading:
-		return e.lead.Err() == nil
-	default:
-		return false
-	}
+// RollBack undoes what has not yet joined of a transaction that Grow opened. It
+// does so even if ctx is cancelled. After an error it goes on in the background.
+func (e *Engine) RollBack(ctx context.Context, id ID, transaction string) error {
+	return e.engine.RollBack(ctx, id, transaction)
 }
 
-// Now returns the time by the management cluster's clock, on which every deadline is measured.
-func (e *Engine) Now() time.Time { return e.host.Now() }
+// Await returns once the engine has no transaction left open in a group. [Config.Reported] tells how each ended.
+// If one is stuck past its deadline, or the group is paused, the error is an [ErrOwed] that says why, and the
+// transaction stays open. If another writer has replaced the ledger meanwhile, the error is a txn.ErrSuperseded.
+func (e *Engine) Await(ctx context.Context, id ID) error { return e.engine.Await(ctx, id) }
 
-// Log returns the logger of the engine's Config.
-func (e *Engine) Log() logr.Logger { return e.config.Log }
-
-// Wait returns when the engine's goroutines have ended. They do so after the
-// contexts given to Start and Lead have.
-func (e *Engine) Wait() {
-	// A group checks under this lock that it may still start a goroutine.
-	e.mu.Lock()
-	e.mu.Unlock() //nolint:staticcheck // The empty section is a barrier.
-	e.running.Wait()
+// Victim is a Machine to remove.
+type Victim struct {
+	Name string
+	// UID, if it is set, tells the Machine from a later one of its name.
+	UID string
+	// Unjoined refuses the removal if the Machine has a Node, which nobody has drained.
+	Unjoined bool
 }
 
-// spawn runs f in the background, unless ctx has ended.
-func (e *Engine) spawn(ctx context.Context, f func(context.Context)) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if ctx.Err() == nil {
-		e.running.Add(1)
-		e.host.Go(func() {
-			defer e.running.Done()
-			f(ctx)
-		})
-	}
+// Shrink removes the victims and their replicas. It returns nil once they are
+// bound to go, also if they already were, so it is safe to repeat. After an
+// error, a victim that has not gone will not go later, unless the error says
+// that the outcome is unknown.
+//
+// A victim in an open scale-up is rolled back, which the group's minimum does not prevent.
+func (e *Engine) Shrink(ctx context.Context, id ID, victims ...Victim) error {
+	return e.engine.Shrink(ctx, id, convert(victims, func(v Victim) planner.Victim {
+		return planner.Victim{Name: v.Name, UID: v.UID, Unjoined: v.Unjoined}
+	})...)
 }
 
-// pause returns after d, or when ctx ends.
-func (e *Engine) pause(ctx context.Context, d time.Duration) {
-	host.Sleep(e.host, d, ctx.Done())
+// Claim asks for one Machine of its own.
+type Claim struct {
+	// ID is a label value that is the same on every try, such as an object's UID.
+	ID string
+	// Deadline is when the Machine must be a Node.
+	Deadline time.Time
+	// Resumed says that a Machine of the group has been seen to carry the claim. If that is gone, the claim fails.
+	Resumed bool
+	// Inherited says that another process may have raised the group for the claim, at some time after Created. The claim then
+	// takes a replica that is free. Failing that, replicas are raised only if the group has none that could have been the claim's.
+	Inherited bool
+	Created   time.Time
+	// Bound is called once a Machine carries the claim. An error, but for [ErrNotLeader], rolls the claim back.
+	Bound func(ctx context.Context, machine string) error
 }
 
-// selects reports whether a group is ours.
-func (e *Engine) selects(s *machineapi.Scalable) bool {
-	return e.config.selects(s, false) || e.config.Claims && e.config.selects(s, slices.ContainsFunc(e.setsOf(s), func(set *machineapi.Scalable) bool {
-		return e.machines.has(byClaimedSet, string(set.UID))
-	}))
+// Provision raises replicas by one, labels a new Machine with the claim, and returns that Machine
+// once it is a Node. If an earlier try got part of the way, in this process or another, it goes on from there.
+//
+// On every error it takes the label off and then gives the replica back. The
+// exception is [ErrNotLeader], which leaves all as it is for the next leader.
+// The group backs off unless ctx was simply cancelled.
+func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (Machine, error) {
+	m, err := e.engine.Provision(ctx, id, engine.Claim{
+		ID: claim.ID, Deadline: claim.Deadline, Resumed: claim.Resumed, Inherited: claim.Inherited, Created: claim.Created, Bound: claim.Bound,
+	})
+	return machineOf(m), err
 }
-
-// group returns the working state of a group, or nil if it is not ours. One that has left the
-// selection by a change of its labels stays for as long as it has a ledger, also if that happened before we started.
-func (e *Engine) group(id ID) *group {
-	s := e.storeOf(id.Kind).get(id.Namespace, id.Name)
-	selected := s != nil && e.selects(s)
-	unfinished := s != nil && s.Ledger().Version != 0
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	g := e.groups[id]
-	switch {
-	case g == nil && (selected || unfinished && !e.config.OnDemand && e.config.selects(s, true)):
-		g = newGroup(e, id)
-		e.groups[id] = g
-	case g != nil && !selected && !unfinished && g.retire():
-		delete(e.groups, id)
-		return nil
-	}
-	if g != nil && (selected || !unfinished || !s.Ledger().Busy()) {
-		g.ours.Store(selected)
-	}
-	return g
-}
-
-func (e *Engine) touch(id ID) {
-	select {
-	case <-e.leading:
-		if g := e.group(id); g != nil && (!e.config.OnDemand || g.called.Load()) {
-			g.kick()
-			g.answerPing()
-		}
-	default:
-	}
-}
-
-// writable returns the group for a call that will write.
-func (e *Engine) writable(ctx context.Context, id ID) (*group, error) {
-	select {
-	case <-e.leading:
-	default:
-		e.host.Wait(e.leading, ctx.Done())
-	}
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	if e.lead.Err() != nil || e.config.ReadOnly {
-		return nil, ErrNotLeader
-	}
-	if g := e.group(id); g != nil && g.ours.Load() {
-		g.called.Store(true)
-		return g, nil
-	}
-	return nil, ErrNotFound
-}
-
-func (e *Engine) newID() string { return "tx-" + e.host.NewID() }

@@ -1,190 +1,149 @@
 package nodegroup
 
 import (
-	"cmp"
-	"context"
-	"maps"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// group is what this process keeps for one node group. Losing any of it only
-// restarts a wait or fails a call; the ledger has the rest.
-type group struct {
-	engine *Engine
-	id     ID
-	// called is set by the first call for the group, and heir by Clean.
-	called, heir atomic.Bool
-	// ours is set while the group is selected, and after that until the transactions that were open have closed.
-	ours atomic.Bool
+// Group is a node group at one moment. Its maps, and the slices of its Template, are shared and must not be changed.
+type Group struct {
+	ID         ID
+	Labels     map[string]string
+	Generation int64
+	// Cluster is the name of the cluster that its Nodes join.
+	Cluster  string
+	Settings Settings
+	Template Template
+	// JoinTimeout is how long a new replica has to become a Node.
+	JoinTimeout time.Duration
 
-	// turn has a token, which is taken while a step is worked out and carried out. It guards the next six.
-	turn        chan struct{}
-	unconfirmed *unconfirmed
-	reported    []string
-	refused     string
-	choresAfter time.Time
-	failures    int
-	// busy counts the writes in a row that a status writer has shut out.
-	busy int
+	// Replicas is the count in the spec. Size leaves out those that only await rollback, and is the size to report.
+	Replicas, Size int32
+	// Healthy counts the Machines that have a Ready Node and are staying.
+	Healthy int32
+	// Paused, Unusable and Rollout each tell a person why that holds of the group, or are empty.
+	Paused, Unusable, Rollout string
+	// Backoff is zero unless the group is refusing to grow after a failure.
+	Backoff Backoff
 
-	mu        sync.Mutex
-	calls     map[string]*call
-	sequence  int
-	dirty     bool
-	working   bool
-	retired   bool
-	wake      time.Time
-	stopTimer func() bool
-	interrupt context.CancelFunc
-	// obstacle is the latest reason that a call has had to wait.
-	obstacle string
-	// doubted is the last write to the group that got no clear answer, and unmarking holds such writes that take a mark off a Machine.
-	doubted   lateWrite
-	unmarking []lateWrite
+	// Machines is in order of name.
+	Machines  []Machine
+	Vacancies []Vacancy
 
-	expected  expectations
-	sightings map[string]sighting
-	// sizes are those of the last cached and the last fresh view.
-	sizes            [fresh + 1]size
-	resized, demoted time.Time
-	vacated          time.Time
-	paused           bool
-	resumed          time.Time
-	blind            bool
-	sighted          time.Time
-	inherited        time.Time
-	deleteDenied     time.Time
+	canGrow bool
+	failed  int32
 }
 
-// deleteRetry is how long a refusal to delete Machines is taken to last.
-const deleteRetry = 10 * time.Minute
+// CanGrow reports whether the group would take one more replica.
+func (g *Group) CanGrow() bool { return g.canGrow }
 
-func newGroup(e *Engine, id ID) *group {
-	g := &group{engine: e, id: id, turn: make(chan struct{}, 1), calls: map[string]*call{}}
-	g.endTurn()
-	return g
+// Failed counts the replicas that have failed and are not on their way out.
+func (g *Group) Failed() int32 { return g.failed }
+
+// Settings is what a group's annotations ask for.
+type Settings struct {
+	// Min and Max bound the group. Without a maximum, Max is the largest int32.
+	Min, Max       int32
+	HasMin, HasMax bool
+	// Problems describes each bad annotation: its key, its value and the fix.
+	Problems []string
 }
 
-func (g *group) endTurn() { g.turn <- struct{}{} }
+// Template describes the Node that a new Machine of a group becomes.
+type Template struct {
+	// Capacity and Allocatable are nil unless both CPU and memory are known.
+	Capacity, Allocatable corev1.ResourceList
+	Labels                map[string]string
+	Taints                []corev1.Taint
+	// HourlyPrice comes from an annotation if Priced is set, and is otherwise estimated from the size.
+	HourlyPrice float64
+	Priced      bool
+}
 
-func (g *group) now() time.Time { return g.engine.host.Now() }
+// Backoff is the time for which a group refuses to grow.
+type Backoff struct {
+	// Attempts counts the failures in a row, of which Failure is the last.
+	Attempts     int
+	Since, Until time.Time
+	Failure      txn.Failure
+}
 
-func (g *group) inherit(s *machineapi.Scalable) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if s.Ledger().Busy() {
-		g.inherited, g.demoted = g.now(), g.now()
+// Machine is a Machine of a group.
+type Machine struct {
+	Name, UID string
+	Created   time.Time
+	// ProviderID is spelled as the Node spells it, once there is one.
+	ProviderID string
+	// Joined is set once the Machine has had a Node, and Ready while that Node is Ready.
+	Joined, Ready bool
+	// Starting is set while its Node is new and not yet Ready.
+	Starting bool
+	// Leaving is set if the Machine is deleting, or bound to be.
+	Leaving bool
+	// Pinned tells a person why it cannot be removed now, or is empty. Look at it before you drain the Node.
+	Pinned string
+	// Claim is the ID of the claim that holds the Machine, and Claimant the caller that made it.
+	Claim, Claimant string
+	// Outdated is set if it is of an old MachineSet.
+	Outdated bool
+	// Node is nil unless its Node can be seen.
+	Node *Node
+	Pending
+}
+
+// Node is a Machine's Node.
+type Node struct {
+	Name    string
+	Created time.Time
+}
+
+// Vacancy is a replica for which no Machine exists.
+type Vacancy struct{ Pending }
+
+// Pending is the state of a replica that is not working.
+type Pending struct {
+	// Transaction is the open scale-up that the replica belongs to, if any. One that
+	// fails there is rolled back, and any other is left to recovery.
+	Transaction string
+	// Failure is zero until the replica has failed.
+	Failure txn.Failure
+	// Replaceable is set if it has failed outside a scale-up, and nothing keeps recovery from replacing it.
+	Replaceable bool
+}
+
+func groupOf(g engine.Group) Group {
+	s, t, b := g.Settings, g.Template, g.Backoff
+	return Group{
+		ID: g.ID, Labels: g.Labels, Generation: g.Generation, Cluster: g.Cluster, JoinTimeout: g.JoinTimeout,
+		Settings: Settings{Min: s.Min, Max: s.Max, HasMin: s.HasMin, HasMax: s.HasMax, Problems: s.Problems},
+		Template: Template{Capacity: t.Capacity, Allocatable: t.Allocatable, Labels: t.Labels, Taints: t.Taints, HourlyPrice: t.HourlyPrice, Priced: t.Priced},
+		Replicas: g.Replicas, Size: g.Size, Healthy: g.Healthy,
+		Paused: g.Paused.String(), Unusable: g.Unusable.String(), Rollout: g.Rollout.String(),
+		Backoff:   Backoff{Attempts: b.Attempts, Since: b.Since, Until: b.Until, Failure: b.Failure},
+		Machines:  convert(g.Machines, machineOf),
+		Vacancies: convert(g.Vacancies, func(v engine.Vacancy) Vacancy { return Vacancy{Pending(v.Pending)} }),
+		canGrow:   g.CanGrow(), failed: g.Failed(),
 	}
 }
 
-// retire ends a group that has no calls, and reports whether it did.
-func (g *group) retire() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.retired = len(g.calls) == 0
-	return g.retired
+func machineOf(m engine.Machine) Machine {
+	out := Machine{
+		Name: m.Name, UID: m.UID, Created: m.Created, ProviderID: m.ProviderID, Joined: m.Joined, Ready: m.Ready, Starting: m.Starting, Leaving: m.Leaving,
+		Pinned: m.NotRemovable.String(), Claim: m.Claim, Claimant: m.Claimant, Outdated: m.Outdated, Pending: Pending(m.Pending),
+	}
+	if m.Node != nil {
+		out.Node = &Node{Name: m.Node.Name, Created: m.Node.Created}
+	}
+	return out
 }
 
-// view adds to a family what this process knows. But for a glance, it also returns the calls
-// behind the view's requests, as answers must go to those and not to later ones.
-func (g *group) view(f machineapi.Family, nodes *store[*node], from source) (txn.View, map[string]*call) {
-	e, now := g.engine, g.now()
-	f = f.WithInstances()
-	f.Cluster, f.ClustersHidden = e.clusters.get(g.id.Namespace, f.Group.Cluster), e.clustersHidden
-	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
-	v := txn.View{Ledger: f.Group.Ledger()}
-	v.Group, v.Machines = f.State(now)
-	v.Group.Unseen = e.unseen(f.Group, v.Machines)
-	if target := e.config.Target; target != nil {
-		v.Group.Min, v.Group.Max = max(v.Group.Min, *target), min(v.Group.Max, *target)
+func convert[From, To any](list []From, each func(From) To) (converted []To) {
+	for _, item := range list {
+		converted = append(converted, each(item))
 	}
-	for i, m := range f.Machines {
-		infra, _ := e.infraMachines.get(m.Namespace, m.Infrastructure)
-		v.Machines[i].Fault, v.Machines[i].FaultSeen = m.FaultWith(infra)
-		addNode(&v.Machines[i], m, nodeOf(nodes, m))
-		v.Machines[i].Ready = v.Machines[i].Ready || mayHaveReadyNode(nodes, m)
-	}
-	if v.Group.Blind == "" && !f.Cluster.Connected() && elsewhere(v.Machines) {
-		v.Group.Blind = e.whyNoNodes()
-	}
-	if !slices.IsSortedFunc(f.Machines, byName) {
-		slices.SortFunc(v.Machines, func(a, b txn.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	}
-	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
-	if e.config.OnDemand && e.config.Waits.JoinTimeout != 0 {
-		v.Group.JoinTimeout = f.Group.Settings.Waits.JoinTimeout // Someone has typed a deadline for this one change.
-	}
-	policy.JoinTimeout = max(policy.JoinTimeout, v.Group.JoinTimeout)
-	caller := e.config.Caller
-	if !g.ours.Load() {
-		caller = e.executor
-	}
-
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.paused && v.Group.Paused == "" {
-		g.resumed = now
-	}
-	if g.paused = v.Group.Paused != ""; g.resumed.After(v.Group.Resumed) {
-		v.Group.Resumed = g.resumed
-	}
-	if v.Group.Blind != "" {
-		g.blind = true
-	} else if g.blind {
-		g.blind, g.sighted = false, now
-	}
-	if now.Before(g.sighted) {
-		v.Group.Blind = unreachable
-	}
-	var calls map[string]*call
-	newID := "unwritten"
-	if v.Requests = g.requests(); from != glance && len(g.calls) > 0 {
-		calls = maps.Clone(g.calls)
-	}
-	if from == fresh {
-		newID = e.newID()
-	}
-	g.see(&v, from, now)
-	v.Process = txn.Process{
-		Opened: slices.Clone(g.expected.opened), Vacated: g.vacated,
-		Caller: caller, Heir: g.heir.Load(), WritesOff: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
-		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Sighted: g.sighted,
-		Unwatched: e.config.OnDemand || !g.ours.Load() || !e.config.scales(f.Group) || e.foreign(f.Group),
-		Resized:   g.resized, Demoted: g.lastDemotion(f, now), Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
-	}
-	v.Process.Successor = e.config.Successor && !v.Process.Unwatched
-	return v, calls
-}
-
-// elsewhere reports whether Machines should have Nodes, and nobody sees a single one.
-func elsewhere(machines []txn.Machine) bool {
-	return slices.ContainsFunc(machines, func(m txn.Machine) bool { return m.Joined && !m.Deleting() && m.Fault.Class == "" }) &&
-		!slices.ContainsFunc(machines, func(m txn.Machine) bool { return m.Ready || !m.NodeCreated.IsZero() })
-}
-
-// addNode adds what a Machine's Node says, if it has one.
-func addNode(state *txn.Machine, m *machineapi.Machine, n *node) {
-	if n == nil {
-		if m.Echoes && state.Ready {
-			state.Echo = txn.EchoAwaited // The platform sees the Node, and our cache is behind.
-		}
-		return
-	}
-	state.Joined, state.Ready, state.Node, state.NodeCreated = true, state.Ready || n.ready, n.Name, n.public.Created
-	// Both autoscalers match the Node's spelling, and some platforms give the Machine none.
-	state.ProviderID = cmp.Or(n.providerID, state.ProviderID)
-	if n.controlPlane {
-		state.Exempt = "its Node is part of the control plane"
-	}
-	if state.Mark != "" && state.Mark == n.mark {
-		state.Echo = txn.EchoSeen
-	} else if m.Echoes {
-		state.Echo = txn.EchoAwaited
-	}
+	return converted
 }

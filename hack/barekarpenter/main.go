@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
 )
 
 const name = "bare"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // scene is the cluster at one moment.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 )
 
 // table prints a row each time the scene changes, so that it reads the same in a terminal and in a log.
@@ -38,11 +38,11 @@ func (t *table) caption(text string) { _, _ = fmt.Fprintf(t.out, "     -> %s\n",
 
 func activity(s rig.State) string {
 	l := s.Ledger
-	owed := slices.ContainsFunc(l.Grows, func(g txn.Grow) bool { return g.Owed })
+	owed := slices.ContainsFunc(l.ScaleUps, func(g planner.ScaleUp) bool { return g.Owed })
 	switch {
-	case owed, l.Shrink.ID != "" && l.Backoff.Active(time.Now()):
+	case owed, l.Decrement.ID != "" && l.Backoff.Active(time.Now()):
 		return "rolling back"
-	case l.Shrink.ID != "", len(s.Machines) > int(s.Replicas) && !l.Backoff.Active(time.Now()):
+	case l.Decrement.ID != "", len(s.Machines) > int(s.Replicas) && !l.Backoff.Active(time.Now()):
 		return "shrinking"
 	case l.Recovery.Probe != "":
 		return "probing"
@@ -50,7 +50,7 @@ func activity(s rig.State) string {
 		return "failed Machine"
 	case outOfQuota(s) > 0:
 		return "out of quota"
-	case len(l.Grows) > 0:
+	case len(l.ScaleUps) > 0:
 		return "growing"
 	case l.Backoff.Active(time.Now()):
 		return "backing off"

@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // These tests do what scaletx tells a user to do, and take the keys, the values and the
@@ -163,7 +163,7 @@ func (g *group) mendsAnnotations() {
 			g.annotate(map[string]any{key: nil})
 		}},
 		{"torn ledger", func() {
-			g.annotate(map[string]any{machineapi.LedgerAnnotation: "{"})
+			g.annotate(map[string]any{wellknown.LedgerAnnotation: "{"})
 			g.annotate(map[string]any{g.advised(`annotation (\S+) is .* no more Machines than replicas, and then remove the annotation`)[0]: nil})
 		}},
 		{"foreign mark", func() {

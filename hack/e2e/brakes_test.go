@@ -13,10 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/recovery"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // Package recovery tests each brake's decision. These tests show that the real objects reach those decisions.
@@ -37,17 +36,17 @@ func TestBrakesOnAMachine(t *testing.T) {
 		check(t, c.Management.Patch(t.Context(), g.machine(failed[i].Name), brake.patch))
 	}
 	g.SetCloud(rig.Cloud{})
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 
 	// The one without a brake is the probe. When it joins, any other would follow at once.
 	g.reports(txn.Recovered)
 	for i, brake := range brakes {
-		g.reports(recovery.NotReplaced, failed[i].Name, brake.says)
+		g.reports(txn.NotReplaced, failed[i].Name, brake.says)
 	}
 	equal(t, "deleted Machines", e.deleted(g), []string{failed[4].Name})
 }
 
-func (e *engine) deleted(g *group) (machines []string) {
+func (e *runningEngine) deleted(g *group) (machines []string) {
 	for _, r := range e.proxy.Requests(applied(g.deletion)) {
 		machines = append(machines, r.Name)
 	}
@@ -76,11 +75,11 @@ func TestMachineThatHadANode(t *testing.T) {
 			check(t, yaml.Unmarshal([]byte(`{clusterName: `+c.Name+`, selector: {matchLabels: {checked: "yes"}}}`), &spec))
 			healthCheck.Object["spec"] = spec
 			check(t, c.Management.Create(t.Context(), healthCheck))
-			e := lead(t, c, nodegroup.Config{})
+			e := lead(t, c, engine.Config{})
 
 			check(t, g.EndInstance(t.Context(), ready, true))
 			check(t, g.EndInstance(t.Context(), covered, false))
-			g.reports(recovery.NotReplaced, covered, "MachineHealthCheck slow covers it")
+			g.reports(txn.NotReplaced, covered, "MachineHealthCheck slow covers it")
 			check(t, g.EndInstance(t.Context(), gone, false))
 			g.reports(txn.Recovered)
 			equal(t, "deleted Machines", e.deleted(g), []string{gone})
@@ -102,7 +101,7 @@ func TestNothingIsReplacedWhileTheWorkloadClusterCannotBeSeen(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, rig.Kubermatic)
-			e := lead(t, c, nodegroup.Config{})
+			e := lead(t, c, engine.Config{})
 			outage := e.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return tc.refused(r.Verb) }, Refuse: http.StatusServiceUnavailable})
 			if tc.short {
 				e.workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return r.Verb == "watch" }, Times: 1, Answer: func(w http.ResponseWriter, _ *http.Request) {
@@ -113,7 +112,7 @@ func TestNothingIsReplacedWhileTheWorkloadClusterCannotBeSeen(t *testing.T) {
 				e.workload.Cut()
 			}
 			g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
-			g.reports(recovery.NotReplaced, "cannot reach the workload cluster")
+			g.reports(txn.NotReplaced, "cannot reach the workload cluster")
 			g.SetCloud(rig.Cloud{})
 			until(t, "a second look at the Nodes", func() bool { return outage.Hits() > 1 })
 			equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
@@ -127,8 +126,8 @@ func TestNothingIsReplacedJustAfterAPause(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery("resume-grace", "1h"))
-	e := lead(t, c, nodegroup.Config{})
-	g.reports(recovery.NotReplaced, "moved, resumed")
+	e := lead(t, c, engine.Config{})
+	g.reports(txn.NotReplaced, "moved, resumed")
 	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
 }
 
@@ -137,11 +136,11 @@ func TestReplacementThatHangsOnAFinalizerIsReported(t *testing.T) {
 	c := newCluster(t, rig.Shared)
 	g := short(t, c, rig.Cloud{Quota: new(1), Linger: true}, 2, quickRecovery())
 	clock := &skippingClock{}
-	e := lead(t, c, nodegroup.Config{Clock: clock})
+	e := lead(t, c, engine.Config{Clock: clock})
 	g.reports(txn.MachineReplaced)
 	clock.skipped.Add(int64(time.Hour))
 	check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"look":"again"}}}`))
-	g.reports(recovery.ReplacementHangs, "machine.cluster.x-k8s.io")
+	g.reports(txn.ReplacementHangs, "machine.cluster.x-k8s.io")
 	equal(t, "writes to Machines", len(e.proxy.Requests(func(r rig.Request) bool { return g.machineWrite(r) && r.Applied() && !r.DryRun })), 1)
 	clock.skipped.Store(0)
 	g.SetCloud(rig.Cloud{})
@@ -152,9 +151,9 @@ func TestWithoutTheRightToDeleteScalingGoesOn(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
-	e := startEngine(t, c, leastRights(t, c), nodegroup.Config{})
+	e := startEngine(t, c, leastRights(t, c), engine.Config{})
 	e.Lead(e.term)
-	g.reports(recovery.NotReplaced, "grant delete on machines")
+	g.reports(txn.NotReplaced, "grant delete on machines")
 	g.SetCloud(rig.Cloud{})
 	e.grow(g, 1)
 	g.until("the new Machine to join", func(s rig.State) bool { return len(s.Joined()) == 2 && s.Ledger.Version == 0 })
@@ -177,7 +176,7 @@ func TestMachineWhoseReadyNodeIsNotYetLinkedIsKept(t *testing.T) {
 		return strings.Count(fmt.Sprint(list.Items), "errorReason:CreateError") == 2
 	})
 	g.SetCloud(rig.Cloud{})
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 	g.reports(txn.Recovered)
 	equal(t, "deleted Machines", e.deleted(g), []string{failed[1].Name})
 }
@@ -187,7 +186,7 @@ func TestNothingIsReplacedByTheNodesOfAnotherCluster(t *testing.T) {
 	c := clusterOn(t, rig.Kubermatic)
 	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
 	_, proxy := startRecover(t, c, nil, "--workload-kubeconfig="+shared.Management.Kubeconfig)
-	g.reports(recovery.NotReplaced, "none of the group's Nodes")
+	g.reports(txn.NotReplaced, "none of the group's Nodes")
 	equal(t, "writes", len(proxy.Requests(g.anyWrite)), 0)
 }
 
@@ -201,7 +200,7 @@ func TestMachineOfAClusterThatCannotBeSeenIsNotJudged(t *testing.T) {
 	check(t, unseen.Management.Patch(t.Context(), g.machine(name), `{"spec":{"providerID":"elsewhere://running"}}`))
 
 	_, proxy := startRecover(t, unseen, nil, "--leader-elect=false")
-	g.reports(recovery.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
+	g.reports(txn.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
 	equal(t, "writes", len(proxy.Requests(g.anyWrite)), 0)
 }
 
@@ -215,7 +214,7 @@ func TestEmptyClusterIsNotTakenForThatOfTwo(t *testing.T) {
 	name := g.until("the Machine", func(s rig.State) bool { return len(s.Machines) == 1 }).Machines[0].Name
 	check(t, unseen.Management.Patch(t.Context(), g.machine(name), `{"spec":{"providerID":"elsewhere://running"}}`))
 
-	e := lead(t, empty, nodegroup.Config{Selectors: []nodegroup.Selector{{Namespace: empty.Name}, {Namespace: unseen.Name}}})
-	g.reports(recovery.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
+	e := lead(t, empty, engine.Config{Selectors: []engine.Selector{{Namespace: empty.Name}, {Namespace: unseen.Name}}})
+	g.reports(txn.NotReplaced, name, "sees no Node of Cluster "+unseen.Name)
 	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
 }

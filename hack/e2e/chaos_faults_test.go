@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // chaosFault is a kind of fault that every run must have seen take effect.
@@ -204,8 +204,8 @@ func (c *chaos) replaceManifests(ctx context.Context, when string) error {
 		if err != nil {
 			return err
 		}
-		text := overwritten.Annotations[machineapi.LedgerAnnotation]
-		if ledger, err := txn.ParseLedger(text); err == nil && ledger.Busy() {
+		text := overwritten.Annotations[wellknown.LedgerAnnotation]
+		if ledger, err := planner.ParseLedger(text); err == nil && ledger.Busy() {
 			c.fire(transactionWiped, fmt.Sprint(g.ID.Name, " ", when, ", with ", *overwritten.Spec.Replicas, " replicas and ", ledgerEntries(text)))
 		} else {
 			c.note(fmt.Sprint("manifest replaced: ", g.ID.Name, " ", when))

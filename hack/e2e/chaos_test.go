@@ -11,7 +11,7 @@ import (
 
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
 var (

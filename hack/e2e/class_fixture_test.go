@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // classProviders has the kinds that a ClusterClass needs beside Machines. They have no

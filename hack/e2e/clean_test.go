@@ -17,9 +17,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // refusedClean runs a clean that must exit with 1, and returns what it printed.
@@ -41,10 +42,10 @@ func (g *group) metadata() client.Object {
 	return o
 }
 
-func (g *group) ping() string { return g.metadata().GetLabels()[machineapi.PingLabel] }
+func (g *group) ping() string { return g.metadata().GetLabels()[wellknown.PingLabel] }
 
-func hourLongClaim(id string) nodegroup.Claim {
-	return nodegroup.Claim{ID: id, Deadline: time.Now().Add(time.Hour)}
+func hourLongClaim(id string) engine.Claim {
+	return engine.Claim{ID: id, Deadline: time.Now().Add(time.Hour)}
 }
 
 func TestCleanRefusesEachGroupForWhichAScaletxRuns(t *testing.T) {
@@ -61,12 +62,12 @@ func TestCleanRefusesEachGroupForWhichAScaletxRuns(t *testing.T) {
 	autoscaled := newGroup(t, c, rig.GroupSpec{Name: "autoscaled", Light: true, Cloud: noHosts})
 	claimedGroup, recovered := unbounded(rig.GroupSpec{Name: "claimed", Karpenter: true}), unbounded(rig.GroupSpec{Name: "recovered"})
 	commanded, left := unbounded(rig.GroupSpec{Name: "commanded", Cloud: noHosts}), unbounded(rig.GroupSpec{Name: "left"})
-	left.annotate(map[string]any{machineapi.LearnedAnnotation: "{}"})
+	left.annotate(map[string]any{wellknown.LearnedAnnotation: "{}"})
 
 	recovery, _ := startRecover(t, c, nil, "-l", rig.GroupLabel+"=recovered", "--leader-elect=false")
 	ca, _ := serve(t, c, leastRights(t, c))
 	check(t, ca.increase(autoscaled, 1))
-	karpenter := lead(t, c, nodegroup.Config{Scales: func(s machineapi.Settings) bool { return s.Karpenter }})
+	karpenter := lead(t, c, engine.Config{Scales: func(s platform.Settings) bool { return s.Karpenter }})
 	served, err := karpenter.Provision(t.Context(), claimedGroup.ID, hourLongClaim("served"))
 	check(t, err)
 	scale := command(t, c, "scale", commanded.ID.Name, "--replicas=1")
@@ -80,12 +81,12 @@ func TestCleanRefusesEachGroupForWhichAScaletxRuns(t *testing.T) {
 			check(t, says(out, g.ID.String()+" is left as it is: a scaletx is running for it"))
 			equal(t, "the ping on "+g.ID.Name, g.ping(), "")
 		}
-		check(t, says(out, "left: "+run.took+" "+machineapi.LearnedAnnotation))
+		check(t, says(out, "left: "+run.took+" "+wellknown.LearnedAnnotation))
 		equal(t, "the ping on the group that nobody runs for", left.ping(), "")
-		_, stays := left.metadata().GetAnnotations()[machineapi.LearnedAnnotation]
+		_, stays := left.metadata().GetAnnotations()[wellknown.LearnedAnnotation]
 		equal(t, "what was learned stays after "+run.flag, stays, run.flag == "--dry-run")
 	}
-	equal(t, "the claim", claimedGroup.rests(1).Machines[0].Labels[machineapi.ClaimLabel], "served")
+	equal(t, "the claim", claimedGroup.rests(1).Machines[0].Labels[wellknown.ClaimLabel], "served")
 
 	// Both scale-ups go on as if nothing had happened.
 	autoscaled.SetCloud(rig.Cloud{})
@@ -98,12 +99,12 @@ func TestCleanRefusesEachGroupForWhichAScaletxRuns(t *testing.T) {
 
 	succeeds(t, command(t, c, "clean", claimedGroup.ID.Name, "--force"))
 	m := claimedGroup.rests(1).Machines[0]
-	equal(t, "the Machine and its claim after a forced clean", m.Name+m.Labels[machineapi.ClaimLabel], served.Name)
+	equal(t, "the Machine and its claim after a forced clean", m.Name+m.Labels[wellknown.ClaimLabel], served.Name)
 }
 
 func TestCleanLeavesNoPingBehind(t *testing.T) {
 	t.Parallel()
-	g := newGroup(t, newCluster(t, rig.Shared), rig.GroupSpec{Annotations: map[string]string{machineapi.LearnedAnnotation: "{}"}})
+	g := newGroup(t, newCluster(t, rig.Shared), rig.GroupSpec{Annotations: map[string]string{wellknown.LearnedAnnotation: "{}"}})
 	endWith := func(signal os.Signal) error {
 		clean := command(t, g.Cluster, "clean")
 		check(t, clean.Start())
@@ -113,14 +114,14 @@ func TestCleanLeavesNoPingBehind(t *testing.T) {
 	}
 	failsWith(t, endWith(os.Interrupt), nil, "exit status 130")
 	equal(t, "the ping after Ctrl-C", g.ping(), "")
-	equal(t, "what was learned", g.metadata().GetAnnotations()[machineapi.LearnedAnnotation], "{}")
+	equal(t, "what was learned", g.metadata().GetAnnotations()[wellknown.LearnedAnnotation], "{}")
 
 	// Nothing can tidy up after a kill, so the next clean does, or the next provider.
 	failsWith(t, endWith(os.Kill), nil, "killed")
 	succeeds(t, command(t, g.Cluster, "clean", "--force"))
 	equal(t, "the ping after the next clean", g.ping(), "")
 	failsWith(t, endWith(os.Kill), nil, "killed")
-	lead(t, g.Cluster, nodegroup.Config{})
+	lead(t, g.Cluster, engine.Config{})
 	until(t, "the provider to take the ping off", func() bool { return g.ping() == "" })
 }
 
@@ -143,7 +144,7 @@ func TestCleanRollsBackALaunchAndKeepsANodeThatServesAClaim(t *testing.T) {
 
 	succeeds(t, command(t, g.Cluster, strings.Fields(submatches(t, forcedClean.String(), out)[0])...))
 	left := g.rests(1).Machines[0]
-	equal(t, "the Machine, its claim and its claimant", left.Name+left.Labels[machineapi.ClaimLabel]+left.Annotations[machineapi.ClaimantAnnotation], served.Name)
+	equal(t, "the Machine, its claim and its claimant", left.Name+left.Labels[wellknown.ClaimLabel]+left.Annotations[wellknown.ClaimantAnnotation], served.Name)
 	g.went(0, 1, 2, 1)
 }
 
@@ -191,7 +192,7 @@ func TestCleanKeepsAMarkThatThePlatformHasYetToActOn(t *testing.T) {
 	allow := refuseDeletions(t, g)
 	// This is what a scale-down leaves whose ledger was wiped just after its decrement.
 	check(t, c.Management.Patch(t.Context(), g.machine(g.first[1]),
-		fmt.Sprintf(`{"metadata":{"annotations":{%q:"tx-down",%q:"tx-down"}}}`, deleteMark, machineapi.MarkAnnotation)))
+		fmt.Sprintf(`{"metadata":{"annotations":{%q:"tx-down",%q:"tx-down"}}}`, deleteMark, wellknown.MarkAnnotation)))
 	check(t, g.Patch(t.Context(), `{"spec":{"replicas":1}}`))
 
 	check(t, says(refusedClean(t, c), "without the mark on Machine "+g.first[1]))

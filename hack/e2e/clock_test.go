@@ -11,12 +11,12 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/yaml"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/recovery"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func (e *engine) failures(g *group, machines int) int32 {
+func (e *runningEngine) failures(g *group, machines int) int32 {
 	g.t.Helper()
 	seen := e.sees(g, "the Machines", hasMachines(machines))
 	return seen.Failed()
@@ -48,12 +48,12 @@ func TestBootingMachineHasTheTimeThatItsOwnerGivesIt(t *testing.T) {
 			g := short(t, c, rig.Cloud{BootDelay: 24 * time.Hour}, 1, annotations)
 			clock := &skippingClock{}
 			clock.skipped.Store(int64(40 * time.Minute))
-			e := lead(t, c, nodegroup.Config{Clock: clock})
+			e := lead(t, c, engine.Config{Clock: clock})
 			equal(t, "failures after 40 minutes", e.failures(g, 2), 0)
 
 			clock.skipped.Store(int64(61 * time.Minute))
 			check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"look":"again"}}}`))
-			g.reports(recovery.MachineFailed, "Timeout")
+			g.reports(txn.MachineFailed, "Timeout")
 		})
 	}
 }
@@ -67,7 +67,7 @@ func TestAgesAreMeasuredOnTheAPIServersClock(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := short(t, c, rig.Cloud{NoHosts: true}, 1, quickRecovery())
-	e := lead(t, c, nodegroup.Config{Clock: fastClock{}})
+	e := lead(t, c, engine.Config{Clock: fastClock{}})
 	equal(t, "failures", e.failures(g, 2), 0)
 	g.SetCloud(rig.Cloud{})
 	g.whole(2)
@@ -90,7 +90,7 @@ func TestRestartResetsNoClockAndARetryDoesNotStack(t *testing.T) {
 	// The next process starts when the error has lasted for longer than its wait.
 	later := &skippingClock{}
 	later.skipped.Store(int64(6 * time.Minute))
-	ca, _ = serveWith(t, c, "", nodegroup.Config{Clock: later})
+	ca, _ = serveWith(t, c, "", engine.Config{Clock: later})
 	failsWith(t, ca.increase(g, 5), nil, "backing off", "Quota exceeded")
 	equal(t, "the failures that the next process knows of", len(ca.loop()[g.ID.String()].failed()), 2)
 	g.went(0, 2)

@@ -13,7 +13,7 @@ import (
 	"github.com/creack/pty"
 	"k8s.io/utils/ptr"
 
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
 func command(t testing.TB, c *rig.Cluster, args ...string) *exec.Cmd {
@@ -68,7 +68,7 @@ func TestCommandsBesideTheProvider(t *testing.T) {
 	core.loopUntil(g, "the command's replicas", func(s seen) bool { return s.target == 4 })
 	check(t, scale.Process.Signal(os.Interrupt))
 	failsWith(t, scale.Wait(), nil, "exit status 130")
-	equal(t, "open grows", len(g.state().Ledger.Grows), 1)
+	equal(t, "open grows", len(g.state().Ledger.ScaleUps), 1)
 	g.SetCloud(rig.Cloud{})
 	added := slices.DeleteFunc(g.rests(2).Joined(), func(name string) bool { return name == g.first[0] })
 
@@ -78,7 +78,7 @@ func TestCommandsBesideTheProvider(t *testing.T) {
 	remove := command(t, c, "remove", added[0])
 	remove.Stdout, remove.Stderr = &out, &out
 	check(t, remove.Start())
-	g.until("the command's scale-down", func(s rig.State) bool { return s.Ledger.Shrink.Open() || s.Replicas == 1 })
+	g.until("the command's scale-down", func(s rig.State) bool { return s.Ledger.Decrement.Open() || s.Replicas == 1 })
 	check(t, core.delete(t.Context(), g, realNode(added[0])))
 	if err := remove.Wait(); err != nil {
 		t.Fatal(err, out.String())

@@ -15,10 +15,10 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"sigs.k8s.io/yaml"
 
-	"github.com/scaletx/scaletx/clusterapi/autoscaler"
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
 // core makes the calls of cluster-autoscaler's core.
@@ -36,12 +36,12 @@ func dial(t testing.TB, address string) core {
 }
 
 // serve runs the provider in the test's own process.
-func serve(t testing.TB, c *rig.Cluster, user string) (core, *engine) {
+func serve(t testing.TB, c *rig.Cluster, user string) (core, *runningEngine) {
 	t.Helper()
-	return serveWith(t, c, user, nodegroup.Config{})
+	return serveWith(t, c, user, engine.Config{})
 }
 
-func serveWith(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config) (core, *engine) {
+func serveWith(t testing.TB, c *rig.Cluster, user string, config engine.Config) (core, *runningEngine) {
 	t.Helper()
 	e := startEngine(t, c, user, autoscaler.EngineConfig(config, 15*time.Minute))
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socketPath(t))

@@ -15,9 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // These tests count requests and replicas. The benchmark's table has the same counts.
@@ -31,7 +32,7 @@ func writeButLease(r rig.Request) bool { return r.IsWrite() && r.Resource != "le
 // learned waits for the one write with which scaletx notes what the group's Nodes are like.
 func (g *group) learned() {
 	g.t.Helper()
-	g.reached("the record of its Nodes", machineapi.LearnedAnnotation)
+	g.reached("the record of its Nodes", wellknown.LearnedAnnotation)
 }
 
 func (g *group) reached(what, annotation string) {
@@ -108,7 +109,7 @@ func manyClaims(t testing.TB, claims int32) (replicas int32, ledgerBytes int) {
 	})
 	k.Kill()
 	for _, r := range proxy.Requests(g.write) {
-		ledgerBytes = max(ledgerBytes, len(body(r).Metadata.Annotations[machineapi.LedgerAnnotation]))
+		ledgerBytes = max(ledgerBytes, len(body(r).Metadata.Annotations[wellknown.LedgerAnnotation]))
 	}
 	equal(t, "claims that name the group", len(g.claims()), int(claims))
 	equal(t, "the replicas only rose", slices.IsSorted(g.history.Values()), true)
@@ -134,7 +135,7 @@ func TestMachineThatChangesAsItIsBoundCostsNoList(t *testing.T) {
 	held := e.proxy.Inject(rig.Fault{Match: g.machineWrite, Times: 1, Hold: release})
 	var provision errgroup.Group
 	provision.Go(func() error {
-		_, err := e.Provision(t.Context(), g.ID, nodegroup.Claim{ID: "claim", Deadline: time.Now().Add(patience)})
+		_, err := e.Provision(t.Context(), g.ID, engine.Claim{ID: "claim", Deadline: time.Now().Add(patience)})
 		return err
 	})
 	hit(t, held)
@@ -194,7 +195,7 @@ func TestSlowGroupDelaysNoOther(t *testing.T) {
 func TestBusyStatusWriterStarvesNoWrite(t *testing.T) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true})
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 	ctx, stop := context.WithCancel(t.Context())
 	var writer sync.WaitGroup
 	defer writer.Wait()
@@ -217,7 +218,7 @@ func TestBusyStatusWriterStarvesNoWrite(t *testing.T) {
 	for round := 0; round == 0 || conflicts() < 3; round++ {
 		e.grow(g, 1)
 		added := slices.DeleteFunc(g.rests(2).Joined(), func(name string) bool { return name == g.first[0] })
-		check(t, e.Shrink(t.Context(), g.ID, nodegroup.Victim{Name: added[0]}))
+		check(t, e.Shrink(t.Context(), g.ID, planner.Victim{Name: added[0]}))
 		g.restsWith(g.first...)
 	}
 	t.Logf("%d writes of the status, and %d conflicts", writes.Load(), conflicts())

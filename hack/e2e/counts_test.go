@@ -10,11 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // In these cases Cluster API counts a group's replicas in another way than by its working Machines.
@@ -64,7 +64,7 @@ func TestGrowBehindADeletionThatHangsInAnOldMachineSet(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{Linger: true}})
 	check(t, g.Patch(t.Context(), `{"spec":{"rollout":{"strategy":{"type":"OnDelete","rollingUpdate":null}}}}`))
 	check(t, g.StartRollout(t.Context()))
-	e.sees(g, "the rollout", func(seen nodegroup.Group) bool { return seen.Rollout != "" })
+	e.sees(g, "the rollout", func(seen engine.Group) bool { return seen.Rollout.Holds() })
 	check(t, e.shrink(t.Context(), g, g.first[1]))
 	e.grow(g, 1)
 	g.reports(txn.ScaleUpFailed, g.first[1], "machine.cluster.x-k8s.io")
@@ -113,7 +113,7 @@ func TestMachineSetThatKeepsErroringStillShrinks(t *testing.T) {
 		broken, idle := g.first[0], g.first[1]
 		check(t, g.Cluster.Management.Client.Delete(t.Context(), g.infrastructure("HollowMachine", broken)))
 		// An autoscaler asks this before it drains the Node.
-		e.sees(g, "that the idle Machine cannot be removed", func(seen nodegroup.Group) bool { return strings.Contains(seen.Machines[1].Pinned, broken) })
+		e.sees(g, "that the idle Machine cannot be removed", func(seen engine.Group) bool { return strings.Contains(seen.Machines[1].NotRemovable.String(), broken) })
 		check(t, e.shrink(t.Context(), g, idle))
 		g.until("the victim to go", func(s rig.State) bool {
 			return !s.Ledger.Busy() && len(s.Machines) == 1 && s.Machines[0].Name == broken
@@ -130,7 +130,7 @@ func TestPoolWhoseListIsFrozenGivesNothingBack(t *testing.T) {
 		if replicas := g.state().Replicas; replicas != 2 {
 			t.Fatalf("replicas are %d, although an instance runs that the list lacks", replicas)
 		}
-		return says(s.Blocked, "is not updating its list of instances")
+		return says(s.Blocked.String(), "is not updating its list of instances")
 	})
 
 	// Once the list is updated, only the replica that has no instance is given back.
@@ -146,7 +146,7 @@ func TestKubermaticDeletePolicyIsPartOfTheRanking(t *testing.T) {
 	g := newGroup(t, c, rig.GroupSpec{Kind: machineapi.MachineSet, Replicas: 2})
 	check(t, g.Patch(t.Context(), `{"spec":{"deletePolicy":"Oldest"}}`))
 	year := g.state().Machines[0].CreationTimestamp.UTC().Year()
-	e := startEngine(t, c, "", nodegroup.Config{}, replaceInReplies(fmt.Sprintf(`"creationTimestamp":"%d`, year), fmt.Sprintf(`"creationTimestamp":"%d`, year-4)))
+	e := startEngine(t, c, "", engine.Config{}, replaceInReplies(fmt.Sprintf(`"creationTimestamp":"%d`, year), fmt.Sprintf(`"creationTimestamp":"%d`, year-4)))
 	e.Lead(e.term)
 	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, g.first[0], `set spec.deletePolicy of MachineSet workers to "Random"`)
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
 // situation is a cluster as an owner might have set it up for the in-tree provider, and the pods that arrive there.

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
 func (c core) template(g *group) corev1.Node {
@@ -75,7 +75,7 @@ func TestTemplateAtZeroIsTheRealNode(t *testing.T) {
 		Replicas: 1, Undescribed: true, Secret: []string{"team=a", "spot="},
 		Taints: []string{"dedicated=db:NoSchedule"}, Resources: []string{"hugepages-2Mi=2Gi", "nvidia.com/gpu=2", "example.com/none=0"},
 	})
-	var old nodegroup.Config
+	var old engine.Config
 	old.API.Version = "v1beta1"
 	ca, e := serveWith(t, c, "", old)
 	ca.template(g)

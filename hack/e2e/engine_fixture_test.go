@@ -20,22 +20,22 @@ import (
 	"k8s.io/client-go/transport"
 	"k8s.io/utils/clock"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
 // engine is an engine in the test's own process, behind a proxy.
-type engine struct {
-	*nodegroup.Engine
+type runningEngine struct {
+	*engine.Engine
 	proxy, workload *rig.Proxy
 	term            context.Context //nolint:containedctx // It is the engine's lifetime.
 	stop            func()
 }
 
 // startEngine starts an engine that does not lead yet. The wrappers can alter the management cluster's replies.
-func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Config, wrappers ...transport.WrapperFunc) *engine {
+func startEngine(t testing.TB, c *rig.Cluster, user string, config engine.Config, wrappers ...transport.WrapperFunc) *runningEngine {
 	t.Helper()
-	e := &engine{proxy: newProxy(t, c.Management, user), workload: newProxy(t, c.Workload, "")}
+	e := &runningEngine{proxy: newProxy(t, c.Management, user), workload: newProxy(t, c.Workload, "")}
 	var mu sync.Mutex
 	var log strings.Builder
 	config.Log = funcr.New(func(_, line string) {
@@ -50,7 +50,7 @@ func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Con
 	}
 	config.Management.Wrap(transport.Wrappers(wrappers...))
 	if config.Selectors == nil {
-		config.Selectors = []nodegroup.Selector{{Namespace: c.Name}}
+		config.Selectors = []engine.Selector{{Namespace: c.Name}}
 	}
 	if config.Caller == "" {
 		config.Caller = "test"
@@ -59,7 +59,7 @@ func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Con
 	var cancel context.CancelFunc
 	var err error
 	e.term, cancel = context.WithCancel(t.Context())
-	e.Engine, err = nodegroup.New(e.term, config)
+	e.Engine, err = engine.New(e.term, config)
 	e.stop = func() { cancel(); e.Wait() }
 	check(t, err)
 	t.Cleanup(func() {
@@ -73,7 +73,7 @@ func startEngine(t testing.TB, c *rig.Cluster, user string, config nodegroup.Con
 	return e
 }
 
-func lead(t testing.TB, c *rig.Cluster, config nodegroup.Config) *engine {
+func lead(t testing.TB, c *rig.Cluster, config engine.Config) *runningEngine {
 	t.Helper()
 	e := startEngine(t, c, "", config)
 	e.Lead(e.term)
@@ -81,15 +81,15 @@ func lead(t testing.TB, c *rig.Cluster, config nodegroup.Config) *engine {
 }
 
 // oneGroup is the setting of most tests: a group, and an engine that leads it.
-func oneGroup(t *testing.T, spec rig.GroupSpec) (*group, *engine) {
+func oneGroup(t *testing.T, spec rig.GroupSpec) (*group, *runningEngine) {
 	t.Helper()
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, spec)
-	return g, lead(t, c, nodegroup.Config{})
+	return g, lead(t, c, engine.Config{})
 }
 
-func (e *engine) grow(g *group, delta int32) string {
+func (e *runningEngine) grow(g *group, delta int32) string {
 	g.t.Helper()
 	id, err := e.Grow(g.t.Context(), g.ID, delta)
 	check(g.t, err)
@@ -175,7 +175,7 @@ func (b *replacedBody) Read(p []byte) (int, error) {
 }
 
 // sees waits until the engine's view of a group passes a test, and returns that view.
-func (e *engine) sees(g *group, what string, holds func(nodegroup.Group) bool) (seen nodegroup.Group) {
+func (e *runningEngine) sees(g *group, what string, holds func(engine.Group) bool) (seen engine.Group) {
 	g.t.Helper()
 	until(g.t, "the engine to see "+what, func() (found bool) {
 		seen, found = e.Group(g.ID)
@@ -184,6 +184,6 @@ func (e *engine) sees(g *group, what string, holds func(nodegroup.Group) bool) (
 	return seen
 }
 
-func hasMachines(n int) func(nodegroup.Group) bool {
-	return func(g nodegroup.Group) bool { return len(g.Machines) == n }
+func hasMachines(n int) func(engine.Group) bool {
+	return func(g engine.Group) bool { return len(g.Machines) == n }
 }

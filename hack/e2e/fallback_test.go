@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // fallback is a preferred group with no quota and a free one, with default settings.

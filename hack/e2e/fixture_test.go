@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // patience only ends a wait that would never end. No test measures speed.
@@ -211,7 +211,7 @@ func (g *group) machine(name string) client.Object { return g.Cluster.Object("Ma
 
 func claimed(s rig.State) (names []string) {
 	for _, m := range s.Machines {
-		if _, member := m.Labels[machineapi.MemberLabel]; member || m.Labels[machineapi.ClaimLabel] != "" {
+		if _, member := m.Labels[wellknown.MemberLabel]; member || m.Labels[wellknown.ClaimLabel] != "" {
 			names = append(names, m.Name)
 		}
 	}
@@ -220,7 +220,7 @@ func claimed(s rig.State) (names []string) {
 
 func marked(s rig.State) (names []string) {
 	for _, m := range s.Machines {
-		if m.Annotations[machineapi.MarkAnnotation] != "" {
+		if m.Annotations[wellknown.MarkAnnotation] != "" {
 			names = append(names, m.Name)
 		}
 	}

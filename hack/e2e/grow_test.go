@@ -16,10 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 func TestGrowShrinkAndRollBack(t *testing.T) {
@@ -34,14 +36,14 @@ func TestGrowShrinkAndRollBack(t *testing.T) {
 				check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"example.com/note":"kept"}},"spec":{"deletion":{"order":"Oldest"},
 					"template":{"spec":{"minReadySeconds":1,"deletion":{"nodeDrainTimeoutSeconds":7}}}}}`))
 				before := untouched(t, g)
-				e := lead(t, c, nodegroup.Config{API: machineapi.Choice{Version: version}})
+				e := lead(t, c, engine.Config{API: platform.Choice{Version: version}})
 
 				e.grow(g, 2)
 				added := slices.DeleteFunc(g.rests(3).Joined(), func(name string) bool { return name == g.first[0] })
 				equal(t, "writes for a grow", len(e.proxy.Requests(applied(g.anyWrite))), 2)
 
 				// Left to itself, the MachineSet would take the oldest.
-				check(t, e.Shrink(t.Context(), g.ID, nodegroup.Victim{Name: added[0]}))
+				check(t, e.Shrink(t.Context(), g.ID, planner.Victim{Name: added[0]}))
 				left := slices.Sorted(slices.Values([]string{g.first[0], added[1]}))
 				g.restsWith(left...)
 				equal(t, "what scaletx does not own", untouched(t, g), before)
@@ -108,19 +110,19 @@ func TestGrowIsRefusedWithTheCause(t *testing.T) {
 	_, err = e.Grow(t.Context(), g.ID, 1)
 	failsWith(t, err, nil, "injected by the rig")
 
-	_, err = e.Grow(t.Context(), nodegroup.ID{Kind: g.ID.Kind, Namespace: g.ID.Namespace, Name: "absent"}, 1)
-	failsWith(t, err, nodegroup.ErrNotFound, "absent")
+	_, err = e.Grow(t.Context(), machineapi.ID{Kind: g.ID.Kind, Namespace: g.ID.Namespace, Name: "absent"}, 1)
+	failsWith(t, err, engine.ErrNotFound, "absent")
 	g.went(0)
 }
 
 func TestConcurrentGrowsOfTwoProcessesStopAtTheMaximum(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Max: 7, Cloud: rig.Cloud{NoHosts: true}})
-	other := lead(t, g.Cluster, nodegroup.Config{Caller: "other"})
+	other := lead(t, g.Cluster, engine.Config{Caller: "other"})
 	var granted atomic.Int32
 	var wg sync.WaitGroup
 	for i := range 20 {
 		wg.Go(func() {
-			if _, err := []*engine{e, other}[i%2].Grow(t.Context(), g.ID, 1); err == nil {
+			if _, err := []*runningEngine{e, other}[i%2].Grow(t.Context(), g.ID, 1); err == nil {
 				granted.Add(1)
 			} else if !errors.Is(err, txn.ErrBounds) {
 				t.Error(err)
@@ -145,7 +147,7 @@ func TestBurstOfClaimsGetsOneMachineEach(t *testing.T) {
 		var wg sync.WaitGroup
 		for i := range names {
 			wg.Go(func() {
-				m, err := e.Provision(t.Context(), g.ID, nodegroup.Claim{ID: strconv.Itoa(i), Deadline: time.Now().Add(patience)})
+				m, err := e.Provision(t.Context(), g.ID, engine.Claim{ID: strconv.Itoa(i), Deadline: time.Now().Add(patience)})
 				if names[i] = m.Name; err != nil {
 					t.Error(err)
 				}
@@ -177,6 +179,6 @@ func TestReadsMakeNoRequests(t *testing.T) {
 	})
 	at, err := e.FindNode("KUBEMARK:///"+g.first[0], "")
 	check(t, err)
-	equal(t, "the node's Machine", at, nodegroup.Location{Group: g.ID, Machine: g.first[0]})
+	equal(t, "the node's Machine", at, engine.Location{Group: g.ID, Machine: g.first[0]})
 	equal(t, "requests", len(e.proxy.Requests(notWatch)), before)
 }

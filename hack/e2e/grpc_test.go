@@ -16,9 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // This test makes all 15 calls, with only the rights that the autoscaler's chart grants.

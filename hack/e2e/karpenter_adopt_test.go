@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 func TestKarpenterAdoptsWithoutDisturbingPods(t *testing.T) {
@@ -33,7 +33,7 @@ func TestKarpenterAdoptsWithoutDisturbingPods(t *testing.T) {
 	// handOver gives the Machine the label that makes it Karpenter's.
 	handOver := func(g *group) (node string) {
 		node, g.first = g.first[0], nil
-		check(g.t, g.Cluster.Management.Patch(g.t.Context(), g.machine(node), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}`))
+		check(g.t, g.Cluster.Management.Patch(g.t.Context(), g.machine(node), `{"metadata":{"labels":{"`+wellknown.MemberLabel+`":""}}}`))
 		return node
 	}
 	// busy makes a group whose Node runs a pod, and has a label that the group does not tell of.

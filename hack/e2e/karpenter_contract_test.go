@@ -14,8 +14,8 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	karpv1alpha1 "sigs.k8s.io/karpenter/pkg/apis/v1alpha1"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 func TestKarpenterContract(t *testing.T) {
@@ -104,7 +104,7 @@ func volumeWakesItsZone(t *testing.T, c *rig.Cluster) {
 
 func memberLabelInTheMachineTemplate(t *testing.T, c *rig.Cluster) {
 	g := member(t, c, rig.GroupSpec{})
-	check(t, g.Patch(t.Context(), `{"spec":{"template":{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}}}`))
+	check(t, g.Patch(t.Context(), `{"spec":{"template":{"metadata":{"labels":{"`+wellknown.MemberLabel+`":""}}}}}`))
 	app := g.pool(nil)
 	run(t, app, 1)
 	g.agrees(1)
@@ -183,7 +183,7 @@ func fallbackNodeHasItsOwnPrice(t *testing.T, c *rig.Cluster) {
 	equal(t, "the pod's node", run(t, app, 1), dear.rests(1).Joined())
 	cheap.restsWith()
 	cheap.SetCloud(rig.Cloud{})
-	check(t, cheap.Patch(t.Context(), `{"metadata":{"annotations":{"`+machineapi.LedgerAnnotation+`":null}}}`))
+	check(t, cheap.Patch(t.Context(), `{"metadata":{"annotations":{"`+wellknown.LedgerAnnotation+`":null}}}`))
 	cheap.patchPool(`{"spec":{"weight":2}}`) // The core looks again after a change of the pool.
 	dear.went(0, 1, 0)
 	equal(t, "the pod's node once the quota is back", appRuns(t, app, 1), cheap.rests(1).Joined())

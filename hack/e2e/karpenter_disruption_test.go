@@ -9,8 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 const maxSize = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
@@ -161,7 +162,7 @@ func TestKarpenterKeepsToGroups(t *testing.T) {
 			g, other := member(t, c, rig.GroupSpec{Annotations: price("0.1")}), member(t, c, rig.GroupSpec{Name: "-other"})
 			app := g.pool(nil, other)
 			equal(t, "the pod's node", run(t, app, 1), g.rests(1).Joined())
-			check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":null}}}`))
+			check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"`+wellknown.MemberLabel+`":null}}}`))
 			g.agrees(0)
 			equal(t, "the pod's node", appRuns(t, app, 1)[0], other.agrees(1)[0].Status.NodeName)
 			g.went(0, 1, 0)

@@ -11,8 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // faulty is one Karpenter with a proxy before each cluster. Every case has a group of its own.
@@ -26,7 +27,7 @@ func (f faulty) annotation(r rig.Request) bool {
 }
 
 func (f faulty) labelling(r rig.Request) bool {
-	_, member := body(r).Metadata.Labels[machineapi.MemberLabel]
+	_, member := body(r).Metadata.Labels[wellknown.MemberLabel]
 	return f.machineWrite(r) && member
 }
 

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 func startKarpenter(t testing.TB, c *rig.Cluster, access rig.Access, args ...string) *rig.Autoscaler {
@@ -102,7 +102,7 @@ func run(t testing.TB, app rig.App, count int32) []string {
 // enrolled waits until Karpenter has made the writes with which it takes a group on.
 func (g *group) enrolled() {
 	g.t.Helper()
-	if g.reached("the enrolment", machineapi.EnrolledAnnotation); len(g.first) > 0 {
+	if g.reached("the enrolment", wellknown.EnrolledAnnotation); len(g.first) > 0 {
 		g.learned()
 	}
 }
@@ -161,7 +161,7 @@ func (g *group) agreement(s rig.State, count int) ([]karpv1.NodeClaim, error) {
 	var byMachines, byClaims []string
 	for _, m := range s.Machines {
 		if !slices.Contains(g.first, m.Name) || slices.Contains(claimed(s), m.Name) {
-			byMachines = append(byMachines, fmt.Sprint(m.Namespace+"/"+m.Name, " ", m.Labels[machineapi.ClaimLabel], " ", m.Spec.ProviderID, " true"))
+			byMachines = append(byMachines, fmt.Sprint(m.Namespace+"/"+m.Name, " ", m.Labels[wellknown.ClaimLabel], " ", m.Spec.ProviderID, " true"))
 		}
 	}
 	for _, c := range claims {

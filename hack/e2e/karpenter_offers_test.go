@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 func require(key string, values ...string) func(*karpv1.NodePoolSpec) {
@@ -84,8 +84,8 @@ func TestKarpenterOffers(t *testing.T) {
 			// The selector matches the group, which is not a member.
 			g := newGroup(t, c, rig.GroupSpec{Name: "readiness", Annotations: map[string]string{"capacity.cluster-autoscaler.kubernetes.io/cpu": "four"}})
 			g.pool(nil)
-			g.classIs("False NoGroups", machineapi.MemberLabel)
-			check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}`))
+			g.classIs("False NoGroups", wellknown.MemberLabel)
+			check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"`+wellknown.MemberLabel+`":""}}}`))
 			g.classIs("False NoUsableGroup", g.ID.String(), "size of its nodes is unknown")
 			g.reports("BadConfiguration", `"four"`)
 			check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"capacity.cluster-autoscaler.kubernetes.io/cpu":"4"}}}`))

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 func neverConsolidate(spec *karpv1.NodePoolSpec) {
@@ -30,13 +30,13 @@ func TestKarpenterTakesOnWhatTheOtherProviderLeft(t *testing.T) {
 	check(t, g.Patch(t.Context(), `{"spec":{"replicas":5}}`))
 	g.until("a Machine that gets no host", func(rig.State) bool { return len(g.history.Made()) == 1 })
 	for _, name := range []string{launched, launching, leaked, g.history.Made()[0]} {
-		check(t, c.Management.Patch(t.Context(), g.machine(name), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}}}`))
+		check(t, c.Management.Patch(t.Context(), g.machine(name), `{"metadata":{"labels":{"`+wellknown.MemberLabel+`":""}}}`))
 	}
 	// A claimed Machine of a group that nothing describes must not fail the list of all.
 	odd := member(t, c, rig.GroupSpec{Name: "-odd", Undescribed: true, Cloud: rig.Cloud{NoHosts: true}})
 	check(t, odd.Patch(t.Context(), `{"spec":{"replicas":1}}`))
 	unknown := odd.until("its Machine", func(s rig.State) bool { return len(s.Machines) == 1 }).Machines[0].Name
-	check(t, c.Management.Patch(t.Context(), odd.machine(unknown), `{"metadata":{"labels":{"`+machineapi.MemberLabel+`":""}},"spec":{"providerID":"odd://1"}}`))
+	check(t, c.Management.Patch(t.Context(), odd.machine(unknown), `{"metadata":{"labels":{"`+wellknown.MemberLabel+`":""}},"spec":{"providerID":"odd://1"}}`))
 	uids := map[string]types.UID{}
 	for _, name := range []string{launched, launching} {
 		_, pool := g.NodePool()

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 func TestKarpenterFallsBackAndScalesDown(t *testing.T) {
@@ -22,7 +22,7 @@ func TestKarpenterFallsBackAndScalesDown(t *testing.T) {
 	f.run(t)
 	machine, claim := f.free.state().Machines[0], nodeClaims(t, c)[0]
 	equal(t, "the binding",
-		[]string{machine.Labels[machineapi.ClaimLabel], claim.Annotations["scaletx.dev/machine"], claim.Status.ProviderID},
+		[]string{machine.Labels[wellknown.ClaimLabel], claim.Annotations["scaletx.dev/machine"], claim.Status.ProviderID},
 		[]string{string(claim.UID), c.Name + "/" + machine.Name, machine.Spec.ProviderID})
 	f.scaleDown(t)
 	until(t, "the claim to go", func() bool { return len(nodeClaims(t, c)) == 0 })

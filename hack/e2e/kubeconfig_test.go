@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 )
 
 // laptop is a kubeconfig with the contexts dev, which is current, and prod. Each leads through a proxy of its own.

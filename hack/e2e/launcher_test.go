@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
 func exitStatus(t *testing.T, p *rig.Process) (status int) {
@@ -83,7 +83,7 @@ func TestLauncherWritesNothingUntilItsCoreLeads(t *testing.T) {
 	standby := launch(t, g.Cluster)
 
 	// A leader of the same name fails a scale-up and rolls it back, under the standby's eyes.
-	leader := lead(t, g.Cluster, nodegroup.Config{Caller: "cluster-autoscaler"})
+	leader := lead(t, g.Cluster, engine.Config{Caller: "cluster-autoscaler"})
 	leader.grow(g, 1)
 	g.went(0, 1, 0)
 	g.restsWith()

@@ -11,23 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/autoscaler"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 func TestWriteStopsWhenTheLeadIsLost(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true})
-	e := startEngine(t, c, "", nodegroup.Config{})
+	e := startEngine(t, c, "", engine.Config{})
 	term, resign := context.WithCancel(e.term)
 	defer resign()
 	e.Lead(term)
 	e.proxy.Inject(rig.Fault{Match: g.machineList, BeforeReply: resign})
-	failsWith(t, e.Replace(t.Context(), g.ID, nodegroup.Victim{Name: g.first[0]}), nodegroup.ErrNotLeader)
+	failsWith(t, e.Replace(t.Context(), g.ID, planner.Victim{Name: g.first[0]}), engine.ErrNotLeader)
 	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
 }
 
@@ -39,17 +40,17 @@ func TestLeaderThatWakesBesideItsSuccessorUndoesNothing(t *testing.T) {
 	old.loop()
 	old.Signal(syscall.SIGSTOP)
 	stopped := time.Now()
-	until(t, "the stall to outlast a lease", func() bool { return time.Since(stopped) > txn.ResignTime })
+	until(t, "the stall to outlast a lease", func() bool { return time.Since(stopped) > planner.ResignTime })
 
 	// The successor's scale-down stays open, for which the old leader has no request.
-	successor := lead(t, c, autoscaler.EngineConfig(nodegroup.Config{}, time.Hour))
+	successor := lead(t, c, autoscaler.EngineConfig(engine.Config{}, time.Hour))
 	held := successor.proxy.Inject(rig.Fault{Match: g.writeOf(1), Refuse: 409})
 	result := make(chan error, 1)
 	go func() { result <- successor.shrink(t.Context(), g, g.first[1]) }()
 	g.until("the mark", func(s rig.State) bool { return len(marked(s)) == 1 })
 	before := len(old.proxy.Requests(g.anyWrite))
 	old.Signal(syscall.SIGCONT)
-	ctx, cancel := context.WithTimeout(t.Context(), txn.ResignTime/3)
+	ctx, cancel := context.WithTimeout(t.Context(), planner.ResignTime/3)
 	defer cancel()
 	failsWith(t, old.increaseIn(ctx, g, 1), nil)
 	old.Kill() // Leader election would.
@@ -68,7 +69,7 @@ func TestClusterThatMayBePausedGetsNoWrite(t *testing.T) {
 	user := leastRights(t, c)
 	g.settled()
 	check(t, c.SetPaused(t.Context(), true))
-	e := startEngine(t, c, user, nodegroup.Config{API: machineapi.Choice{Version: "v1beta1"}}, replaceInReplies(`"type":"Paused"`, `"type":"Absent"`))
+	e := startEngine(t, c, user, engine.Config{API: platform.Choice{Version: "v1beta1"}}, replaceInReplies(`"type":"Paused"`, `"type":"Absent"`))
 	e.Lead(e.term)
 	_, err := e.Grow(t.Context(), g.ID, 1)
 	failsWith(t, err, txn.ErrUnusable, "grant list and watch on clusters")

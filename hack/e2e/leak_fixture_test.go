@@ -16,14 +16,15 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 )
 
 // traced is a leading engine whose goroutines carry a profiler label, which each passes on to
 // those that it starts. That tells them from the goroutines of other tests, and of its proxies.
 type traced struct {
-	*nodegroup.Engine
+	*engine.Engine
 	proxy, workload *rig.Proxy
 
 	t      *testing.T
@@ -50,8 +51,8 @@ func leadTraced(t *testing.T, c *rig.Cluster) *traced {
 	}, funcr.Options{LogTimestamp: true})
 	check(t, e.call(func(ctx context.Context) (err error) {
 		ctx, e.cancel = context.WithCancel(ctx)
-		e.Engine, err = nodegroup.New(ctx, nodegroup.Config{
-			Management: e.connect(e.proxy), Workload: e.connect(e.workload), Selectors: []nodegroup.Selector{{Namespace: c.Name}},
+		e.Engine, err = engine.New(ctx, engine.Config{
+			Management: e.connect(e.proxy), Workload: e.connect(e.workload), Selectors: []engine.Selector{{Namespace: c.Name}},
 			Caller: "test", Log: log, Clock: tracedClock{engine: e},
 		})
 		if err == nil {
@@ -88,7 +89,7 @@ func (e *traced) shrink(g *group, machine string, limit time.Duration) error {
 	return e.call(func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		return e.Shrink(ctx, g.ID, nodegroup.Victim{Name: machine})
+		return e.Shrink(ctx, g.ID, planner.Victim{Name: machine})
 	})
 }
 

@@ -10,23 +10,24 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 func (g *group) storedLedger() string {
 	g.t.Helper()
 	o := g.Object()
 	check(g.t, g.Cluster.Management.Client.Get(g.t.Context(), client.ObjectKeyFromObject(o), o))
-	return o.GetAnnotations()[machineapi.LedgerAnnotation]
+	return o.GetAnnotations()[wellknown.LedgerAnnotation]
 }
 
 func TestCallerWhoseRecordIsWipedIsToldSo(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
 	wipe := func() {
-		check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, machineapi.LedgerAnnotation)))
+		check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, wellknown.LedgerAnnotation)))
 	}
 	id := e.grow(g, 1)
 	wipe()
@@ -61,7 +62,7 @@ func TestMarkOutlivesAReplacedManifest(t *testing.T) {
 	eventually(t, func(context.Context) error {
 		s, _ := e.Status(g.ID)
 		equal(t, "marked Machines", marked(g.state()), []string{victim})
-		return says(s.Blocked, "the mark on Machine "+victim+" stays")
+		return says(s.Blocked.String(), "the mark on Machine "+victim+" stays")
 	})
 	allow()
 	g.restsWith(kept)
@@ -78,7 +79,7 @@ func TestLedgerFromABackupChangesNothing(t *testing.T) {
 	g.SetCloud(rig.Cloud{Quota: new(0)})
 	check(t, g.Cluster.Management.Client.Delete(t.Context(), g.machine(joined[0])))
 	g.until("the replacement", func(s rig.State) bool { return len(s.Machines) == 1 && s.Machines[0].Name != joined[0] })
-	check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, machineapi.LedgerAnnotation, backup)))
+	check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, wellknown.LedgerAnnotation, backup)))
 	g.until("the old grow to close", func(s rig.State) bool { return !s.Ledger.Busy() })
 	g.went(0, 1)
 	equal(t, "writes to Machines", len(e.proxy.Requests(g.machineWrite)), 0)
@@ -92,7 +93,7 @@ func TestRollbackOfAMergedGrowUndoesItsOwnCount(t *testing.T) {
 	for range 23 {
 		e.grow(g, 1)
 	}
-	equal(t, "the grows in the ledger", len(g.state().Ledger.Grows), 24)
+	equal(t, "the grows in the ledger", len(g.state().Ledger.ScaleUps), 24)
 	for _, step := range []struct {
 		id   string
 		want int32
@@ -107,7 +108,7 @@ func TestOpenGrowOfADeselectedGroupIsFinished(t *testing.T) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true, Cloud: rig.Cloud{NoHosts: true}})
 	check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"autoscaled":"yes"}}}`))
-	config := nodegroup.Config{Selectors: []nodegroup.Selector{{Namespace: c.Name, Labels: labels.SelectorFromSet(labels.Set{"autoscaled": "yes"})}}}
+	config := engine.Config{Selectors: []engine.Selector{{Namespace: c.Name, Labels: labels.SelectorFromSet(labels.Set{"autoscaled": "yes"})}}}
 	e := lead(t, c, config)
 	e.grow(g, 1)
 	g.until("the new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
@@ -115,12 +116,12 @@ func TestOpenGrowOfADeselectedGroupIsFinished(t *testing.T) {
 	check(t, g.Patch(t.Context(), `{"metadata":{"labels":{"autoscaled":null}}}`))
 
 	clock := &skippingClock{}
-	clock.skipped.Store(int64(txn.DefaultPolicy().JoinTimeout + txn.ForeignGrace + time.Minute))
+	clock.skipped.Store(int64(planner.DefaultPolicy().JoinTimeout + planner.ForeignGrace + time.Minute))
 	config.Clock = clock
 	e = lead(t, c, config)
 	g.restsWith(g.first...)
 	g.went(1, 2, 1)
-	equal(t, "it is offered to the caller", slices.ContainsFunc(e.Groups(), func(seen nodegroup.Group) bool { return seen.ID == g.ID }), false)
+	equal(t, "it is offered to the caller", slices.ContainsFunc(e.Groups(), func(seen engine.Group) bool { return seen.ID == g.ID }), false)
 	_, err := e.Grow(t.Context(), g.ID, 1)
-	failsWith(t, err, nodegroup.ErrNotFound)
+	failsWith(t, err, engine.ErrNotFound)
 }

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
 // shared is the management cluster. Each test has a namespace and a Cluster in it.

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // trial is one run of an operation, with the mishap of one cell.
@@ -61,17 +61,17 @@ func writeName(r rig.Request) string {
 	case !r.IsWrite() || r.DryRun || r.Resource == "events":
 		return ""
 	case r.Verb == "update" && r.Resource == "machinedeployments":
-		return strings.Join(append([]string{fmt.Sprint("replicas=", body(r).Spec.Replicas)}, ledgerEntries(meta.Annotations[machineapi.LedgerAnnotation])...), ",")
-	case r.Resource == "machines" && meta.Annotations[machineapi.MarkAnnotation] != "":
+		return strings.Join(append([]string{fmt.Sprint("replicas=", body(r).Spec.Replicas)}, ledgerEntries(meta.Annotations[wellknown.LedgerAnnotation])...), ",")
+	case r.Resource == "machines" && meta.Annotations[wellknown.MarkAnnotation] != "":
 		return "mark"
-	case r.Resource == "machines" && meta.Labels[machineapi.ClaimLabel] != "":
+	case r.Resource == "machines" && meta.Labels[wellknown.ClaimLabel] != "":
 		return "label"
 	}
 	return r.Verb + "-" + r.Resource
 }
 
 func ledgerEntries(text string) (entries []string) {
-	l, err := txn.ParseLedger(text)
+	l, err := planner.ParseLedger(text)
 	if err != nil {
 		return []string{"unreadable"}
 	}
@@ -80,12 +80,12 @@ func ledgerEntries(text string) (entries []string) {
 			entries = append(entries, name)
 		}
 	}
-	for _, g := range l.Grows {
+	for _, g := range l.ScaleUps {
 		add("grow", !g.Owed)
 		add("owed", g.Owed)
 	}
-	add("shrink", l.Shrink.Open() && l.Shrink.Lowered.IsZero())
-	add("lowered", !l.Shrink.Lowered.IsZero())
+	add("shrink", l.Decrement.Open() && l.Decrement.Lowered.IsZero())
+	add("lowered", !l.Decrement.Lowered.IsZero())
 	add("recovery", l.Recovery.Open() && l.Recovery.Probe == "")
 	add("probe", l.Recovery.Probe != "")
 	add("backoff", l.Backoff.Attempts > 0)
@@ -201,7 +201,7 @@ func (r *trial) left(made int, machines ...string) {
 	equal(r.t, "Machines made", len(r.g.history.Made()), made)
 	for _, name := range machines {
 		// Cluster API copies the mark to the Node, and takes it off again.
-		until(r.t, "Node "+name+" to have no mark", func() bool { return r.g.node(name).Annotations[machineapi.MarkAnnotation] == "" })
+		until(r.t, "Node "+name+" to have no mark", func() bool { return r.g.node(name).Annotations[wellknown.MarkAnnotation] == "" })
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // Every group has a working Machine that the operation must leave alone.
@@ -23,7 +23,7 @@ func (r *trial) underLauncher(g *group) *core {
 	until(r.t, "what the Nodes show to be stored", func() bool {
 		o := g.Object()
 		check(r.t, g.Cluster.Management.Client.Get(r.t.Context(), client.ObjectKeyFromObject(o), o))
-		return o.GetAnnotations()[machineapi.LearnedAnnotation] != ""
+		return o.GetAnnotations()[wellknown.LearnedAnnotation] != ""
 	})
 	r.arm(g, first.Process, func() {
 		ca = launch(r.t, g.Cluster).core

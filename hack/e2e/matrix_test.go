@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
 // soakVariable, set to 1, adds the cases that cost too much for every run.

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // apply sets replicas as a controller that owns them does.
@@ -41,7 +41,7 @@ func TestOwnerOfReplicasIsNamedAndNotFought(t *testing.T) {
 
 func TestToolThatKeepsRevertingIsFoundOut(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("backoff-initial", "1s")})
-	for range txn.MaxReverts {
+	for range planner.MaxReverts {
 		eventually(t, func(ctx context.Context) error {
 			_, err := e.Grow(ctx, g.ID, 1)
 			return err
@@ -87,7 +87,7 @@ func TestPausedMachineIsNeitherDrainedNorWritten(t *testing.T) {
 	check(t, c.Management.Patch(t.Context(), g.machine(g.first[0]), `{"metadata":{"annotations":{"cluster.x-k8s.io/paused":""}}}`))
 	ca, e := serve(t, c, "")
 	equal(t, "the minimum", ca.groupOf(realNode(g.first[0])).GetMinSize(), 1)
-	failsWith(t, e.Shrink(t.Context(), g.ID, nodegroup.Victim{Name: g.first[0]}), txn.ErrVictim, "paused")
+	failsWith(t, e.Shrink(t.Context(), g.ID, planner.Victim{Name: g.first[0]}), txn.ErrVictim, "paused")
 	equal(t, "writes", len(e.proxy.Requests(g.machineWrite)), 0)
 }
 

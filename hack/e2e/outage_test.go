@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 func TestOutageOfTheWorkloadCluster(t *testing.T) {
@@ -60,7 +60,7 @@ func TestOutageOfTheWorkloadCluster(t *testing.T) {
 
 func (e *traced) seesNode(g *group, machine string) bool {
 	seen, _ := e.Group(g.ID)
-	return slices.ContainsFunc(seen.Machines, func(m nodegroup.Machine) bool { return m.Name == machine && m.Node != nil })
+	return slices.ContainsFunc(seen.Machines, func(m engine.Machine) bool { return m.Name == machine && m.Node != nil })
 }
 
 // A watch cannot resume across a restart, so the group's generation counts the changes of replicas in place of its history.

@@ -19,11 +19,11 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 var platforms = map[string]rig.Platform{"ClusterAPI": rig.ClusterAPI, "Kubermatic": rig.Kubermatic, "OpenShift": rig.OpenShift}
@@ -42,7 +42,7 @@ func onEachPlatform(t *testing.T, test func(*testing.T, *rig.Cluster)) {
 func TestScalingOnEachPlatform(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, c *rig.Cluster) {
 		g := newGroup(t, c, rig.GroupSpec{Replicas: 2, Annotations: waits("shortage-wait", "1s", "backoff-max", "1s")})
-		e := lead(t, c, nodegroup.Config{Recovery: txn.Off})
+		e := lead(t, c, engine.Config{Recovery: txn.Off})
 		grow := func() (id string) {
 			eventually(t, func(ctx context.Context) (err error) {
 				id, err = e.Grow(ctx, g.ID, 1)
@@ -86,7 +86,7 @@ func TestScalingOnEachPlatform(t *testing.T) {
 func TestShrinkBesideAFailedMachineOnEachPlatform(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, c *rig.Cluster) {
 		g := newGroup(t, c, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{Quota: new(2)}, Annotations: waits("retry-wait", "1s")})
-		e := lead(t, c, nodegroup.Config{Recovery: txn.Off})
+		e := lead(t, c, engine.Config{Recovery: txn.Off})
 		check(t, g.Patch(t.Context(), `{"spec":{"replicas":3}}`))
 		g.reports("NotReplaced", "Quota")
 
@@ -103,7 +103,7 @@ func TestWorkingMachineWithAnErrorBlocksAShrink(t *testing.T) {
 	t.Parallel()
 	c := clusterOn(t, rig.Kubermatic)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 2})
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 	check(t, c.Management.Patch(t.Context(), g.machine(g.first[0]), `{"status":{"errorReason":"UpdateError"}}`))
 	g.reports("Blocked", g.first[0])
 	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, g.first[0], "has an error")
@@ -127,13 +127,13 @@ func TestKubermaticMachineSetIsKeptTidy(t *testing.T) {
 		})
 		return set
 	}
-	lead(t, c, nodegroup.Config{}).grow(g, 1)
-	set := setHas("the ledger's copy", func(a map[string]string) bool { return a[machineapi.LedgerAnnotation] != "" })
+	lead(t, c, engine.Config{}).grow(g, 1)
+	set := setHas("the ledger's copy", func(a map[string]string) bool { return a[wellknown.LedgerAnnotation] != "" })
 	check(t, c.Management.Patch(t.Context(), set, fmt.Sprintf(`{"metadata":{"annotations":{%q:"0%s"}}}`, history, strings.Repeat(",1", 100_000))))
 	setHas("a short history", func(a map[string]string) bool { return a[history] == "0,1" })
 	g.SetCloud(rig.Cloud{})
 	g.rests(1)
-	setHas("the copy to go", func(a map[string]string) bool { return a[machineapi.LedgerAnnotation] == "" })
+	setHas("the copy to go", func(a map[string]string) bool { return a[wellknown.LedgerAnnotation] == "" })
 }
 
 // admit puts a webhook before updates of the cluster's MachineDeployments by scaletx.
@@ -146,7 +146,7 @@ func admit(t *testing.T, c *rig.Cluster, decide func() admissionv1.AdmissionResp
 			return
 		}
 		response := admissionv1.AdmissionResponse{Allowed: true}
-		if strings.Contains(string(review.Request.Options.Raw), machineapi.FieldManager) {
+		if strings.Contains(string(review.Request.Options.Raw), wellknown.FieldManager) {
 			response = decide()
 		}
 		response.UID, review.Response = review.Request.UID, &response
@@ -180,9 +180,9 @@ func TestKubermaticWebhook(t *testing.T) {
 	admit(t, c, func() admissionv1.AdmissionResponse { return *answer.Load() })
 	until(t, "the webhook to be in force", func() bool {
 		patch := client.RawPatch("application/merge-patch+json", fmt.Appendf(nil, `{"metadata":{"labels":{"t":"%d"}}}`, time.Now().Unix()))
-		return c.Management.Client.Patch(t.Context(), g.Object(), patch, client.DryRunAll, client.FieldOwner(machineapi.FieldManager)) != nil
+		return c.Management.Client.Patch(t.Context(), g.Object(), patch, client.DryRunAll, client.FieldOwner(wellknown.FieldManager)) != nil
 	})
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 
 	answer.Store(&admissionv1.AdmissionResponse{
 		Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
@@ -207,7 +207,7 @@ func TestOnDeleteRolloutDoesNotBlockTheGroup(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{Quota: new(2)}, Annotations: quickRecovery()})
 	check(t, g.Patch(t.Context(), `{"spec":{"rollout":{"strategy":{"type":"OnDelete","rollingUpdate":null}}}}`))
 	check(t, g.StartRollout(t.Context()))
-	until(t, "the rollout", func() bool { seen, _ := e.Group(g.ID); return seen.Rollout != "" })
+	until(t, "the rollout", func() bool { seen, _ := e.Group(g.ID); return seen.Rollout.Holds() })
 
 	// A decrement would take an old, working Machine, so the failed one passes to recovery.
 	e.grow(g, 1)

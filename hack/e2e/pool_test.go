@@ -9,9 +9,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // runs waits until the core sees exactly this many instances, all running, and returns them in order.
@@ -64,7 +64,7 @@ func TestPoolWithoutMachines(t *testing.T) {
 	check(t, err)
 	until(t, "the rollback to say what it waits for", func() bool {
 		s, _ := e.Status(g.ID)
-		return strings.Contains(s.Blocked, "could start one just then and remove a working one")
+		return strings.Contains(s.Blocked.String(), "could start one just then and remove a working one")
 	})
 	ca.loopUntil(g, "the target to leave out the owed replica", func(s seen) bool { return s.target == 2 })
 	g.went(0, 2, 3)

@@ -13,10 +13,10 @@ import (
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/clusterapi/recovery"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 type machine = clusterv1.Machine
@@ -62,10 +62,10 @@ func TestQuotaCaseOnEachPlatform(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, c *rig.Cluster) {
 		g := short(t, c, rig.Cloud{Quota: new(1), Terse: c.Platform == rig.ClusterAPI}, 3, quickRecovery("backoff-max", "16s"))
 		first, proxy := startRecover(t, c, nil, "--leader-elect=false")
-		g.reports(recovery.MachineFailed, "Quota: ", "Quota exceeded for volumes", "the next try is at ")
+		g.reports(txn.MachineFailed, "Quota: ", "Quota exceeded for volumes", "the next try is at ")
 
 		// Each attempt's wait doubles, and a restart forgets none of it.
-		var last txn.Ledger
+		var last planner.Ledger
 		var second *rig.Proxy
 		g.until("four attempts", func(s rig.State) bool {
 			if live := slices.DeleteFunc(s.Machines, func(m machine) bool { return m.DeletionTimestamp != nil }); len(live) > 4 {
@@ -114,10 +114,10 @@ func TestVanishedInstance(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, tc.platform)
-			e := lead(t, c, nodegroup.Config{})
+			e := lead(t, c, engine.Config{})
 			g := short(t, c, tc.cloud, 1, waits("resume-grace", "1s"))
 			start := time.Now()
-			g.reports(recovery.MachineFailed, "Vanished: ")
+			g.reports(txn.MachineFailed, "Vanished: ")
 			t.Logf("reported %s after the Machine was made", time.Since(start).Round(time.Second))
 			seen, _ := e.Group(g.ID)
 			equal(t, "healthy Machines", seen.Healthy, 1)
@@ -138,16 +138,16 @@ func TestGroupsStayShortWithRecoveryOff(t *testing.T) {
 			check(t, g.Patch(t.Context(), `{"spec":{"replicas":1}}`))
 			groups = append(groups, g)
 		}
-		e := lead(t, c, nodegroup.Config{})
+		e := lead(t, c, engine.Config{})
 		for _, g := range groups {
-			g.reports(recovery.NotReplaced, "recovery is off")
+			g.reports(txn.NotReplaced, "recovery is off")
 			failed[g] = g.state().Machines[0].Name
 			g.SetCloud(rig.Cloud{})
 		}
 
 		// A group beside them fails later, and is whole again in the time that they had.
 		control := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
-		control.reports(recovery.MachineFailed)
+		control.reports(txn.MachineFailed)
 		control.SetCloud(rig.Cloud{})
 		control.whole(2)
 		for _, g := range groups {
@@ -165,13 +165,13 @@ func TestRolloutThatFailsOnQuotaCompletes(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, platform)
 			g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}, Annotations: quickRecovery()})
-			e := lead(t, c, nodegroup.Config{})
+			e := lead(t, c, engine.Config{})
 			check(t, g.StartRollout(t.Context()))
 			g.until("the rollout's new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
 			e.grow(g, 1)
 			g.SetCloud(rig.Cloud{Quota: new(1)})
 			g.until("a blocked rollback, and a probe that failed", func(s rig.State) bool {
-				return len(s.Ledger.Grows) == 1 && s.Ledger.Grows[0].Owed && s.Ledger.Backoff.Attempts > 1
+				return len(s.Ledger.ScaleUps) == 1 && s.Ledger.ScaleUps[0].Owed && s.Ledger.Backoff.Attempts > 1
 			})
 			equal(t, "the working Machine", g.state().Joined(), g.first)
 
@@ -198,7 +198,7 @@ func TestRecoverLeadsOneAtATimeAndTakesRulesFromAFile(t *testing.T) {
 
 	unselected := newGroup(t, c, rig.GroupSpec{Name: "other", Cloud: rig.Cloud{Quota: new(0)}, Annotations: quickRecovery()})
 	check(t, unselected.Patch(t.Context(), `{"spec":{"replicas":1}}`))
-	unselected.reports(recovery.NotReplaced, "dry run")
+	unselected.reports(txn.NotReplaced, "dry run")
 	g := short(t, c, rig.Cloud{Quota: new(1)}, 1, quickRecovery())
 	g.reports(txn.MachineReplaced, "Capacity: ")
 	equal(t, "the standby's writes", len(standby.Requests(g.anyWrite)), 0)
@@ -239,7 +239,7 @@ func TestKarpenterRecoversAMachineThatNoClaimHolds(t *testing.T) {
 	g := karpenterGroup(t, rig.GroupSpec{Min: 1, Cloud: rig.Cloud{Quota: new(0)}, Annotations: quickRecovery()})
 	check(t, g.Patch(t.Context(), `{"spec":{"replicas":1}}`))
 	startKarpenter(t, g.Cluster, g.Cluster.Direct())
-	g.reports(recovery.MachineFailed)
+	g.reports(txn.MachineFailed)
 	g.SetCloud(rig.Cloud{})
 	g.rests(1)
 	g.went(0, 1)

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // removal is one way to have scaletx remove a Machine from a group of two, again and again.
@@ -124,7 +124,7 @@ func (r removal) replaceAtTheDecrement(proxy *rig.Proxy, victim string, at momen
 
 	equal(r.t, "the replicas when the manifest was replaced", *overwritten.Spec.Replicas, 1)
 	switch {
-	case overwritten.Annotations[machineapi.LedgerAnnotation] == "":
+	case overwritten.Annotations[wellknown.LedgerAnnotation] == "":
 		return delay, "the ledger was already gone"
 	case len(r.state().Joined()) < 2:
 		return delay, "the MachineSet may already have chosen"

@@ -6,7 +6,7 @@ import (
 
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
 // A GitOps tool may replace a MachineDeployment just after scaletx has lowered its replicas. That wipes the ledger

@@ -7,10 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 func TestEachClassOfFailureIsRolledBack(t *testing.T) {
@@ -36,7 +37,7 @@ func TestEachClassOfFailureIsRolledBack(t *testing.T) {
 
 			// The backoff is in the cluster, so the next process keeps to it.
 			e.stop()
-			_, err := lead(t, g.Cluster, nodegroup.Config{}).Grow(t.Context(), g.ID, 1)
+			_, err := lead(t, g.Cluster, engine.Config{}).Grow(t.Context(), g.ID, 1)
 			failsWith(t, err, txn.ErrBackoff, string(tc.class), tc.says)
 		})
 	}
@@ -54,7 +55,7 @@ func TestMachinesThatJoinedSurviveTheRollback(t *testing.T) {
 func TestRollbackOutlivesItsContextAndConflicts(t *testing.T) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}})
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 	id := e.grow(g, 1)
 	conflicts := e.proxy.Inject(rig.Fault{Match: g.writeOf(1), Times: 12, Refuse: 409})
 	ctx, cancel := context.WithCancel(t.Context())
@@ -75,7 +76,7 @@ func TestAnotherWritersCountStands(t *testing.T) {
 			for _, n := range counts {
 				check(t, g.Patch(t.Context(), fmt.Sprintf(`{"spec":{"replicas":%d}}`, n)))
 			}
-			e = lead(t, g.Cluster, nodegroup.Config{})
+			e = lead(t, g.Cluster, engine.Config{})
 			check(t, e.RollBack(t.Context(), g.ID, id))
 			g.reports(txn.Superseded, "kubectl-patch")
 			g.until("the transaction to close", func(s rig.State) bool { return !s.Ledger.Busy() })
@@ -89,9 +90,9 @@ func TestRollbackWaitsForARolloutAndARetryTakesItOver(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("join-timeout", "5s", "backoff-initial", "1s")})
 	check(t, g.Patch(t.Context(), `{"spec":{"rollout":{"strategy":{"type":"OnDelete","rollingUpdate":null}}}}`))
 	check(t, g.StartRollout(t.Context()))
-	e.sees(g, "the rollout", func(seen nodegroup.Group) bool { return seen.Rollout != "" })
+	e.sees(g, "the rollout", func(seen engine.Group) bool { return seen.Rollout.Holds() })
 	e.grow(g, 1)
-	g.until("an owed decrement", func(s rig.State) bool { return len(s.Ledger.Grows) == 1 && s.Ledger.Grows[0].Owed })
+	g.until("an owed decrement", func(s rig.State) bool { return len(s.Ledger.ScaleUps) == 1 && s.Ledger.ScaleUps[0].Owed })
 
 	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/join-timeout":"10m"}}}`))
 	eventually(t, func(ctx context.Context) error {
@@ -131,18 +132,18 @@ func TestPausedGroupGetsNoWritesAndFinishesAfterwards(t *testing.T) {
 				user = leastRights(t, c)
 			}
 			clock := &skippingClock{}
-			e := startEngine(t, c, user, nodegroup.Config{Clock: clock})
+			e := startEngine(t, c, user, engine.Config{Clock: clock})
 			e.Lead(e.term)
 			e.grow(g, 1)
 			g.until("the new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
 			check(t, tc.pause(g, true))
-			until(t, "the engine to see the pause", func() bool { seen, _ := e.Group(g.ID); return seen.Paused != "" })
+			until(t, "the engine to see the pause", func() bool { seen, _ := e.Group(g.ID); return seen.Paused.Holds() })
 
 			// The deadline passes, and each call has the engine look at the group.
 			clock.skipped.Add(int64(time.Hour))
 			_, err := e.Grow(t.Context(), g.ID, 1)
 			failsWith(t, err, txn.ErrPaused)
-			failsWith(t, e.Shrink(t.Context(), g.ID, nodegroup.Victim{Name: g.first[0]}), txn.ErrPaused)
+			failsWith(t, e.Shrink(t.Context(), g.ID, planner.Victim{Name: g.first[0]}), txn.ErrPaused)
 			seen, _ := e.Group(g.ID)
 			for _, m := range seen.Machines {
 				equal(t, "the failure of "+m.Name, m.Failure, txn.Failure{})
@@ -151,7 +152,7 @@ func TestPausedGroupGetsNoWritesAndFinishesAfterwards(t *testing.T) {
 
 			// The deadline starts afresh, so the Machine is not taken for late.
 			check(t, tc.pause(g, false))
-			until(t, "the engine to see the pause end", func() bool { seen, _ := e.Group(g.ID); return seen.Paused == "" })
+			until(t, "the engine to see the pause end", func() bool { seen, _ := e.Group(g.ID); return !seen.Paused.Holds() })
 			g.SetCloud(rig.Cloud{})
 			g.rests(2)
 			g.went(1, 2)
@@ -163,13 +164,13 @@ func TestOneBadGroupStopsNoOther(t *testing.T) {
 	t.Parallel()
 	const capacity, size = "capacity.cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
 	c := newCluster(t, rig.Shared)
-	e := lead(t, c, nodegroup.Config{})
+	e := lead(t, c, engine.Config{})
 	for name, tc := range map[string]struct {
 		key, value, fix string
 		frozen          bool
 	}{
-		"torn":   {machineapi.LedgerAnnotation, `{"version":1,`, "remove the annotation", true},
-		"newer":  {machineapi.LedgerAnnotation, `{"version":2}`, "run the release that wrote it", true},
+		"torn":   {wellknown.LedgerAnnotation, `{"version":1,`, "remove the annotation", true},
+		"newer":  {wellknown.LedgerAnnotation, `{"version":2}`, "run the release that wrote it", true},
 		"bounds": {size + "max-size", "ten", "whole number", true},
 		"memory": {capacity + "memory", "16GB", `"16Gi"`, false},
 	} {

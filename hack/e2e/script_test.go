@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // TestScripts runs the command line as a user would. The methods of stage are the scripts' own commands.

@@ -15,9 +15,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
 const serving = "Serving, and writing nothing"
@@ -126,9 +126,9 @@ func TestServeStopsWritingWhenItsClientLeaves(t *testing.T) {
 
 	// Another caller's later grow commits, and the server's own is still open.
 	g.SetCloud(rig.Cloud{})
-	other := lead(t, c, nodegroup.Config{})
+	other := lead(t, c, engine.Config{})
 	other.grow(g, 1)
-	g.until("both Machines", func(s rig.State) bool { return len(s.Joined()) == 2 && len(s.Ledger.Grows) == 1 })
+	g.until("both Machines", func(s rig.State) bool { return len(s.Joined()) == 2 && len(s.Ledger.ScaleUps) == 1 })
 	equal(t, "the server's writes", len(proxy.Requests(applied(g.anyWrite))), 1)
 
 	dial(t, address).loop()

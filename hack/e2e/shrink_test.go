@@ -11,20 +11,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
-	"github.com/scaletx/scaletx/hack/rig"
 )
 
 // The victim in these tests is the last by name. Unmarked, the MachineSet would take the first.
 
-func (e *engine) shrink(ctx context.Context, g *group, machine string) error {
-	return e.Shrink(ctx, g.ID, nodegroup.Victim{Name: machine})
+func (e *runningEngine) shrink(ctx context.Context, g *group, machine string) error {
+	return e.Shrink(ctx, g.ID, planner.Victim{Name: machine})
 }
 
 // shrinkUntil starts a shrink, and cancels it once when returns.
-func (e *engine) shrinkUntil(g *group, machine string, when func()) error {
+func (e *runningEngine) shrinkUntil(g *group, machine string, when func()) error {
 	ctx, cancel := context.WithCancel(g.t.Context())
 	defer cancel()
 	result := make(chan error, 1)
@@ -62,7 +63,7 @@ func TestShrinkWaitsForTheMarkToReachTheNode(t *testing.T) {
 	hit(t, fault)
 	node := &corev1.Node{}
 	check(t, g.Cluster.Workload.Client.Get(t.Context(), client.ObjectKey{Name: g.first[1]}, node))
-	equal(t, "the mark on the Node", node.Annotations[machineapi.MarkAnnotation], g.state().Ledger.Shrink.ID)
+	equal(t, "the mark on the Node", node.Annotations[wellknown.MarkAnnotation], g.state().Ledger.Decrement.ID)
 	close(release)
 	check(t, <-result)
 	g.restsWith(g.first[0])
@@ -74,8 +75,8 @@ func TestMarkThatWasDecidedBeforeAStallIsDecidedAgain(t *testing.T) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 2, Light: true})
 	clock := &skippingClock{}
-	e := lead(t, c, nodegroup.Config{Clock: clock})
-	e.proxy.Inject(rig.Fault{Match: g.write, Times: 1, BeforeReply: func() { clock.skipped.Add(int64(txn.StallTime)) }})
+	e := lead(t, c, engine.Config{Clock: clock})
+	e.proxy.Inject(rig.Fault{Match: g.write, Times: 1, BeforeReply: func() { clock.skipped.Add(int64(planner.StallTime)) }})
 	check(t, e.shrink(t.Context(), g, g.first[1]))
 	g.restsWith(g.first[0])
 
@@ -136,7 +137,7 @@ func TestDecrementThatADeletingMachineAbsorbs(t *testing.T) {
 			if !mayDelete {
 				user = leastRights(t, c)
 			}
-			e := startEngine(t, c, user, nodegroup.Config{})
+			e := startEngine(t, c, user, engine.Config{})
 			e.Lead(e.term)
 			check(t, c.Management.Client.Delete(t.Context(), g.machine(g.first[0])))
 			check(t, e.shrink(t.Context(), g, g.first[2]))
@@ -171,7 +172,7 @@ func TestLostBystanderIsReported(t *testing.T) {
 
 func TestRemovalOfAMachineThatHasJoinedMeanwhileIsRefused(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1})
-	err := e.Shrink(t.Context(), g.ID, nodegroup.Victim{Name: g.first[0], Unjoined: true})
+	err := e.Shrink(t.Context(), g.ID, planner.Victim{Name: g.first[0], Unjoined: true})
 	failsWith(t, err, txn.ErrVictim, "has joined")
 	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
 }

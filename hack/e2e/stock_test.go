@@ -13,9 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/autoscaler"
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
 func stockBinary(t testing.TB) string {
@@ -109,7 +109,7 @@ func TestStockStandbyWritesNothingAndThenFinishesTheRollback(t *testing.T) {
 	eventually(t, func(context.Context) error { return says(standby.Log(), "Attempting to acquire leader lease") })
 
 	// A standby that acted would close the first grow, or race to.
-	leader := lead(t, c, autoscaler.EngineConfig(nodegroup.Config{}, time.Hour))
+	leader := lead(t, c, autoscaler.EngineConfig(engine.Config{}, time.Hour))
 	check(t, leader.RollBack(t.Context(), g.ID, leader.grow(g, 1)))
 	g.restsWith()
 	leader.grow(g, 1)

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	pb "github.com/scaletx/scaletx/clusterapi/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 )
 
 const csiZone = "topology.ebs.csi.aws.com/zone"

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
 )
 
 // Cloud is how the infrastructure of one group behaves. The zero value works at once.
@@ -137,7 +137,7 @@ func (c *cloud) Reconcile(ctx context.Context, request reconcile.Request) (recon
 		}
 		// A cloud controller removes the Node of an instance that ended before Cluster API had linked the two.
 		var node corev1.Node
-		if workload != nil && workload.Get(ctx, client.ObjectKey{Name: request.Name}, &node) == nil && machineapi.MachineOf(&node).Name == "" {
+		if workload != nil && workload.Get(ctx, client.ObjectKey{Name: request.Name}, &node) == nil && supported.MachineOf(&node).Name == "" {
 			_ = workload.Delete(ctx, &node) // A Node that is left shows in the test.
 		}
 		controllerutil.RemoveFinalizer(u, finalizer)

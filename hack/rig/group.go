@@ -17,6 +17,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -79,7 +80,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	labels := map[string]string{clusterv1.ClusterNameLabel: c.Name, GroupLabel: spec.Name}
 	object.SetLabels(labels)
 	if spec.Karpenter {
-		object.SetLabels(map[string]string{clusterv1.ClusterNameLabel: c.Name, GroupLabel: spec.Name, machineapi.MemberLabel: ""})
+		object.SetLabels(map[string]string{clusterv1.ClusterNameLabel: c.Name, GroupLabel: spec.Name, wellknown.MemberLabel: ""})
 		spec.Taints = append(slices.Clone(spec.Taints), "karpenter.sh/unregistered=:NoExecute")
 	}
 	if len(spec.Taints) > 0 {

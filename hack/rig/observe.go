@@ -20,14 +20,14 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // State is a group as an administrator sees it.
 type State struct {
 	Replicas int32
-	Ledger   txn.Ledger
+	Ledger   planner.Ledger
 	// Machines includes those that are deleting.
 	Machines []clusterv1.Machine
 }
@@ -47,7 +47,7 @@ func (g *Group) State(ctx context.Context) (State, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(list.UnstructuredContent(), &machines); err != nil {
 		return State{}, err
 	}
-	ledger, err := txn.ParseLedger(object.GetAnnotations()[machineapi.LedgerAnnotation])
+	ledger, err := planner.ParseLedger(object.GetAnnotations()[wellknown.LedgerAnnotation])
 	return State{Replicas: replicasOf(object), Ledger: ledger, Machines: machines.Items}, err
 }
 
@@ -79,7 +79,7 @@ func (s State) AtRest(replicas int) error {
 	}
 	for _, m := range s.Machines {
 		for key := range m.Annotations {
-			if strings.HasSuffix(key, "delete-machine") || key == machineapi.MarkAnnotation {
+			if strings.HasSuffix(key, "delete-machine") || key == wellknown.MarkAnnotation {
 				return fmt.Errorf("machine %s still has %s", m.Name, key)
 			}
 		}
@@ -149,6 +149,6 @@ func (g *Group) Record(ctx context.Context) (*History, error) {
 func (g *Group) Events(ctx context.Context) ([]corev1.Event, error) {
 	var events corev1.EventList
 	err := g.Cluster.Management.Client.List(ctx, &events, client.InNamespace(g.ID.Namespace),
-		client.MatchingFields{"involvedObject.name": g.ID.Name, "source": machineapi.FieldManager})
+		client.MatchingFields{"involvedObject.name": g.ID.Name, "source": wellknown.FieldManager})
 	return events.Items, err
 }

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
 )
 
 //go:embed crds.yaml

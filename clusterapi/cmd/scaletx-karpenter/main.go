@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/scaletx/scaletx/clusterapi/karpenter"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter"
 )
 
 func main() {

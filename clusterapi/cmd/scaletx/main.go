@@ -6,7 +6,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/scaletx/scaletx/clusterapi/cli"
+	"github.com/scaletx/scaletx/clusterapi/internal/cli"
 )
 
 func main() {

@@ -8,13 +8,15 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // Monitor is a [prometheus.Collector]. Each label value is a group's ID or from a fixed set.
 type Monitor struct {
-	engine atomic.Pointer[nodegroup.Engine]
+	engine atomic.Pointer[engine.Engine]
 
 	transactions, rollbacks, replaced *prometheus.CounterVec
 	bystanders                        prometheus.Counter
@@ -44,7 +46,7 @@ func New() *Monitor {
 	for _, outcome := range outcomes {
 		m.transactions.WithLabelValues(outcome)
 	}
-	for _, class := range txn.Classes() {
+	for _, class := range planner.Classes() {
 		m.rollbacks.WithLabelValues(string(class))
 		m.replaced.WithLabelValues(string(class))
 	}
@@ -53,16 +55,16 @@ func New() *Monitor {
 }
 
 // Watch sets the engine whose groups are reported, once it has started. Nil means none.
-func (m *Monitor) Watch(engine *nodegroup.Engine) { m.engine.Store(engine) }
+func (m *Monitor) Watch(engine *engine.Engine) { m.engine.Store(engine) }
 
 // Count is for [nodegroup.Config.Reported].
-func (m *Monitor) Count(_ nodegroup.ID, note txn.Note) {
+func (m *Monitor) Count(_ machineapi.ID, note txn.Note) {
 	if outcome, ends := outcomes[note.Reason]; ends {
 		m.transactions.WithLabelValues(outcome).Inc()
 	}
 	// The class may come from a ledger, which others can write.
 	class := string(note.Class)
-	if !slices.Contains(txn.Classes(), note.Class) {
+	if !slices.Contains(planner.Classes(), note.Class) {
 		class = string(txn.Error)
 	}
 	switch reason := note.Reason; {
@@ -79,36 +81,36 @@ func (m *Monitor) Count(_ nodegroup.ID, note txn.Note) {
 
 type gauge struct {
 	*prometheus.Desc
-	value func(s *nodegroup.Status, now time.Time) float64
+	value func(s *engine.Status, now time.Time) float64
 }
 
-func perGroup(name, help string, value func(*nodegroup.Status, time.Time) float64) gauge {
+func perGroup(name, help string, value func(*engine.Status, time.Time) float64) gauge {
 	return gauge{prometheus.NewDesc(name, help, []string{"group"}, nil), value}
 }
 
 var (
 	leader = prometheus.NewDesc("scaletx_leader", "1 if this process may write. Only then does it report groups.", nil, nil)
 	gauges = []gauge{
-		perGroup("scaletx_group_desired_replicas", "Replicas, less those that await rollback.", func(s *nodegroup.Status, _ time.Time) float64 {
+		perGroup("scaletx_group_desired_replicas", "Replicas, less those that await rollback.", func(s *engine.Status, _ time.Time) float64 {
 			return float64(s.Size)
 		}),
-		perGroup("scaletx_group_shortfall_replicas", "Desired replicas that are not a Ready Node.", func(s *nodegroup.Status, _ time.Time) float64 {
+		perGroup("scaletx_group_shortfall_replicas", "Desired replicas that are not a Ready Node.", func(s *engine.Status, _ time.Time) float64 {
 			return float64(max(0, s.Size-s.Healthy))
 		}),
-		perGroup("scaletx_group_failed_replicas", "Desired replicas that have failed.", func(s *nodegroup.Status, _ time.Time) float64 {
+		perGroup("scaletx_group_failed_replicas", "Desired replicas that have failed.", func(s *engine.Status, _ time.Time) float64 {
 			return float64(s.Failed())
 		}),
-		perGroup("scaletx_group_oldest_transaction_seconds", "The age of the oldest open transaction, or 0.", func(s *nodegroup.Status, now time.Time) float64 {
+		perGroup("scaletx_group_oldest_transaction_seconds", "The age of the oldest open transaction, or 0.", func(s *engine.Status, now time.Time) float64 {
 			if len(s.Transactions) == 0 {
 				return 0
 			}
 			return max(0, now.Sub(s.Transactions[0].Started).Seconds())
 		}),
-		perGroup("scaletx_group_backoff_seconds", "How much longer scale-ups are refused, or 0.", func(s *nodegroup.Status, now time.Time) float64 {
+		perGroup("scaletx_group_backoff_seconds", "How much longer scale-ups are refused, or 0.", func(s *engine.Status, now time.Time) float64 {
 			return max(0, s.Backoff.Until.Sub(now).Seconds())
 		}),
-		perGroup("scaletx_group_misconfigured", "1 if the group has a problem that a person has to put right.", func(s *nodegroup.Status, _ time.Time) float64 {
-			return truth(len(s.Problems) > 0 || s.Unusable != "")
+		perGroup("scaletx_group_misconfigured", "1 if the group has a problem that a person has to put right.", func(s *engine.Status, _ time.Time) float64 {
+			return truth(len(s.Problems) > 0 || s.Unusable.Holds())
 		}),
 	}
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/scaletx/scaletx/clusterapi/nodegroup"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -26,7 +26,7 @@ func TestNotesAreCountedUnderFixedLabels(t *testing.T) {
 		{Reason: txn.RolledBack}, {Reason: txn.RolledBack, Class: txn.Quota}, {Reason: txn.RolledBack, Class: "forged"},
 		{Reason: txn.BystanderLost}, {Reason: txn.ScaleUpStarted},
 	} {
-		m.Count(nodegroup.ID{}, note)
+		m.Count(machineapi.ID{}, note)
 	}
 	text := get(t, m, "/metrics").Body.String()
 	for _, want := range []string{

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// checker prints findings, and counts them.
+type checker struct {
+	*connection
+	problems, warnings int
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var c checker
+	cmd := &cobra.Command{
+		Use:   "check [GROUP]",
+		Short: "Find missing rights and badly set up groups, and give the fix",
+		Long: `Look for missing rights, bad annotations, groups that cannot scale from zero, and
+other owners of replicas. It exits with 1 on a problem; a warning is not one.
+
+The rights are yours. For those of a deployed scaletx, add
+--as=system:serviceaccount:NAMESPACE:NAME.
+
+` + groupHelp,
+		Args: cobra.MaximumNArgs(1),
+		RunE: interruptible(c.run),
+	}
+	c.connection = a.connection(cmd).several(cmd)
+	cmd.ValidArgsFunction = c.complete(groupNames)
+	return cmd
+}
+
+const findingIndent = "         "
+
+func (c *checker) find(problem bool, text string) {
+	if problem {
+		c.problems++
+		c.out.hanging(c.out.paint(red, "problem")+": ", findingIndent, plain, text)
+	} else {
+		c.warnings++
+		c.out.hanging(c.out.paint(yellow, "warning")+": ", findingIndent, plain, text)
+	}
+}
+
+func (c *checker) run(ctx context.Context, args []string) error {
+	config, err := c.config(first(args))
+	if err != nil {
+		return err
+	}
+	engine, err := engine.New(ctx, config)
+	if err != nil {
+		return err
+	}
+	// Without the right to read the groups, the engine does not start, and the missing rights are all that can be said.
+	v, startErr := open(ctx, config)
+	if startErr == nil {
+		defer v.close()
+		engine = v.Engine
+	}
+	nodes := platform.Right{Resource: schema.GroupResource{Resource: "nodes"}, Verbs: []string{"list", "watch"}, Without: "Nothing can be scaled"}
+	err = errors.Join(c.rights(ctx, config.Management, config.Selectors[0].Namespace, engine.Rights()...), c.rights(ctx, config.Workload, "", nodes))
+	if err != nil || startErr != nil {
+		return errors.Join(startErr, err)
+	}
+	groups, err := v.groups(args)
+	if err != nil {
+		return err
+	}
+	for _, s := range groups {
+		c.group(s)
+	}
+	if err := c.rights(ctx, config.Workload, "", deviceRights(groups)...); err != nil {
+		return err
+	}
+	if len(groups) == 0 {
+		c.find(false, "there are no groups "+v.where()+"; choose one with -n, or all with -A")
+	}
+	summary := fmt.Sprintf("%s and %s in %s", count(c.problems, "problem"), count(c.warnings, "warning"), count(len(groups), "group"))
+	if c.problems > 0 {
+		return errors.New("found " + summary)
+	}
+	c.out.line(green, summary)
+	return nil
+}
+
+// deviceRights lists what the groups that declare DRA devices need in the workload cluster.
+func deviceRights(groups []engine.Status) (rights []platform.Right) {
+	need := func(karpenter bool, without, resource string, verbs ...string) {
+		if slices.ContainsFunc(groups, func(s engine.Status) bool {
+			return s.Template.Devices.Count > 0 && s.Settings.Karpenter == karpenter
+		}) {
+			rights = append(rights, platform.Right{Resource: resourcev1.Resource(resource), Verbs: verbs, Optional: true, Without: without})
+		}
+	}
+	need(false, "Under cluster-autoscaler, a pod with a ResourceClaim cannot wake a group that is at zero", "resourceslices", "list", "create", "delete")
+	for _, resource := range []string{"deviceclasses", "resourceclaims", "resourceslices"} {
+		need(true, "Under Karpenter, a pod with a ResourceClaim gets no node", resource, "list", "watch")
+	}
+	return rights
+}
+
+func (c *checker) rights(ctx context.Context, config *rest.Config, namespace string, rights ...platform.Right) error {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	client, err := authorization.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	where := "in a ClusterRole"
+	if namespace != "" {
+		where = "in the namespace " + namespace
+	}
+	for _, right := range rights {
+		var missing []string
+		for _, verb := range right.Verbs {
+			asked := authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: right.Resource.Group, Resource: right.Resource.Resource}
+			review, err := client.SelfSubjectAccessReviews().Create(ctx,
+				&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}, metav1.CreateOptions{})
+			if err != nil {
+				return fmt.Errorf("asking %s about rights: %w", config.Host, err)
+			}
+			if !review.Status.Allowed {
+				missing = append(missing, verb)
+			}
+		}
+		if len(missing) > 0 {
+			c.find(!right.Optional, fmt.Sprintf("%s; grant %s on %s %s", right.Without, strings.Join(missing, ", "), right.Resource, where))
+		}
+	}
+	return nil
+}
+
+func (c *checker) group(s engine.Status) {
+	id := s.ID.String()
+	for _, problem := range s.Problems {
+		c.find(true, id+": "+problem)
+	}
+	if s.Settings.Karpenter && s.ID.Kind == machineapi.MachinePool {
+		c.find(true, id+": Karpenter cannot use a MachinePool; take the label "+wellknown.MemberLabel+" off this one, and offer it a MachineDeployment")
+	}
+	// At zero it is one of the problems.
+	if scaled(s.Settings) && s.Template.Capacity == nil && s.Replicas > 0 && s.Settings.Min == 0 {
+		c.find(false, id+": it cannot scale from zero until scaletx has run beside one of its Nodes: "+platform.NoCapacity)
+	}
+	if i := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return m.NotRemovable.Holds() && !m.InstanceOnly && !m.Leaving }); i >= 0 && !s.Rollout.Holds() {
+		c.find(false, fmt.Sprintf("%s: Machine %s cannot be removed now: %s", id, s.Machines[i].Name, s.Machines[i].NotRemovable.String()))
+	}
+	if s.Paused.Holds() {
+		c.find(false, id+": nothing is scaled or recovered until the pause ends: "+s.Paused.String())
+	}
+}

@@ -1,0 +1,110 @@
+// Package cli is the scaletx command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/safetext"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/version"
+)
+
+// app is what the commands share.
+type app struct {
+	// name is how the user calls the program.
+	name  string
+	out   *screen
+	log   logr.Logger
+	clock clock.WithTicker
+	// running is set once the command line has been understood.
+	running bool
+	status  int
+}
+
+// errInterrupted ends a command with the status that a shell gives to Ctrl-C.
+var errInterrupted = errors.New("interrupted")
+
+// Run runs the command line argv, whose first word is the program's name, and
+// returns the exit status.
+func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
+	a := &app{name: "scaletx", out: newScreen(stdout), log: newLogger(stderr), clock: clock.RealClock{}}
+	klog.SetLogger(a.log)
+	args := argv[1:]
+	switch filepath.Base(argv[0]) {
+	case "cluster-autoscaler":
+		args = append([]string{"autoscaler"}, args...)
+	case "kubectl_complete-scaletx":
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	case "kubectl-scaletx":
+		a.name = "kubectl scaletx"
+	}
+	root := a.command()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return a.status
+	case !a.running:
+		_, _ = fmt.Fprintf(stderr, "scaletx: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
+	default:
+		newScreen(stderr).paragraph("scaletx: ", plain, safetext.OneLine(err.Error()))
+	}
+	if errors.Is(err, errInterrupted) {
+		return 130
+	}
+	return 1
+}
+
+func (a *app) command() *cobra.Command {
+	root := &cobra.Command{
+		Use:              "scaletx",
+		Short:            "Transactional node scaling and recovery for Cluster API and its relatives",
+		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+	}
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", fmt.Sprint(".FlagUsagesWrapped ", a.out.width)))
+	add := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	add("Look", a.statusCommand(), a.checkCommand())
+	add("Act", a.scaleCommand(), a.removeCommand(), a.retryCommand(), a.cleanCommand())
+	add("Run", a.autoscalerCommand(), serveCommand(a.log), recoverCommand(a.log))
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { a.out.line(plain, version.Describe("scaletx")) },
+	})
+	return root
+}
+
+func (a *app) autoscalerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "autoscaler [cluster-autoscaler's own flags]",
+		Short: "Run cluster-autoscaler with scaletx as its clusterapi provider",
+		Long: `Run the stock cluster-autoscaler, found at $SCALETX_STOCK_AUTOSCALER or else at
+/cluster-autoscaler-stock. With --cloud-provider=clusterapi, scaletx is its
+provider. With any other, the stock binary runs with its arguments unchanged.`,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			a.status, err = autoscaler.Launch(cmd.Context(), args, a.log)
+			return err
+		},
+	}
+}

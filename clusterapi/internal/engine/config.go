@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Config sets up an [Engine].
+type Config struct {
+	// Management is the cluster that has the Machines, and Workload the one that
+	// has their Nodes. They may be the same.
+	Management, Workload *rest.Config
+	API                  platform.Choice
+	// Classes extends the built-in failure classes.
+	Classes platform.Classes
+	// Selectors choose the groups. A group must match one; none means all.
+	Selectors []Selector
+
+	// Caller names the owner of this engine's transactions. An engine finishes
+	// those of its own name, so at most one of a name may lead a group at a time.
+	Caller string
+	// ResignTime is how long the caller's leader election may take to end a process that wakes without its lease.
+	// After a stall, the engine takes no step for that long, or for [txn.ResignTime] if that is longer.
+	ResignTime time.Duration
+	// HoldFailures keeps a failed replica, for a grace period, until the caller
+	// removes it with Shrink or Withdraw.
+	HoldFailures bool
+	// Policy returns the waits for a group. Nil means [txn.DefaultPolicy].
+	Policy func(platform.Options) planner.Policy
+	// Waits overrides Policy where it is not zero. A group's annotations override both.
+	Waits planner.Policy
+	// Recovery is how far the engine may go to replace Machines that fail outside
+	// a transaction. A group's annotation can make it stricter.
+	Recovery txn.Mode
+	// Scales tells, of the selected groups, those that the caller scales. Only they
+	// are recovered and learned from. Nil means all.
+	Scales func(platform.Settings) bool
+	// Claims says that the caller serves claims, for the Nodes of one Cluster. The groups of any other are then
+	// Foreign, and are not recovered. A group that has claimed Machines stays selected, whatever its labels.
+	Claims bool
+	// Learn has the engine keep on each group what its Nodes show, for its Template.
+	Learn bool
+	// ReplacesProvider says that the caller has taken the place of the groups' previous provider. The engine then takes off the delete marks which that one left.
+	ReplacesProvider bool
+	// DefaultArch is a new Node's architecture where nothing says. By default it is amd64.
+	DefaultArch string
+	// ReadOnly keeps the engine from writing anything but Events. Calls that would write fail.
+	ReadOnly bool
+	// OnDemand is for a program that makes one change and leaves. The engine then acts only on the groups
+	// that it is called for, recovers nothing, and reports only what it does. Start waits for every cache.
+	OnDemand bool
+	// Target, if it is set, narrows each group's bounds to that size. A change that is
+	// meant to reach it then cannot overshoot, whatever another caller does meanwhile.
+	Target *int32
+
+	// Changed, if it is set, is told of each group that the engine has looked at afresh while it leads. It must not block.
+	Changed func(machineapi.ID)
+	// Reported, if it is set, is told of all that becomes an Event. It must not block, or call the engine.
+	Reported func(machineapi.ID, txn.Note)
+
+	Log logr.Logger
+	// Clock is the real clock if nil.
+	Clock clock.WithDelayedExecution
+	// Simulation is for scaletx's own simulator, and takes the place of both clusters and the clock.
+	Simulation host.Simulation
+}
+
+// Selector matches the groups that meet each of its non-empty fields.
+type Selector struct {
+	Namespace string
+	Cluster   string
+	Labels    labels.Selector
+}
+
+// selects applies the selectors. If claimed is set, labels do not matter.
+func (c Config) selects(s *platform.Scalable, claimed bool) bool {
+	return s.IsGroup() && (len(c.Selectors) == 0 || slices.ContainsFunc(c.Selectors, func(sel Selector) bool {
+		return (sel.Namespace == "" || sel.Namespace == s.Namespace) &&
+			(sel.Cluster == "" || sel.Cluster == s.Cluster) &&
+			(claimed || sel.Labels == nil || sel.Labels.Matches(labels.Set(s.Labels)))
+	}))
+}
+
+func (c Config) scales(s *platform.Scalable) bool { return c.Scales == nil || c.Scales(s.Settings) }
+
+// namespaces returns what to watch, where "" is every namespace.
+func (c Config) namespaces() []string {
+	var namespaces []string
+	for _, sel := range c.Selectors {
+		namespaces = append(namespaces, sel.Namespace)
+	}
+	if len(namespaces) == 0 || slices.Contains(namespaces, "") {
+		return []string{""}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}

@@ -1,0 +1,80 @@
+package planner
+
+import (
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Step is what to do next for a group.
+type Step struct {
+	// Write is the update to the group, if one is due.
+	Write *Write
+	// Edits are changes to Machines, independent of each other.
+	Edits []Edit
+	// Counted lists the claims that have a replica set aside.
+	Counted []string
+	// Notes tell people what Write did.
+	Notes []txn.Note
+
+	// Ongoing tells people what holds of the group. Each is to be reported once, when it begins.
+	Ongoing []txn.Note
+
+	Answers []Answer
+	// Blocked names what an open transaction or a request is waiting for, and
+	// Overdue is set once a transaction has waited past its deadline.
+	Blocked cause.Cause
+	Overdue bool
+	// Wake is when time alone could change the decision, or zero.
+	Wake time.Time
+}
+
+// Idle reports whether there is nothing to do but wait.
+func (s Step) Idle() bool {
+	return s.Write == nil && len(s.Edits)+len(s.Counted)+len(s.Answers) == 0
+}
+
+// Write sets a group's replica count and ledger together.
+type Write struct {
+	Replicas int32
+	Ledger   Ledger
+	// Requests lists the resizes and claims that the write is for.
+	Requests []string
+}
+
+// Edit is a change to one Machine. It applies only while the Machine's claim,
+// mark and Node are as the View showed them.
+type Edit struct {
+	Op      Op
+	Machine string
+	// Value is the transaction's ID for a mark, and the claim's for a bind.
+	Value string
+	// Note, unless it is zero, tells people what the edit did.
+	Note txn.Note
+}
+
+// Op is a kind of Edit.
+type Op string
+
+// The edits that a Step can hold.
+const (
+	Mark    Op = "mark"
+	Touch   Op = "fence" // Our own mark without the platform's, to move the resourceVersion.
+	Unmark  Op = "unmark"
+	Bind    Op = "bind"
+	Unbind  Op = "unbind"
+	Disown  Op = "disown"  // Unbind, but for the member label.
+	Release Op = "release" // Unbind and Mark in one write, so that no claim gets in between.
+	Delete  Op = "delete"
+	// ClearLeftover takes off the delete mark of the provider before scaletx.
+	ClearLeftover Op = "clear-leftover"
+)
+
+// Answer ends a request, or one stage of a claim.
+type Answer struct {
+	Request string
+	// Machine is the Machine that a claim holds.
+	Machine Machine
+	Err     error
+}

@@ -1,0 +1,79 @@
+package platform
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// Source feeds a watch cache with views of one kind, in one namespace or all.
+type Source[T any] struct {
+	// Resource is the name that RBAC rules use.
+	Resource string
+	// List makes one request, and passes on each object as it arrives. It is nil if the platform has no such kind.
+	List  func(ctx context.Context, options metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error)
+	Watch cache.WatchFuncWithContext
+	// Example is an object of the type that they deliver.
+	Example runtime.Object
+	// Parse may take from an earlier view of the object, which is zero if there is none.
+	Parse func(o runtime.Object, earlier T) (T, error)
+}
+
+// Scalables returns the source of one kind of group.
+func (c *Client) Scalables(kind machineapi.Kind, namespace string) Source[*Scalable] {
+	return source(c, kind, namespace, func(u *unstructured.Unstructured, earlier *Scalable) *Scalable { return c.reparse(kind, u, earlier) })
+}
+
+// Machines returns the source of Machines.
+func (c *Client) Machines(namespace string) Source[*Machine] {
+	return source(c, machineKind, namespace, afresh(c.parseMachine))
+}
+
+// Clusters returns the source of Clusters.
+func (c *Client) Clusters(namespace string) Source[*Cluster] {
+	return source(c, clusterKind, namespace, afresh(parseCluster))
+}
+
+// HealthChecks returns the source of MachineHealthChecks.
+func (c *Client) HealthChecks(namespace string) Source[*HealthCheck] {
+	return source(c, healthCheckKind, namespace, afresh(parseHealthCheck))
+}
+
+func afresh[T any](parse func(*unstructured.Unstructured) T) func(*unstructured.Unstructured, T) T {
+	return func(u *unstructured.Unstructured, _ T) T { return parse(u) }
+}
+
+func source[T any](c *Client, kind machineapi.Kind, namespace string, parse func(*unstructured.Unstructured, T) T) Source[T] {
+	if !c.has(kind) {
+		return Source[T]{}
+	}
+	return sourceOf(c, c.gvr(kind), string(kind), namespace, parse)
+}
+
+func sourceOf[T any](c *Client, gvr schema.GroupVersionResource, kind, namespace string, parse func(*unstructured.Unstructured, T) T) Source[T] {
+	resource := c.server.Resource(gvr).Namespace(namespace)
+	example := &unstructured.Unstructured{}
+	example.SetGroupVersionKind(gvr.GroupVersion().WithKind(kind))
+	return Source[T]{
+		Resource: gvr.GroupResource().String(),
+		List: func(ctx context.Context, o metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error) {
+			return c.server.Stream(ctx, gvr, namespace, o, func(u *unstructured.Unstructured) { yield(u) })
+		},
+		Watch:   resource.Watch,
+		Example: example,
+		Parse: func(o runtime.Object, earlier T) (view T, err error) {
+			u, ok := o.(*unstructured.Unstructured)
+			if !ok {
+				return view, fmt.Errorf("got a %T in place of a %s", o, kind)
+			}
+			return parse(u, earlier), nil
+		},
+	}
+}

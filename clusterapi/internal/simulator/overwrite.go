@@ -1,0 +1,54 @@
+package simulator
+
+import (
+	"slices"
+	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
+)
+
+// afterOurWrite may have the group's owner overwrite it at the worst of times, before the platform has acted on our write.
+func (w *World) afterOurWrite(g *Group) {
+	switch {
+	case w.Strikes(ManifestReplaced, 10):
+		w.After(w.Between(0, 300*time.Millisecond), func() { w.replaceManifest(g) })
+	case w.Strikes(BackupRestored, 5):
+		w.After(w.Between(0, 300*time.Millisecond), func() { w.restoreBackup(g) })
+	}
+}
+
+// replaceManifest is "kubectl replace" with the owner's own file, which has none of our annotations. Most leave the count as it is.
+func (w *World) replaceManifest(g *Group) {
+	replicas := g.object().replicas
+	if w.Chance(20) {
+		replicas = g.manifest.replicas
+	}
+	w.overwrite(g, "kubectl-replace", g.manifest, replicas)
+}
+
+// restoreBackup puts back any earlier version of the group, with the ledger that it had then.
+func (w *World) restoreBackup(g *Group) {
+	versions := slices.DeleteFunc(slices.Clone(w.history[g.kind]), func(o *Object) bool { return o.Name != g.ID.Name })
+	backup := versions[w.IntN(len(versions))]
+	w.overwrite(g, "velero", backup, backup.replicas)
+}
+
+func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32) {
+	old := g.object()
+	const key = wellknown.LedgerAnnotation
+	o := w.change(old, func(o *Object) {
+		if o.annotations = from.annotations; from.annotations[key] != old.annotations[key] {
+			o.ledger, o.ledgerBy = from.ledger, manager
+		}
+		if replicas != o.replicas {
+			o.replicas, o.manager = replicas, manager
+		}
+	})
+	if w.tracing {
+		w.Say("%s writes %s", manager, describe(old, o))
+	}
+	if o.annotations[key] != old.annotations[key] || replicas != old.replicas {
+		g.overruled(replicas, old.replicas-replicas)
+		g.forgetPayments()
+	}
+}

@@ -1,0 +1,99 @@
+package simulator
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// edit replaces one piece of a source file, whose path starts at the directory clusterapi/internal.
+type edit struct{ file, old, new string }
+
+// planted are bugs that other providers have, or that are easy to write. They exist only in a build overlay.
+var planted = map[string][]edit{
+	"no resourceVersion check": {{"platform/write.go",
+		"		u := editable(l.group)\n",
+		`		u := editable(l.group)
+		u.SetResourceVersion("")
+`}},
+	"undo on an unknown outcome": {{"engine/apply.go",
+		"	if refusal(err) {\n		g.reportRefusal",
+		`	if now, _ := g.engine.api.Read(ctx, g.id, known{g.engine.caches}); now != nil && w.Replicas > live.Group.Replicas {
+			_, _ = now.Write(ctx, txn.Write{Replicas: now.Group.Replicas - (w.Replicas - live.Group.Replicas), Ledger: live.Group.Ledger()})
+		}
+		if refusal(err) { g.reportRefusal`}},
+	"no mark before the decrement": {{"planner/decrement.go",
+		"	if why := p.hazard(victims, undone, vacancies); why != \"\" {",
+		`	if why := p.hazard(victims, undone, vacancies); why != "" && !(len(why) > 10 && why[len(why)-10:] == "yet marked") {`}},
+	"restore a remembered total": {{"planner/yield.go",
+		"	p.draft.ScaleUps = nil\n",
+		`	if len(p.draft.ScaleUps) > 0 {
+			p.replicas = p.Ledger.Replicas - p.draft.ScaleUps[0].Count
+		}
+		p.draft.ScaleUps = nil
+`}},
+	"clear the record early": {{"planner/decrement.go",
+		"	p.draft.Decrement.Working = p.working()\n",
+		"	p.draft.Decrement = Decrement{}\n"}},
+	"roll back on the cancelled context": {{"engine/call.go",
+		"WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)",
+		"WithTimeout(ctx, rollbackTimeout)"}},
+	"a mark comes off when its record is wiped": {{"planner/marks.go",
+		"		if m.Marked && p.choosing() {",
+		"		if false {"}},
+	"a rollback waits for the rollout that waits for it": {{"planner/decrement.go",
+		"	rolling := p.rollsBackSafely(length(victims) + vacancies)\n",
+		"	rolling := false\n"}},
+	"a grow answers for a hung deletion": {{"planner/slots.go",
+		"		vacancies = min(vacancies, max(0, int(total)-int(progress)-len(open)))\n",
+		""}},
+}
+
+// overlay writes the edited files, and returns the path of an overlay that has them.
+func overlay(t *testing.T, edits []edit) string {
+	t.Helper()
+	dir, replace := t.TempDir(), map[string]string{}
+	for _, e := range edits {
+		path, err := filepath.Abs(filepath.Join("..", e.file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		source, err := os.ReadFile(path)
+		if n := strings.Count(string(source), e.old); err != nil || n != 1 {
+			t.Fatalf("%s has %q %d times (%v); plant the bug where that code now is", e.file, e.old, n, err)
+		}
+		replace[path] = filepath.Join(dir, filepath.Base(path))
+		if err := os.WriteFile(replace[path], []byte(strings.Replace(string(source), e.old, e.new, 1)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	encoded, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, "overlay.json"), encoded, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(dir, "overlay.json")
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for name, edits := range planted {
+		t.Run(name, func(t *testing.T) {
+			path := overlay(t, edits)
+			if os.Getenv("SCALETX_SOAK") == "" {
+				t.Skip("the bug can still be planted; make soak builds it")
+			}
+			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", path, "../autoscaler", "-run", "^TestSimulation$", "-sim.runs=5000", "-sim.failures=1").CombinedOutput()
+			caught := regexp.MustCompile(`seed \d+ broke .*`).Find(out)
+			if caught == nil || strings.Contains(string(caught), "panic") {
+				t.Fatalf("no promise was found broken:\n%s", out)
+			}
+			t.Logf("%s", caught)
+		})
+	}
+}

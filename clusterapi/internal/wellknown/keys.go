@@ -1,0 +1,48 @@
+// Package wellknown names the labels and annotations that scaletx reads and writes. They are stored in clusters, so none may change.
+package wellknown
+
+// Prefix starts the keys that are scaletx's own.
+const Prefix = "scaletx.dev/"
+
+// The annotations on a group.
+const (
+	// LedgerAnnotation holds the group's open transactions.
+	LedgerAnnotation = Prefix + "ledger"
+	// RecoveryAnnotation, which users set, holds back recovery for a group or a Machine.
+	RecoveryAnnotation = Prefix + "recovery"
+	// LearnedAnnotation holds what the group's Nodes looked like, for when it has none.
+	LearnedAnnotation = Prefix + "learned"
+	// EnrolledAnnotation tells the Machines that the group had before Karpenter came from those that were made since.
+	EnrolledAnnotation = Prefix + "enrolled"
+)
+
+// PingLabel asks any scaletx that is at work in a group to show itself, by taking the label off. It is not
+// an annotation, because MachineDeployment controllers copy those to MachineSets, and Kubermatic's leaves the copy there.
+const PingLabel = Prefix + "ping"
+
+// MemberLabel offers a group to Karpenter. On a Machine, it shows that the Machine is claimed.
+const MemberLabel = "node.cluster.x-k8s.io/karpenter-member"
+
+// The labels and annotations on a Machine.
+const (
+	// ClaimLabel holds the UID of the claim that the Machine serves.
+	ClaimLabel = Prefix + "claim"
+	// ClaimantAnnotation names the caller that made the claim. Several workload
+	// clusters can share one management cluster, each with claims of its own.
+	ClaimantAnnotation = Prefix + "claimant"
+	// MarkAnnotation holds the ID of the transaction that marked the Machine for deletion. Cluster API
+	// copies annotations of this domain to the Node, which proves that its cache has the mark.
+	MarkAnnotation = "scaletx.node.cluster.x-k8s.io/mark"
+	// LeavingLabel is on the Machine for as long as our delete mark is. The chart's admission policy finds the marked Machines by it.
+	LeavingLabel = Prefix + "leaving"
+)
+
+// PoolTaintsAnnotation lists, as key:Effect, the taints that a Node gets from its NodePool, or is "none".
+// scaletx sets it on the NodeClaim, and Karpenter copies it to the Node in the same write as those taints.
+const PoolTaintsAnnotation = Prefix + "pool-taints"
+
+// ToBeDeletedTaint is the taint that cluster-autoscaler puts on a Node before it drains it.
+const ToBeDeletedTaint = "ToBeDeletedByClusterAutoscaler"
+
+// FieldManager is our name in managedFields.
+const FieldManager = "scaletx"

@@ -1,0 +1,73 @@
+package txn
+
+import "slices"
+
+// Note tells of something that has happened to a group. Each becomes a Kubernetes Event.
+type Note struct {
+	Reason Reason
+	// Transaction is the ID of the transaction that it is about, if there is one.
+	Transaction string
+	Message     string
+	// Class is that of the failure behind it, if there is one.
+	Class Class
+}
+
+// Reason is the stable name of a kind of Note, and the reason of its Event.
+type Reason string
+
+// The reasons of the notes about transactions.
+const (
+	// ScaleUpStarted means that replicas were raised.
+	ScaleUpStarted Reason = "ScaleUpStarted"
+	// ScaleUpCommitted means that the new Machines have joined the cluster.
+	ScaleUpCommitted Reason = "ScaleUpCommitted"
+	// ScaleUpFailed means that a new replica has failed, and that the group backs off.
+	ScaleUpFailed Reason = "ScaleUpFailed"
+	// RolledBack means that replicas were lowered to undo all or part of a scale-up.
+	RolledBack Reason = "RolledBack"
+	// ScaledDown means that replicas were lowered for the Machines that the caller named.
+	ScaledDown Reason = "ScaledDown"
+	// ScaleDownDropped means that a scale-down was given up before replicas changed.
+	ScaleDownDropped Reason = "ScaleDownDropped"
+	// Superseded means that another writer has changed the group, and that its count stands.
+	Superseded Reason = "Superseded"
+	// VictimSurvived means that a Machine is still there after the decrement that was meant for it.
+	VictimSurvived Reason = "VictimSurvived"
+	// BystanderLost means that a working Machine went during a decrement that did not name it.
+	BystanderLost Reason = "BystanderLost"
+	// BackoffEnded means that a person has ended the group's backoff.
+	BackoffEnded Reason = "BackoffEnded"
+	// LeftoverRemoved means that a delete mark of the previous provider was taken off a Machine.
+	LeftoverRemoved Reason = "LeftoverRemoved"
+)
+
+// The reasons of the notes about Machines that fail outside a transaction.
+const (
+	// MachineFailed means that such a Machine was found, and will be replaced after a backoff.
+	MachineFailed Reason = "MachineFailed"
+	// MachineReplaced means that it was deleted, so that the platform makes a new one.
+	MachineReplaced Reason = "MachineReplaced"
+	// NotReplaced means that it is left alone, for the reason in the message.
+	NotReplaced Reason = "NotReplaced"
+	// ReplacementHangs means that it has been deleting for long.
+	ReplacementHangs Reason = "ReplacementHangs"
+	// Recovered means that no failed Machine is left.
+	Recovered Reason = "Recovered"
+)
+
+// The reasons of the notes about a lasting state of a group. Each is reported once, when that state begins.
+const (
+	// BadConfiguration means that a person has to correct the group.
+	BadConfiguration Reason = "BadConfiguration"
+	// Blocked means that replicas cannot be lowered safely.
+	Blocked Reason = "Blocked"
+	// WriteRefused means that admission or RBAC turns down scaletx's writes.
+	WriteRefused Reason = "WriteRefused"
+	// TaintLearned means that an empty group is taken to have a taint because its Nodes had it.
+	TaintLearned Reason = "TaintLearned"
+)
+
+// Warning reports whether a person may need to act.
+func (r Reason) Warning() bool {
+	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered, BackoffEnded, LeftoverRemoved}, r)
+}
