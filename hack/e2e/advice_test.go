@@ -34,7 +34,7 @@ func TestAdviceRemovesNoWorkingMachine(t *testing.T) {
 		"above-maximum":  func(g *group) { g.leavesFlux(map[string]any{maxSize: "1"}) },
 		"annotations":    (*group).mendsAnnotations,
 		"failed-machine": (*group).replacesAFailedMachineByHand,
-		// This is the procedure in docs/karpenter-migration.md.
+		// This is the procedure in docs/tasks/switch-from-karpenter-provider.md.
 		"leaked-machine": func(g *group) {
 			g.markByHand(g.first[1], "yes")
 			g.settled()

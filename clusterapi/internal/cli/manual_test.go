@@ -11,7 +11,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/util/manual"
 )
 
-const configuration = "../../../docs/configuration.md"
+const configuration = "../../../docs/reference/configuration.md"
 
 func TestManualHasEveryFlag(t *testing.T) {
 	var text strings.Builder

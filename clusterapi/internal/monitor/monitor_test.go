@@ -46,7 +46,7 @@ func TestAliveAndNotReadyBeforeTheCachesAreFilled(t *testing.T) {
 }
 
 func TestManualHasEveryMetric(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/monitoring.md")
+	page, err := os.ReadFile("../../../docs/reference/monitoring.md")
 	if err != nil {
 		t.Fatal(err)
 	}
