@@ -7,11 +7,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Classes lists the failure classes.
-func Classes() []txn.Class {
-	return []txn.Class{txn.Quota, txn.Capacity, txn.Vanished, txn.Error, txn.Timeout}
-}
-
 // verdict returns how and when a replica of g fails if nothing changes. Its
 // Machine m is nil if there is none.
 func (v *View) verdict(g ScaleUp, m *Machine) (txn.Failure, time.Time) {

@@ -1,0 +1,56 @@
+package planner
+
+import "time"
+
+// The waits in this file are fixed. Those that a user may change are in policy.go.
+
+const (
+	// StallTime is less than a lease lasts. A process that has stood still for longer may have lost the lead.
+	StallTime = 10 * time.Second
+	// ResignTime is more than leader election takes to end a process that wakes without its lease.
+	ResignTime = 15 * time.Second
+	// ForeignGrace is how long past its deadline another caller's transaction is left alone.
+	ForeignGrace = 5 * time.Minute
+	// LateWrite is the API server's limit on a request, and so the longest that a write can be in flight.
+	LateWrite = time.Minute
+)
+
+// Waits of a scale-up.
+const (
+	// verdictWait is how long a new scale-up waits to learn whether an error lasts. It is short because the caller is
+	// blocked meanwhile: cluster-autoscaler, for example, stops its whole loop.
+	verdictWait = 15 * time.Second
+	// deletionWait is how long a deleting Machine may take up a replica before the scale-up gives that replica up.
+	deletionWait = 20 * time.Second
+)
+
+// Waits of claims.
+const (
+	// gatherTime is the least time between two increments for claims.
+	gatherTime = 500 * time.Millisecond
+	// inheritGrace is how long a new process keeps unclaimed replicas, so that their claims can ask again.
+	inheritGrace = 15 * time.Second
+	// refillWait is how long a claim waits for a Machine that the platform is due to replace. Without a limit it
+	// could deadlock: the old Machine's drain may be held by a disruption budget until the claim's pods run.
+	refillWait = time.Minute
+)
+
+// Waits of a decrement.
+const (
+	// joinWindow is how long later victims may join a scale-down. Without a limit, a trickle of them could put off
+	// the decrement for good.
+	joinWindow = time.Second
+	// unjoinedSettle and joinedSettle are how long a mark gets to reach the MachineSet controller's cache, when
+	// no acknowledgement proves that it has. The first is for a Machine with no Node.
+	unjoinedSettle = time.Second
+	joinedSettle   = 5 * time.Second
+	// unprovenSettle takes their place where the platform never acknowledges marks, and a controller that lags could
+	// remove a working Machine. It is as long as fits, with a rollback's other waits, in one call of cluster-autoscaler.
+	unprovenSettle = 15 * time.Second
+	// createWait is how long without a new Machine shows that none is coming.
+	createWait = 10 * time.Second
+	// survivorWait is how long the platform gets to act on a decrement by itself.
+	survivorWait = 2 * time.Second
+	// finishTimeout bounds the wait for a decrement to be allowed, and then the wait for it to take effect.
+	finishTimeout = 2 * time.Minute
+)
