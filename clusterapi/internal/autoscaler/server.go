@@ -25,7 +25,7 @@ const maxRequestBytes = 64 << 20
 // --max-node-provision-time is provisionTime.
 func EngineConfig(config engine.Config, provisionTime time.Duration) engine.Config {
 	config.Caller, config.HoldFailures, config.Scales, config.Learn = "cluster-autoscaler", true, autoscaled, true
-	config.ReplacesProvider = true
+	config.ReplacesProvider, config.WhyNotScaled = true, WhyNotScaled
 	config.Policy = func(o platform.Options) planner.Policy {
 		limit := provisionTime
 		if o.MaxNodeProvisionTime != nil {

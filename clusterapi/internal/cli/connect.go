@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/environment"
@@ -109,6 +110,7 @@ func (c *connection) config(group string) (engine.Config, error) {
 	// Commands may run at once, and none may take another's transactions for its own.
 	config.Caller = "scaletx-cli-" + strings.ToLower(rand.Text()[:6])
 	config.Selectors, config.Scales, config.OnDemand, config.ReadOnly = []engine.Selector{chosen}, scaled, true, true
+	config.WhyNotScaled = autoscaler.WhyNotScaled
 	return config, nil
 }
 

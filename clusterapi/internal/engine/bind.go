@@ -9,60 +9,58 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
-// In a burst of claims, each new Machine and each new Node calls for a step. A whole
-// live read for each would make the burst cost the square of its size.
+// In a burst of claims, each new Machine and each new Node calls for a step. A live read of all the group's Machines for
+// each would make the burst cost the square of its size. So a step that only gives claims their Machines takes a short cut.
 
 // onlyBinds reports whether a step does no more than give a few claims their Machines.
 func onlyBinds(step planner.Step, claims []planner.Claim) bool {
-	return step.Write == nil && len(step.Counted) == 0 && len(step.Edits) <= parallelEdits &&
-		!slices.ContainsFunc(step.Answers, func(a planner.Answer) bool {
-			return a.Machine.Name == "" || slices.ContainsFunc(claims, func(c planner.Claim) bool { return c.ID == a.Request && c.Stage == planner.GivingUp })
-		}) &&
-		!slices.ContainsFunc(step.Edits, func(e planner.Edit) bool {
-			// An earlier write for the claim may yet land on another Machine, which the cache lacks.
-			return e.Op != planner.Bind || !slices.ContainsFunc(claims, func(c planner.Claim) bool {
-				return c.ID == e.Value && c.Counted && (c.Machine == "" || c.Machine == e.Machine)
-			})
-		})
-}
-
-// bind carries out such a step from the cache, if the group and the Machines that it writes are
-// as the cache has them. It reports whether the next step may be decided from the cache too.
-func (g *group) bind(ctx context.Context, f platform.GroupObjects, step planner.Step, calls map[string]*call) bool {
-	if len(step.Edits) > 0 {
-		live, err := g.engine.api.Confirm(ctx, f, step.Edits)
-		if err == nil && g.troubled(calls, step) {
+	if step.Write != nil || len(step.Counted) > 0 || len(step.Edits) > parallelEdits {
+		return false
+	}
+	for _, a := range step.Answers {
+		givingUp := slices.ContainsFunc(claims, func(c planner.Claim) bool { return c.ID == a.Request && c.Stage == planner.GivingUp })
+		if a.Machine.Name == "" || givingUp {
 			return false
 		}
-		if err == nil {
-			err = g.apply(ctx, live, step, calls)
-		}
-		if err != nil {
-			return g.catchUp(err, f)
+	}
+	for _, e := range step.Edits {
+		// If we have sent the claim to another Machine before, that write may have landed although the cache does not show it.
+		safe := slices.ContainsFunc(claims, func(c planner.Claim) bool {
+			return c.ID == e.Value && c.Counted && (c.Machine == "" || c.Machine == e.Machine)
+		})
+		if e.Op != planner.Bind || !safe {
+			return false
 		}
 	}
-	g.answer(step, calls)
 	return true
 }
 
-// catchUp reports whether err is over a Machine that has changed since f, as one does by joining, and the cache has that now.
-func (g *group) catchUp(err error, f platform.GroupObjects) bool {
+// bindFromCache carries out such a step after a live read of only the group and the Machines that
+// it writes. It reports whether the next step may be decided from the cache too.
+func (r *reconciler) bindFromCache(ctx context.Context, objects platform.GroupObjects, step planner.Step, calls callsByID) bool {
+	if len(step.Edits) > 0 {
+		live, err := r.api.Confirm(ctx, objects, step.Edits)
+		if err != nil {
+			return r.catchUp(err, objects)
+		}
+		// After a failure, a try from the cache beside each live one would use up a claim's tries in half the time.
+		if !(progress{r.calls, calls}).allBindsOnFirstTry(step) {
+			return false
+		}
+		if err := r.executor.apply(ctx, live, step, calls); err != nil {
+			return r.catchUp(err, objects)
+		}
+	}
+	r.calls.answer(step, calls)
+	return true
+}
+
+// catchUp reports whether err is only that a Machine has changed since the decision, as one does by joining, and the cache now has that change.
+func (r *reconciler) catchUp(err error, decidedOn platform.GroupObjects) bool {
 	changed, ok := errors.AsType[*platform.ChangedError](err)
 	if !ok {
 		return false
 	}
-	g.engine.machines.refresh(changed.Now)
-	return !slices.Contains(f.Machines, g.engine.machines.get(changed.Now.Namespace, changed.Now.Name))
-}
-
-// troubled reports whether a claim that the step binds has been ended meanwhile, or has had a write fail.
-// A try from the cache beside each live one would use up its tries in half the time.
-func (g *group) troubled(calls map[string]*call, step planner.Step) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.endStalled()
-	return slices.ContainsFunc(step.Edits, func(e planner.Edit) bool {
-		c := calls[e.Value]
-		return c.stalled || c.faults > 0 || g.calls[e.Value] != c
-	})
+	r.cache.RememberMachine(changed.Now)
+	return !slices.Contains(decidedOn.Machines, r.cache.Machine(changed.Now.Namespace, changed.Now.Name))
 }

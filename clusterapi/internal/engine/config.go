@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +13,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
-	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -31,12 +33,12 @@ type Config struct {
 	// those of its own name, so at most one of a name may lead a group at a time.
 	Caller string
 	// ResignTime is how long the caller's leader election may take to end a process that wakes without its lease.
-	// After a stall, the engine takes no step for that long, or for [txn.ResignTime] if that is longer.
+	// After a stall, the engine takes no step for that long, or for [planner.ResignTime] if that is longer.
 	ResignTime time.Duration
 	// HoldFailures keeps a failed replica, for a grace period, until the caller
 	// removes it with Shrink or Withdraw.
 	HoldFailures bool
-	// Policy returns the waits for a group. Nil means [txn.DefaultPolicy].
+	// Policy returns the waits for a group. Nil means [planner.DefaultPolicy].
 	Policy func(platform.Options) planner.Policy
 	// Waits overrides Policy where it is not zero. A group's annotations override both.
 	Waits planner.Policy
@@ -46,8 +48,11 @@ type Config struct {
 	// Scales tells, of the selected groups, those that the caller scales. Only they
 	// are recovered and learned from. Nil means all.
 	Scales func(platform.Settings) bool
-	// Claims says that the caller serves claims, for the Nodes of one Cluster. The groups of any other are then
-	// Foreign, and are not recovered. A group that has claimed Machines stays selected, whatever its labels.
+	// WhyNotScaled, if it is set, is asked about each group that Scales turns down. If its owner seems to have
+	// meant it to be scaled, it returns the problem to report. maxSizeKey is the platform's annotation for a maximum.
+	WhyNotScaled func(group *platform.Scalable, maxSizeKey string) cause.Cause
+	// Claims says that the caller serves claims, for the Nodes of one Cluster. The groups of any other then have
+	// [Group.OtherCluster] set, and are not recovered. A group that has claimed Machines stays selected, whatever its labels.
 	Claims bool
 	// Learn has the engine keep on each group what its Nodes show, for its Template.
 	Learn bool
@@ -72,8 +77,6 @@ type Config struct {
 	Log logr.Logger
 	// Clock is the real clock if nil.
 	Clock clock.WithDelayedExecution
-	// Simulation is for scaletx's own simulator, and takes the place of both clusters and the clock.
-	Simulation host.Simulation
 }
 
 // Selector matches the groups that meet each of its non-empty fields.
@@ -83,19 +86,32 @@ type Selector struct {
 	Labels    labels.Selector
 }
 
-// selects applies the selectors. If claimed is set, labels do not matter.
-func (c Config) selects(s *platform.Scalable, claimed bool) bool {
-	return s.IsGroup() && (len(c.Selectors) == 0 || slices.ContainsFunc(c.Selectors, func(sel Selector) bool {
-		return (sel.Namespace == "" || sel.Namespace == s.Namespace) &&
-			(sel.Cluster == "" || sel.Cluster == s.Cluster) &&
-			(claimed || sel.Labels == nil || sel.Labels.Matches(labels.Set(s.Labels)))
-	}))
+// maxCallerBytes bounds the ledger, which has the caller in each transaction.
+const maxCallerBytes = 63
+
+func (c *Config) validate() error {
+	if c.Management == nil || c.Workload == nil || c.Caller == "" {
+		return errors.New("nodegroup.Config needs Management, Workload and Caller")
+	}
+	if len(c.Caller) > maxCallerBytes {
+		return fmt.Errorf("nodegroup.Config.Caller has %d bytes, and the limit is %d", len(c.Caller), maxCallerBytes)
+	}
+	return nil
 }
 
-func (c Config) scales(s *platform.Scalable) bool { return c.Scales == nil || c.Scales(s.Settings) }
+// policyFor returns the waits for a group with these settings.
+func (c *Config) policyFor(settings *platform.Settings) planner.Policy {
+	var policy planner.Policy
+	if c.Policy != nil {
+		policy = c.Policy(settings.Options)
+	} else {
+		policy = planner.DefaultPolicy()
+	}
+	return policy.Override(c.Waits).Override(settings.Waits)
+}
 
 // namespaces returns what to watch, where "" is every namespace.
-func (c Config) namespaces() []string {
+func (c *Config) namespaces() []string {
 	var namespaces []string
 	for _, sel := range c.Selectors {
 		namespaces = append(namespaces, sel.Namespace)

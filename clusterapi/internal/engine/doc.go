@@ -1,26 +1,24 @@
-// Package nodegroup scales node groups in transactions. It is the only part of
-// scaletx that writes to groups and Machines.
+// Package engine carries out what the packages planner and recovery decide. It is the only part of scaletx that writes to groups and Machines.
 //
-// An [Engine] is made with [New], fills its watch caches in [Engine.Start], and
-// may write only after [Engine.Lead]. Reads such as [Engine.Groups] come from
-// the caches and make no request.
+// # The life of a call
 //
-// While it leads, an engine also replaces Machines that have failed outside a
-// transaction, unless [Config.Recovery] says otherwise.
+// Say that an autoscaler calls [Scaler.Grow].
 //
-// [Engine.Grow], [Engine.Shrink] and [Engine.Provision] each change a group's
-// replicas at most once. A call that fails undoes its own change before it
-// returns, even if its context was cancelled. What it cannot undo in time stays
-// in the group's ledger, where this process or the next finds it.
+//  1. The call joins the group's callQueue (calls.go), and its goroutine waits for an answer (group.go).
+//  2. The group's workLoop (loop.go) wakes. So it does for a watch event or a timer, with no call at all.
+//  3. The reconciler (reconciler.go) has the viewer (viewer.go) put the cached objects, the waiting calls and the
+//     observer's timestamps (observer.go) into one [planner.View], and asks for the next step (decide.go).
+//  4. If that step has anything to do, the reconciler reads the group from the API server, and asks again.
+//  5. The executor (executor.go) sends the step's writes, and the queue gives the step's answers to their calls.
+//  6. The reconciler goes back to 3, until a step says only to wait.
 //
-// # In another autoscaler
+// Nothing here is durable. All that must survive a crash is in the group's ledger and on its Machines, so a new process runs
+// the same loop with an empty queue, and finishes or undoes what it finds. Losing our memory only restarts a wait or fails a call.
 //
-// Give [Config.Caller] a name of your own, and call Lead once you hold your lease.
-// Then put Grow where you raised replicas, and Shrink where you marked a Machine
-// and lowered them. [Engine.Group] has the size to report and each replica's
-// failure. [Config.Reported] tells how each transaction ends, and [Engine.Await]
-// waits for that. If your core has to see a failure before it is rolled back,
-// set [Config.HoldFailures].
+// # The parts
 //
-// The directory example has a whole program.
+// An [Engine] is the sum of five parts that callers use: [Reader], [Scaler], [Provisioner], [Cleaner] and [Pinger].
+// They find a group's working state in the registry. Watching is in package watchcache, and Events and logs are in package report.
+//
+// Every goroutine and timer goes through [host.Scheduler], so that the simulator can repeat a run from its seed.
 package engine

@@ -5,24 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
+	"github.com/scaletx/scaletx/clusterapi/internal/report"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -38,84 +29,74 @@ var (
 )
 
 // Engine watches node groups and changes their sizes. It is safe for concurrent use.
+//
+// Its own methods start and stop it. The rest come from its parts, so code that needs only one of those can be given that one.
 type Engine struct {
-	*caches
-	infraMachines  *infraCache[*platform.InfraMachine]
-	infraTemplates *infraCache[*platform.InfraTemplate]
-	config         Config
-	api            *platform.Client
-	workload       corev1client.NodeInterface
-	host           host.Scheduler
-	reporter       *reporter
-	chores         chores
-	running        sync.WaitGroup
-	// executor is our name in a group that we do not select. Another process of our usual name may select
-	// that group, as with one cluster-autoscaler for each label, so its transactions must not pass for ours.
-	executor string
-	// nodesUnwatched is set while the workload cluster turns down the list or the watch of its Nodes.
-	nodesUnwatched atomic.Bool
+	*Reader
+	*Scaler
+	*Provisioner
+	*Cleaner
+	*Pinger
 
-	// leading closes once lead is set.
-	leading chan struct{}
-	lead    context.Context //nolint:containedctx // It is the term in which this engine may write.
-
-	mu     sync.Mutex
-	groups map[machineapi.ID]*group
+	*services
+	groups *registry
 }
-
-// maxCallerBytes bounds the ledger, which has the caller in each transaction.
-const maxCallerBytes = 63
 
 // New connects to the clusters and detects the machine API.
 func New(ctx context.Context, config Config) (*Engine, error) {
-	if config.Simulation == nil && (config.Management == nil || config.Workload == nil) || config.Caller == "" {
-		return nil, errors.New("nodegroup.Config needs Management, Workload and Caller")
+	if err := config.validate(); err != nil {
+		return nil, err
 	}
-	if len(config.Caller) > maxCallerBytes {
-		return nil, fmt.Errorf("nodegroup.Config.Caller has %d bytes, and the limit is %d", len(config.Caller), maxCallerBytes)
-	}
-	if config.Clock == nil {
-		config.Clock = clock.RealClock{}
-	}
-	if config.Policy == nil {
-		config.Policy = func(platform.Options) planner.Policy { return planner.DefaultPolicy() }
-	}
-	e := &Engine{config: config, leading: make(chan struct{}), groups: map[machineapi.ID]*group{}, reporter: &reporter{log: config.Log}}
-	e.caches, e.chores.queued = newCaches(e.touch), map[*group]bool{}
-	var err error
-	if sim := config.Simulation; sim != nil {
-		e.host, e.workload, e.reporter.recorder = sim, sim.Nodes(), sim
-		e.api, err = platform.NewClient(simServer{sim.Dynamic()}, supported.Platforms(), config.API, config.Classes, sim)
-	} else {
-		err = e.connect(ctx)
-	}
+	connections, err := connect(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	e.executor = "scaletx-executor-" + e.host.NewID()
-	e.reporter.apiVersion = e.api.APIVersion()
-	e.setUpInfra()
-	return e, nil
+	return Assemble(config, connections), nil
 }
 
-func (e *Engine) connect(ctx context.Context) (err error) {
-	config, limited := e.config, withRateLimit(e.config.Management)
-	serverClock := &host.ServerClock{WithDelayedExecution: config.Clock}
-	limited.Wrap(serverClock.Follow)
-	if e.api, err = platform.Connect(ctx, limited, supported.Platforms(), config.API, config.Classes); err != nil {
+// Assemble makes an engine on connections that already exist. It does not use the fields of config that say how to connect.
+func Assemble(config Config, c Connections) *Engine {
+	s := &services{
+		config: config, api: c.API, host: c.Scheduler, tasks: host.NewTasks(c.Scheduler), term: newTerm(),
+		reporter: &report.Reporter{APIVersion: c.API.APIVersion(), Log: config.Log, Events: c.Events, Observer: config.Reported},
+	}
+	e := &Engine{services: s, groups: newRegistry(s)}
+	s.cache = watchcache.New(watchcache.Config{
+		API: c.API, Nodes: c.Nodes, Namespaces: config.namespaces(), Changed: e.groupChanged, AllChanged: e.allGroupsChanged,
+		Watcher: c.Watcher, Scheduler: c.Scheduler, Tasks: s.tasks, Log: config.Log,
+	})
+	s.scope = scope{config: &s.config, cache: s.cache, outsiderName: "scaletx-executor-" + c.Scheduler.NewID()}
+	s.templates = templates{config: &s.config, cache: s.cache, scope: &s.scope}
+
+	e.Reader = &Reader{s, e.groups}
+	e.Scaler = &Scaler{s, e.groups}
+	e.Provisioner = &Provisioner{s, e.groups}
+	e.Cleaner = &Cleaner{s, e.groups, e.Reader, e.Scaler}
+	e.Pinger = &Pinger{services: s, groups: e.groups}
+	return e
+}
+
+// Start begins to watch, and returns when the caches are full. The watches run until ctx ends.
+func (e *Engine) Start(ctx context.Context) error {
+	ctx = klog.NewContext(ctx, e.config.Log)
+	nodes, err := e.cache.WatchNodes(ctx)
+	// For a command that only looks, the platform's word on the Nodes will do.
+	doesWithout := e.config.OnDemand && e.config.ReadOnly && apierrors.IsForbidden(err)
+	if err != nil && !doesWithout {
+		return fmt.Errorf("workload cluster at %s: %w", e.config.Workload.Host, err)
+	}
+	machineAPI, err := e.cache.WatchMachineAPI(ctx)
+	if err != nil {
+		return fmt.Errorf("management cluster at %s: %w", e.config.Management.Host, err)
+	}
+	if err := slices.Concat(nodes, machineAPI).Wait(ctx); err != nil {
 		return err
 	}
-	compact := withRateLimit(config.Workload)
-	compact.ContentType = runtime.ContentTypeProtobuf
-	workload, err := corev1client.NewForConfig(compact)
-	if err != nil {
-		return fmt.Errorf("making a client for the workload cluster: %w", err)
+	e.cache.WatchInfrastructure(ctx)
+	e.Groups() // This asks for each kind of infrastructure object, which starts its watch.
+	if e.config.OnDemand {
+		return host.Poll(ctx, e.host, e.cache.InfrastructureSettled)
 	}
-	management, err := corev1client.NewForConfig(limited)
-	if err != nil {
-		return fmt.Errorf("making a client for the management cluster: %w", err)
-	}
-	e.host, e.workload, e.reporter.events = host.Real(serverClock), workload.Nodes(), management.Events("")
 	return nil
 }
 
@@ -123,39 +104,38 @@ func (e *Engine) connect(ctx context.Context) (err error) {
 // it finds open. Call it after Start. Only the first call has an effect: an
 // engine that has stopped leading cannot lead again.
 func (e *Engine) Lead(ctx context.Context) {
-	e.mu.Lock()
-	if e.lead != nil {
-		e.mu.Unlock()
-		return
-	}
-	e.lead = ctx
-	e.mu.Unlock()
-
-	e.reporter.start(klog.NewContext(ctx, e.config.Log))
-	for _, s := range e.scalables() {
-		if g := e.group(s.ID()); g != nil {
-			g.inherit(s)
+	began := e.term.begin(ctx, func() {
+		e.reporter.Events.Start(klog.NewContext(ctx, e.config.Log))
+		for _, s := range e.cache.Scalables() {
+			if g := e.groups.get(s.ID()); g != nil && s.Ledger().Busy() {
+				g.inherit()
+			}
 		}
+	})
+	if began {
+		e.allGroupsChanged()
 	}
-	close(e.leading)
-	e.touchAll()
 }
 
-func (e *Engine) touchAll() {
-	for _, s := range e.scalables() {
-		e.touch(s.ID())
+// groupChanged has a group reconciled. Until the engine leads there is nothing to do.
+func (e *Engine) groupChanged(id machineapi.ID) {
+	if !e.term.hasBegun() {
+		return
+	}
+	if g := e.groups.get(id); g != nil && (!e.config.OnDemand || g.called.Load()) {
+		g.loop.trigger()
+		e.answerPing(id)
+	}
+}
+
+func (e *Engine) allGroupsChanged() {
+	for _, s := range e.cache.Scalables() {
+		e.groupChanged(s.ID())
 	}
 }
 
 // Leads reports whether the engine may write.
-func (e *Engine) Leads() bool {
-	select {
-	case <-e.leading:
-		return e.lead.Err() == nil
-	default:
-		return false
-	}
-}
+func (e *Engine) Leads() bool { return e.term.isCurrent() }
 
 // Now returns the time by the management cluster's clock, on which every deadline is measured.
 func (e *Engine) Now() time.Time { return e.host.Now() }
@@ -163,106 +143,21 @@ func (e *Engine) Now() time.Time { return e.host.Now() }
 // Log returns the logger of the engine's Config.
 func (e *Engine) Log() logr.Logger { return e.config.Log }
 
-// Wait returns when the engine's goroutines have ended. They do so after the
-// contexts given to Start and Lead have.
-func (e *Engine) Wait() {
-	// A group checks under this lock that it may still start a goroutine.
-	e.mu.Lock()
-	e.mu.Unlock() //nolint:staticcheck // The empty section is a barrier.
-	e.running.Wait()
-}
-
-// spawn runs f in the background, unless ctx has ended.
-func (e *Engine) spawn(ctx context.Context, f func(context.Context)) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if ctx.Err() == nil {
-		e.running.Add(1)
-		e.host.Go(func() {
-			defer e.running.Done()
-			f(ctx)
-		})
+// ReportProblem reports a problem with a group that a user has to put right. Call it after Lead.
+func (e *Engine) ReportProblem(id machineapi.ID, problem string) {
+	if s, g := e.cache.Scalable(id), e.groups.get(id); s != nil && g != nil {
+		e.reporter.Report(s, report.BadConfiguration(id, problem))
 	}
 }
 
-// pause returns after d, or when ctx ends.
-func (e *Engine) pause(ctx context.Context, d time.Duration) {
-	host.Sleep(e.host, d, ctx.Done())
+const flushTime = 3 * time.Second
+
+// Flush gives the Events that are on their way a few seconds to arrive. Call it before the context of Lead ends.
+func (e *Engine) Flush(ctx context.Context) {
+	ctx, cancel := e.host.WithTimeout(ctx, flushTime)
+	defer cancel()
+	_ = host.Poll(ctx, e.host, e.reporter.Events.Delivered) // The log has them anyway.
 }
 
-// selects reports whether a group is ours.
-func (e *Engine) selects(s *platform.Scalable) bool {
-	return e.config.selects(s, false) || e.config.Claims && e.config.selects(s, slices.ContainsFunc(e.setsOf(s), func(set *platform.Scalable) bool {
-		return e.machines.has(byClaimedSet, string(set.UID))
-	}))
-}
-
-// group returns the working state of a group, or nil if it is not ours. One that has left the
-// selection by a change of its labels stays for as long as it has a ledger, also if that happened before we started.
-func (e *Engine) group(id machineapi.ID) *group {
-	s := e.storeOf(id.Kind).get(id.Namespace, id.Name)
-	selected := s != nil && e.selects(s)
-	unfinished := s != nil && s.Ledger().Version != 0
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	g := e.groups[id]
-	switch {
-	case g == nil && (selected || unfinished && !e.config.OnDemand && e.config.selects(s, true)):
-		g = newGroup(e, id)
-		e.groups[id] = g
-	case g != nil && !selected && !unfinished && g.retire():
-		delete(e.groups, id)
-		return nil
-	}
-	if g != nil && (selected || !unfinished || !s.Ledger().Busy()) {
-		g.ours.Store(selected)
-	}
-	return g
-}
-
-func (e *Engine) touch(id machineapi.ID) {
-	select {
-	case <-e.leading:
-		if g := e.group(id); g != nil && (!e.config.OnDemand || g.called.Load()) {
-			g.kick()
-			g.answerPing()
-		}
-	default:
-	}
-}
-
-// writable returns the group for a call that will write.
-func (e *Engine) writable(ctx context.Context, id machineapi.ID) (*group, error) {
-	select {
-	case <-e.leading:
-	default:
-		e.host.Wait(e.leading, ctx.Done())
-	}
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	if e.lead.Err() != nil || e.config.ReadOnly {
-		return nil, ErrNotLeader
-	}
-	if g := e.group(id); g != nil && g.ours.Load() {
-		g.called.Store(true)
-		return g, nil
-	}
-	return nil, ErrNotFound
-}
-
-func (e *Engine) newID() string { return "tx-" + e.host.NewID() }
-
-type simServer struct{ dynamic.Interface }
-
-func (s simServer) Stream(ctx context.Context, gvr schema.GroupVersionResource, namespace string, options metav1.ListOptions, yield func(*unstructured.Unstructured)) (metav1.ListMeta, error) {
-	list, err := s.Resource(gvr).Namespace(namespace).List(ctx, options)
-	for i := 0; err == nil && i < len(list.Items); i++ {
-		yield(&list.Items[i])
-	}
-	return metav1.ListMeta{}, err
-}
-
-func (simServer) ResourceOf(schema.GroupKind) (schema.GroupVersionResource, error) {
-	panic("not modelled")
-}
+// Wait returns when the engine's goroutines have ended. They do so after the contexts given to Start and Lead have.
+func (e *Engine) Wait() { e.tasks.Wait() }

@@ -3,190 +3,153 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
-	"sync"
+	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// group is what this process keeps for one node group. Losing any of it only
-// restarts a wait or fails a call; the ledger has the rest.
+// group is what this process keeps for one node group. Each part guards its own state. Its methods are those with which a caller's goroutine waits for a call.
 type group struct {
-	engine *Engine
-	id     machineapi.ID
-	// called is set by the first call for the group, and heir by Clean.
-	called, heir atomic.Bool
-	// ours is set while the group is selected, and after that until the transactions that were open have closed.
-	ours atomic.Bool
+	*services
+	// called is set by the first call for the group. An OnDemand engine leaves all other groups alone.
+	called atomic.Bool
+	role   role
 
-	// turn has a token, which is taken while a step is worked out and carried out. It guards the next six.
-	turn        chan struct{}
-	unconfirmed *unconfirmed
-	reported    []string
-	refused     string
-	choresAfter time.Time
-	failures    int
-	// busy counts the writes in a row that a status writer has shut out.
-	busy int
-
-	mu        sync.Mutex
-	calls     map[string]*call
-	sequence  int
-	dirty     bool
-	working   bool
-	retired   bool
-	wake      time.Time
-	stopTimer func() bool
-	interrupt context.CancelFunc
-	// obstacle is the latest reason that a call has had to wait.
-	obstacle string
-	// doubted is the last write to the group that got no clear answer, and unmarking holds such writes that take a mark off a Machine.
-	doubted   lateWrite
-	unmarking []lateWrite
-
-	expected  expectations
-	sightings map[string]sighting
-	// sizes are those of the last cached and the last fresh view.
-	sizes            [fresh + 1]size
-	resized, demoted time.Time
-	vacated          time.Time
-	paused           bool
-	resumed          time.Time
-	blind            bool
-	sighted          time.Time
-	inherited        time.Time
-	deleteDenied     time.Time
+	calls      callQueue
+	loop       workLoop
+	viewer     viewer
+	observer   observer
+	tracker    ledgerTracker
+	reconciler reconciler
+	executor   executor
 }
 
-// deleteRetry is how long a refusal to delete Machines is taken to last.
-const deleteRetry = 10 * time.Minute
+// role is what this process is to a group.
+type role struct {
+	// ours is set while the group is selected, and after that until the transactions that were open have closed.
+	ours atomic.Bool
+	// takesOver is set during [Cleaner.Clean], which finishes every caller's transactions.
+	takesOver atomic.Bool
+}
 
-func newGroup(e *Engine, id machineapi.ID) *group {
-	g := &group{engine: e, id: id, turn: make(chan struct{}, 1), calls: map[string]*call{}}
-	g.endTurn()
+func newGroup(s *services, id machineapi.ID, housekeeping *housekeepingQueue) *group {
+	g := &group{services: s}
+	reports := new(s.reporter.ForGroup())
+	g.tracker = ledgerTracker{services: s, role: &g.role}
+	g.calls = callQueue{host: s.host, tracker: &g.tracker, calls: map[string]*call{}}
+	g.viewer = viewer{services: s, role: &g.role, calls: &g.calls, observer: &g.observer, tracker: &g.tracker}
+	g.executor = executor{services: s, calls: &g.calls, observer: &g.observer, tracker: &g.tracker, reports: reports}
+	g.reconciler = reconciler{
+		services: s, id: id, viewer: &g.viewer, calls: &g.calls, executor: &g.executor, reports: reports,
+		housekeeper: housekeeper{services: s, id: id, queue: housekeeping, loop: &g.loop, viewer: &g.viewer, reports: reports},
+	}
+	g.loop = workLoop{services: s, id: id, calls: &g.calls, reconciler: &g.reconciler, token: make(chan struct{}, 1)}
+	g.loop.unlock()
 	return g
 }
 
-func (g *group) endTurn() { g.turn <- struct{}{} }
-
-func (g *group) now() time.Time { return g.engine.host.Now() }
-
-func (g *group) inherit(s *platform.Scalable) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if s.Ledger().Busy() {
-		g.inherited, g.demoted = g.now(), g.now()
-	}
+// inherit notes that an earlier process has left transactions open. For all we know, it took a mark off a Machine just before it went.
+func (g *group) inherit() {
+	now := g.host.Now()
+	g.calls.keepReplicasOfEarlierClaims(now)
+	g.observer.noteUnmarked(now)
 }
 
-// retire ends a group that has no calls, and reports whether it did.
-func (g *group) retire() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.retired = len(g.calls) == 0
-	return g.retired
+const (
+	// callTimeout bounds a Grow or Shrink whose context has no earlier deadline.
+	callTimeout = time.Minute
+	// maxReserve is the most of a call's time that is kept for undoing it.
+	maxReserve = 15 * time.Second
+	// rollbackTimeout bounds the rollback in a failing call.
+	rollbackTimeout = 30 * time.Second
+	// rollbackPoll is how often a failing call reconciles the group itself.
+	rollbackPoll = 500 * time.Millisecond
+)
+
+// deadline is when a call must stop trying, so that it has undone its work by the time its caller stops waiting.
+func (g *group) deadline(ctx context.Context) time.Time {
+	left := callTimeout
+	if end, ok := ctx.Deadline(); ok {
+		left = min(left, g.host.Until(end))
+	}
+	return g.host.Now().Add(left - min(maxReserve, left/3))
 }
 
-// view adds to a family what this process knows. But for a glance, it also returns the calls
-// behind the view's requests, as answers must go to those and not to later ones.
-func (g *group) view(f platform.GroupObjects, nodes *store[*node], from source) (planner.View, map[string]*call) {
-	e, now := g.engine, g.now()
-	f = f.WithInstances()
-	f.Cluster, f.ClustersHidden = e.clusters.get(g.id.Namespace, f.Group.Cluster), e.clustersHidden
-	f.HealthChecks, f.HealthChecksHidden = e.healthChecks.lookup(byNamespace, g.id.Namespace), e.healthChecksHidden
-	v := planner.View{Ledger: f.Group.Ledger()}
-	v.Group, v.Machines = f.State(now)
-	v.Group.MaybeOtherCluster = cause.TODO(e.unseen(f.Group, v.Machines))
-	if target := e.config.Target; target != nil {
-		v.Group.Min, v.Group.Max = max(v.Group.Min, *target), min(v.Group.Max, *target)
-	}
-	for i, m := range f.Machines {
-		infra, _ := e.infraMachines.get(m.Namespace, m.Infrastructure)
-		v.Machines[i].Fault, v.Machines[i].FaultSeen = m.FaultWith(infra)
-		addNode(&v.Machines[i], m, nodeOf(nodes, m))
-		v.Machines[i].Ready = v.Machines[i].Ready || mayHaveReadyNode(nodes, m)
-	}
-	if !v.Group.NodesUnreachable.Holds() && !f.Cluster.Connected() && elsewhere(v.Machines) {
-		v.Group.NodesUnreachable = cause.TODO(e.whyNoNodes())
-	}
-	if !slices.IsSortedFunc(f.Machines, byName) {
-		slices.SortFunc(v.Machines, func(a, b planner.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	}
-	policy := e.config.Policy(f.Group.Settings.Options).Override(e.config.Waits).Override(f.Group.Settings.Waits)
-	if e.config.OnDemand && e.config.Waits.JoinTimeout != 0 {
-		v.Group.JoinTimeout = f.Group.Settings.Waits.JoinTimeout // Someone has typed a deadline for this one change.
-	}
-	policy.JoinTimeout = max(policy.JoinTimeout, v.Group.JoinTimeout)
-	caller := e.config.Caller
-	if !g.ours.Load() {
-		caller = e.executor
-	}
-
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.paused && !v.Group.Paused.Holds() {
-		g.resumed = now
-	}
-	if g.paused = v.Group.Paused.Holds(); g.resumed.After(v.Group.Resumed) {
-		v.Group.Resumed = g.resumed
-	}
-	if v.Group.NodesUnreachable.Holds() {
-		g.blind = true
-	} else if g.blind {
-		g.blind, g.sighted = false, now
-	}
-	if now.Before(g.sighted) {
-		v.Group.NodesUnreachable = cause.TODO(unreachable)
-	}
-	var calls map[string]*call
-	newID := "unwritten"
-	if v.Requests = g.requests(); from != glance && len(g.calls) > 0 {
-		calls = maps.Clone(g.calls)
-	}
-	if from == fresh {
-		newID = e.newID()
-	}
-	g.see(&v, from, now)
-	v.Process = planner.Process{
-		Opened: slices.Clone(g.expected.opened), LastMachineGone: g.vacated,
-		Caller: caller, TakesOver: g.heir.Load(), WritesOff: g.heir.Load(), Hold: e.config.HoldFailures, Policy: policy, NewID: newID,
-		Recovery: max(e.config.Recovery, f.Group.Settings.Recovery), Reconnected: g.sighted,
-		SkipsRecovery: e.config.OnDemand || !g.ours.Load() || !e.config.scales(f.Group) || e.foreign(f.Group),
-		LastResized:   g.resized, LastUnmarked: g.lastDemotion(f, now), Inherited: g.inherited, CannotDelete: now.Before(g.deleteDenied.Add(deleteRetry)),
-	}
-	v.Process.ReplacesProvider = e.config.ReplacesProvider && !v.Process.SkipsRecovery
-	return v, calls
+// submit queues a call, and does not wait for it.
+func (g *group) submit(c *call) {
+	g.calls.add(c)
+	g.loop.trigger()
 }
 
-// elsewhere reports whether Machines should have Nodes, and nobody sees a single one.
-func elsewhere(machines []planner.Machine) bool {
-	return slices.ContainsFunc(machines, func(m planner.Machine) bool { return m.Joined && !m.Deleting() && m.Fault.Class == "" }) &&
-		!slices.ContainsFunc(machines, func(m planner.Machine) bool { return m.Ready || !m.NodeCreated.IsZero() })
+// forget takes a call out of the queue. The planner then undoes whatever was being done only for it.
+func (g *group) forget(id string) {
+	g.calls.remove(id)
+	g.loop.trigger()
 }
 
-// addNode adds what a Machine's Node says, if it has one.
-func addNode(state *planner.Machine, m *platform.Machine, n *node) {
-	if n == nil {
-		if m.AcksMarks && state.Ready {
-			state.MarkAck = planner.AckAwaited // The platform sees the Node, and our cache is behind.
+// await submits a call and waits for its answer, or for the reason that there is none.
+func (g *group) await(ctx context.Context, c *call) (planner.Answer, error) {
+	g.submit(c)
+	switch g.host.Wait(c.answered, ctx.Done(), g.term.ctx.Done()) {
+	case 0:
+		return *c.answer, nil
+	case 1:
+		return planner.Answer{}, context.Cause(ctx)
+	}
+	return planner.Answer{}, ErrNotLeader
+}
+
+// run carries a resize or a removal through to a known outcome, if one can be had.
+func (g *group) run(ctx context.Context, c *call, deadline time.Time) error {
+	defer g.forget(c.id)
+	trying, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer g.host.AfterFunc(deadline.Sub(g.host.Now()), func() { stop(txn.ErrExpired) })()
+	answer, ended := g.await(trying, c)
+	if ended == nil {
+		return answer.Err
+	}
+
+	// Say that our decrement hangs in a proxy, and that we simply told the caller that its scale-down had failed. The caller would put the
+	// Node back in service, and the decrement could then land and delete it. So we cut the request off, and let the planner
+	// answer only after a further write to the group, which makes the hanging one fail with a conflict.
+	g.calls.expire(c)
+	g.loop.interrupt()
+	answer, err := g.finishDespiteCancellation(ctx, c)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w, and the outcome is unknown: %w", ended, err)
+	case answer.Err != nil && !errors.Is(ended, txn.ErrExpired):
+		return ended
+	}
+	return answer.Err
+}
+
+// finishDespiteCancellation is the rollback in a failing call. It reconciles the group in the caller's
+// own goroutine until c is answered, on a context that the caller's cancellation does not reach.
+func (g *group) finishDespiteCancellation(ctx context.Context, c *call) (planner.Answer, error) {
+	ctx, cancel := g.host.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
+	defer cancel()
+	defer g.host.OnDone(g.term.ctx, cancel)()
+
+	for g.term.isCurrent() {
+		g.loop.reconcileIfFree(ctx)
+		host.Sleep(g.host, rollbackPoll, c.answered, ctx.Done())
+		if answer, answered := g.calls.answerTo(c); answered {
+			return answer, nil
 		}
-		return
+		if ctx.Err() != nil && g.term.isCurrent() {
+			return planner.Answer{}, fmt.Errorf("gave up after %s: %s", rollbackTimeout, cmp.Or(g.calls.lastObstacle(), noAnswer))
+		}
 	}
-	state.Joined, state.Ready, state.Node, state.NodeCreated = true, state.Ready || n.ready, n.Name, n.public.Created
-	// Both autoscalers match the Node's spelling, and some platforms give the Machine none.
-	state.ProviderID = cmp.Or(n.providerID, state.ProviderID)
-	if n.controlPlane {
-		state.Exempt = cause.TODO("its Node is part of the control plane")
-	}
-	if state.Mark != "" && state.Mark == n.mark {
-		state.MarkAck = planner.AckSeen
-	} else if m.AcksMarks {
-		state.MarkAck = planner.AckAwaited
-	}
+	return planner.Answer{}, ErrNotLeader
 }
+
+var noAnswer = cause.New("the API server did not answer")

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -26,10 +29,18 @@ const (
 	unpingTries = 4
 )
 
-// ping is one value of [machineapi.PingLabel] on one group.
+// ping is one value of [wellknown.PingLabel] on one group.
 type ping struct {
 	id    machineapi.ID
 	value string
+}
+
+// Pinger is the part of an [Engine] that finds out whether another engine is at work in a group, and tells another that asks.
+type Pinger struct {
+	*services
+	groups *registry
+	// answering holds, as keys, the pings that are being answered.
+	answering sync.Map
 }
 
 // Ping finds the groups in which another engine is at work. It labels each one, and waits for such an engine to take
@@ -38,39 +49,27 @@ type ping struct {
 //
 // Ping takes its labels off again, even when ctx ends. A ReadOnly engine may call it. An engine that leads
 // would answer itself, unless it is OnDemand and has had no other call for these groups.
-func (e *Engine) Ping(ctx context.Context, ids ...machineapi.ID) map[machineapi.ID]error {
-	value, results, written := e.host.NewID(), map[machineapi.ID]error{}, map[machineapi.ID]platform.Meta{}
+func (p *Pinger) Ping(ctx context.Context, ids ...machineapi.ID) map[machineapi.ID]error {
+	value, results, written := p.host.NewID(), map[machineapi.ID]error{}, map[machineapi.ID]platform.Meta{}
 	// A write that was cut short could land after we had looked for its label.
 	lasting := context.WithoutCancel(ctx)
 	var sent []machineapi.ID
 	for _, id := range ids {
-		if _, view, found := e.glance(id); !found || view.Group.Paused.Holds() || ctx.Err() != nil {
+		if _, view, found := p.groups.peek(id); !found || view.Group.Paused.Holds() || ctx.Err() != nil {
 			continue
 		}
 		sent = append(sent, id)
-		results[id] = e.onConflict(lasting, func() (err error) {
-			written[id], err = e.api.Ping(lasting, id, value)
+		results[id] = p.onConflict(lasting, func() (err error) {
+			written[id], err = p.api.Ping(lasting, id, value)
 			return err
 		})
 	}
 
-	waiting := slices.DeleteFunc(slices.Clone(sent), func(id machineapi.ID) bool { return results[id] != nil })
-	deadline := e.host.Now().Add(pingTime)
-	_ = e.poll(ctx, func() bool { // The end of ctx is reported below.
-		before := len(waiting)
-		waiting = slices.DeleteFunc(waiting, func(id machineapi.ID) bool {
-			s := e.storeOf(id.Kind).get(id.Namespace, id.Name)
-			return s == nil || !older(s.Meta, written[id]) && s.Labels[wellknown.PingLabel] != value
-		})
-		if len(waiting) < before {
-			deadline = e.host.Now().Add(pingTime)
-		}
-		return len(waiting) == 0 || !e.host.Now().Before(deadline)
-	})
+	p.awaitAnswers(ctx, slices.DeleteFunc(slices.Clone(sent), func(id machineapi.ID) bool { return results[id] != nil }), written, value)
 
 	// The API server has the last word, as our cache may be behind.
 	for _, id := range sent {
-		unanswered, err := e.unping(lasting, ping{id, value})
+		unanswered, err := p.unping(lasting, ping{id, value})
 		switch {
 		case err != nil && results[id] == nil:
 			results[id] = fmt.Errorf("taking the label %s off again: %w", wellknown.PingLabel, err)
@@ -79,57 +78,74 @@ func (e *Engine) Ping(ctx context.Context, ids ...machineapi.ID) map[machineapi.
 		}
 	}
 	for _, id := range ids {
-		if results[id] = cmp.Or(results[id], context.Cause(ctx)); results[id] == nil {
+		results[id] = cmp.Or(results[id], context.Cause(ctx))
+		if results[id] == nil {
 			delete(results, id)
 		}
 	}
 	return results
 }
 
+// awaitAnswers returns when the label is off each of the groups, when none has answered for pingTime, or when ctx ends.
+// written has the version of each group that our label made, since an older one in the cache lacks the label too.
+func (p *Pinger) awaitAnswers(ctx context.Context, waiting []machineapi.ID, written map[machineapi.ID]platform.Meta, value string) {
+	deadline := p.host.Now().Add(pingTime)
+	_ = host.Poll(ctx, p.host, func() bool {
+		before := len(waiting)
+		waiting = slices.DeleteFunc(waiting, func(id machineapi.ID) bool {
+			s := p.cache.Scalable(id)
+			return s == nil || !watchcache.Older(s.Meta, written[id]) && s.Labels[wellknown.PingLabel] != value
+		})
+		if len(waiting) < before {
+			deadline = p.host.Now().Add(pingTime)
+		}
+		return len(waiting) == 0 || !p.host.Now().Before(deadline)
+	})
+}
+
 // unping takes a ping off, and reports whether it was this call that did so.
-func (e *Engine) unping(ctx context.Context, p ping) (took bool, err error) {
+func (p *Pinger) unping(ctx context.Context, sent ping) (took bool, err error) {
 	for try := range unpingTries {
 		if try > 0 {
-			e.pause(ctx, firstRetry<<try)
+			host.Sleep(p.host, firstRetry<<try, ctx.Done())
 		}
-		err = e.onConflict(ctx, func() error {
-			found, err := e.api.Unping(ctx, p.id, p.value)
+		err = p.onConflict(ctx, func() error {
+			found, err := p.api.Unping(ctx, sent.id, sent.value)
 			// A write whose reply was lost may have landed. One that conflicted has not.
 			took = took || found && !apierrors.IsConflict(err)
 			return err
 		})
-		if err == nil || refusal(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
+		if err == nil || isRefusal(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
 			break
 		}
 	}
 	return took, err
 }
 
-// answerPing takes a ping off the group, if this engine is at work there. It does not
-// wait for the group's turn, which a slow step could hold for longer than the sender waits.
-func (g *group) answerPing() {
-	e := g.engine
-	s := e.storeOf(g.id.Kind).get(g.id.Namespace, g.id.Name)
-	if s == nil || s.Labels[wellknown.PingLabel] == "" || e.config.ReadOnly {
+// answerPing takes a ping off a group, if this engine is at work there. It does not
+// wait for the group's lock, which a slow step could hold for longer than the sender waits.
+func (p *Pinger) answerPing(id machineapi.ID) {
+	s := p.cache.Scalable(id)
+	if s == nil || s.Labels[wellknown.PingLabel] == "" || p.config.ReadOnly {
 		return
 	}
-	p := ping{g.id, s.Labels[wellknown.PingLabel]}
-	if _, answering := e.chores.pings.LoadOrStore(p, true); answering {
+	received := ping{id, s.Labels[wellknown.PingLabel]}
+	if _, answering := p.answering.LoadOrStore(received, true); answering {
 		return
 	}
-	e.spawn(e.lead, func(ctx context.Context) {
-		defer e.chores.pings.Delete(p)
-		_, view, found := e.glance(g.id)
+	p.tasks.Go(p.term.ctx, func(ctx context.Context) {
+		defer p.answering.Delete(received)
+		_, view, found := p.groups.peek(id)
 		if !found || view.Group.Paused.Holds() {
 			return
 		}
-		// A provider also selects groups that it leaves alone, such as those of the other autoscaler or of another cluster.
-		atWork := e.config.scales(s) && !e.foreign(s) && (!e.config.Claims || view.Group.Enrolled)
-		if _, open := unfinished(view); !open && !atWork && !e.config.OnDemand {
+		// A provider also selects groups that it leaves alone, such as those of another autoscaler or of another cluster.
+		atWork := p.scope.scales(s) && !p.scope.isOfOtherCluster(s) && (!p.config.Claims || view.Group.Enrolled)
+		if _, open := unfinished(view); !open && !atWork && !p.config.OnDemand {
 			return
 		}
-		if _, err := e.unping(ctx, p); err != nil && ctx.Err() == nil {
-			e.config.Log.Error(err, `"scaletx clean" could not be told that this process runs for the group`, "group", g.id.String())
+		if _, err := p.unping(ctx, received); err != nil && ctx.Err() == nil {
+			p.config.Log.Error(err, `"scaletx clean" could not be told that this process runs for the group`, "group", id.String())
 		}
 	})
 }

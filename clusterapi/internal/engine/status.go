@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -12,14 +13,14 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// Status is a group with what explains its state. Its texts come from the cluster; see [txn.OneLine].
+// Status is a group with what explains its state. Its texts come from the cluster; see package safetext.
 type Status struct {
 	Group
 	// Transactions are the open ones, the oldest first.
 	Transactions []Transaction
 	// Frozen is set if the group is Unusable for recovery too, as when its ledger is unreadable.
 	Frozen bool
-	// Blocked says what a decrement is waiting for, or is empty.
+	// Blocked says what a decrement is waiting for, if anything.
 	Blocked cause.Cause
 	// NoMachines is the platform's word on why it is not making Machines, or empty.
 	NoMachines string
@@ -56,21 +57,21 @@ const (
 
 // Status returns that of one selected group. An engine that does not lead, or is OnDemand, has not
 // timed the errors that Machines show, and takes each to have lasted long enough to be a failure.
-func (e *Engine) Status(id machineapi.ID) (Status, bool) {
-	f, view, found := e.glance(id)
+func (r *Reader) Status(id machineapi.ID) (Status, bool) {
+	objects, view, found := r.groups.peek(id)
 	if !found {
 		return Status{}, false
 	}
-	if !e.Leads() || e.config.OnDemand {
+	if !r.term.isCurrent() || r.config.OnDemand {
 		for i := range view.Machines {
 			view.Machines[i].FaultSeen, view.Machines[i].MarkSeen = time.Time{}, time.Time{}
 		}
 	}
-	now := e.host.Now()
+	now := r.host.Now()
 	s := Status{
-		Group: e.summarize(f, view), Transactions: transactions(view), Blocked: cause.TODO(blockage(view, now)), NoMachines: view.Group.CreateBlocked,
+		Group: r.summarize(objects.Group, view), Transactions: transactions(view), Blocked: decrementBlocked(view, now), NoMachines: view.Group.CreateBlocked,
 		Frozen: view.Group.Unusable.Holds(), Recovery: view.Ledger.Recovery, Hints: map[string]string{}, Kept: map[string]string{},
-		Problems: slices.DeleteFunc(e.problems(f.Group, view.Group), func(problem string) bool { return problem == "" }),
+		Problems: r.problems(objects.Group, view.Group),
 	}
 	for _, m := range view.Machines {
 		if !m.Ready && m.Fault.Message != "" {
@@ -80,33 +81,26 @@ func (e *Engine) Status(id machineapi.ID) (Status, bool) {
 			s.Hints[m.Name] = "it waits for the finalizers " + m.Finalizers
 		}
 	}
-	survey := recovery.Assess(view, now)
-	for _, failed := range survey.Failed {
-		if why := failed.Kept.String(); why != "" {
-			s.Kept[failed.Machine.Name] = why
-		} else if survey.Suspended.Holds() {
-			s.Kept[failed.Machine.Name] = survey.Suspended.String()
+	assessment := recovery.Assess(view, now)
+	for _, failed := range assessment.Failed {
+		if why := cmp.Or(failed.Kept, assessment.Suspended); why.Holds() {
+			s.Kept[failed.Machine.Name] = why.String()
 		}
 	}
 	return s, true
 }
 
 // Statuses yields that of every selected group, in order of ID.
-func (e *Engine) Statuses() iter.Seq[Status] {
+func (r *Reader) Statuses() iter.Seq[Status] {
 	return func(yield func(Status) bool) {
-		all := e.scalables()
+		all := r.cache.Scalables()
 		slices.SortFunc(all, func(a, b *platform.Scalable) int { return compareIDs(a.ID(), b.ID()) })
 		for _, s := range all {
-			if status, found := e.Status(s.ID()); found && !yield(status) {
+			if status, found := r.Status(s.ID()); found && !yield(status) {
 				return
 			}
 		}
 	}
-}
-
-// Rights lists what the engine needs in the management cluster. Before Start, that leaves out infrastructure objects.
-func (e *Engine) Rights() []platform.Right {
-	return slices.Concat(e.api.Rights(), e.infraMachines.rights(), e.infraTemplates.rights())
 }
 
 func transactions(v planner.View) (open []Transaction) {
@@ -132,12 +126,12 @@ func transactions(v planner.View) (open []Transaction) {
 	return open
 }
 
-// blockage works out what the owner of the open decrement would be waiting for.
-func blockage(v planner.View, now time.Time) string {
+// decrementBlocked works out what the owner of the open decrement would be waiting for. It asks the planner as if it were that owner.
+func decrementBlocked(v planner.View, now time.Time) cause.Cause {
 	s := v.Ledger.Decrement
 	marked := slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.Mark != "" })
 	if !s.Open() && !marked && !slices.ContainsFunc(v.Ledger.ScaleUps, func(g planner.ScaleUp) bool { return g.Owed }) {
-		return ""
+		return cause.Cause{}
 	}
 	v.Process.TakesOver, v.Requests = true, planner.Requests{}
 	if s.Open() && s.Lowered.IsZero() {
@@ -147,5 +141,5 @@ func blockage(v planner.View, now time.Time) string {
 		}
 		v.Requests.Removals = []planner.Removal{removal}
 	}
-	return planner.Next(v, now).Blocked.String()
+	return planner.Next(v, now).Blocked
 }

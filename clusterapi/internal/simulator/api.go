@@ -21,6 +21,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
@@ -93,8 +94,7 @@ type client struct {
 
 type clients [kinds + 1]client
 
-// Dynamic implements [host.Simulation].
-func (p *Process) Dynamic() dynamic.Interface {
+func (p *Process) apiServer() platform.APIServer {
 	var all clients
 	for k := range all {
 		all[k] = client{process: p, kind: kind(k)}
@@ -107,6 +107,18 @@ func (c *clients) Resource(r schema.GroupVersionResource) dynamic.NamespaceableR
 		return &c[k]
 	}
 	return &c[kinds]
+}
+
+func (c *clients) Stream(ctx context.Context, r schema.GroupVersionResource, _ string, options metav1.ListOptions, yield func(*unstructured.Unstructured)) (metav1.ListMeta, error) {
+	list, err := c.Resource(r).List(ctx, options)
+	for i := 0; err == nil && i < len(list.Items); i++ {
+		yield(&list.Items[i])
+	}
+	return metav1.ListMeta{}, err
+}
+
+func (*clients) ResourceOf(schema.GroupKind) (schema.GroupVersionResource, error) {
+	panic("infrastructure objects are not modelled")
 }
 
 func (c *client) Namespace(string) dynamic.ResourceInterface { return c }
@@ -262,9 +274,6 @@ type nodeClient struct {
 	corev1client.NodeInterface
 	process *Process
 }
-
-// Nodes implements [host.Simulation].
-func (p *Process) Nodes() corev1client.NodeInterface { return nodeClient{process: p} }
 
 func (c nodeClient) List(ctx context.Context, _ metav1.ListOptions) (*corev1.NodeList, error) {
 	list := &corev1.NodeList{}

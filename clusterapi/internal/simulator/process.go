@@ -5,11 +5,12 @@ import (
 	"strconv"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -37,8 +38,6 @@ type moment struct {
 	version int
 }
 
-var _ host.Simulation = (*Process)(nil)
-
 // waits are short, so that a run reaches every deadline.
 var waits = planner.Policy{
 	JoinTimeout: time.Minute, ShortageWait: 5 * time.Second, RetryWait: 10 * time.Second, VanishedWait: 5 * time.Second, ErrorWait: 10 * time.Second,
@@ -47,16 +46,17 @@ var waits = planner.Policy{
 
 // Lead starts an engine in the process.
 func (p *Process) Lead(config engine.Config) *engine.Engine {
-	config.Simulation, config.API, config.Waits = p, platform.Choice{Group: p.world.platform.group, Version: p.world.platform.version}, waits
-	engine, err := engine.New(p.Term, config)
-	if err == nil {
-		err = engine.Start(p.Term)
-	}
+	api, err := platform.NewClient(p.apiServer(), supported.Platforms(), platform.Choice{Group: p.world.platform.group, Version: p.world.platform.version}, platform.Classes{}, p)
 	if err != nil {
 		panic(err)
 	}
-	engine.Lead(p.Term)
-	return engine
+	config.Waits = waits
+	eng := engine.Assemble(config, engine.Connections{API: api, Nodes: nodeClient{process: p}, Watcher: p, Events: transcribedEvents{p}, Scheduler: p})
+	if err := eng.Start(p.Term); err != nil {
+		panic(err)
+	}
+	eng.Lead(p.Term)
+	return eng
 }
 
 // Leads reports whether the process is the one that gets new requests.
@@ -153,22 +153,21 @@ func (p *Process) Until(deadline time.Time) time.Duration { return deadline.Sub(
 // NewID implements [host.Scheduler].
 func (p *Process) NewID() string { return strconv.Itoa(p.world.next()) }
 
-// Event implements [host.Simulation].
-func (p *Process) Event(_ runtime.Object, _, reason, message string) {
-	if reason == string(txn.BystanderLost) {
-		p.world.outcome.Reported++
-	}
-	if p.world.tracing {
-		p.world.Say("%s reports %s: %s", p.name, reason, message)
-	}
-}
+// transcribedEvents puts a process's Events in the transcript.
+type transcribedEvents struct{ process *Process }
 
-// Eventf implements [host.Simulation]. The engine does not use it.
-func (*Process) Eventf(runtime.Object, string, string, string, ...any) { panic("not modelled") }
+func (transcribedEvents) Start(context.Context) {}
 
-// AnnotatedEventf implements [host.Simulation]. The engine does not use it.
-func (*Process) AnnotatedEventf(runtime.Object, map[string]string, string, string, string, ...any) {
-	panic("not modelled")
+func (transcribedEvents) Delivered() bool { return true }
+
+func (e transcribedEvents) Send(_ *corev1.ObjectReference, _ string, reason txn.Reason, message string) {
+	w := e.process.world
+	if reason == txn.BystanderLost {
+		w.outcome.Reported++
+	}
+	if w.tracing {
+		w.Say("%s reports %s: %s", e.process.name, reason, message)
+	}
 }
 
 func (w *World) newProcess(role string) *Process {

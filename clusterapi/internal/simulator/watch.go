@@ -1,10 +1,14 @@
 package simulator
 
 import (
+	"context"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 )
 
 // watch delivers one kind's history, late and in order, or skips to a new list.
@@ -75,8 +79,13 @@ func (wt *watch) watcher() string {
 	return wt.process.name
 }
 
-// Feed implements [host.Simulation].
-func (p *Process) Feed(resource string, to cache.ReflectorStore) {
+// Watch implements [watchcache.Watcher].
+func (p *Process) Watch(_ context.Context, _ *host.Tasks, w watchcache.Watch) error {
+	p.feed(w.Resource, w.Store)
+	return nil
+}
+
+func (p *Process) feed(resource string, to cache.ReflectorStore) {
 	must := func(err error) {
 		if err != nil {
 			panic(err)

@@ -8,10 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 )
 
@@ -28,20 +24,10 @@ type Scheduler interface {
 	WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
 	// Until returns the time to a context's deadline.
 	Until(deadline time.Time) time.Duration
-	// Awake returns the time since the process last stood still for [txn.StallTime], or [Always].
+	// Awake returns the time since the process last stood still for planner.StallTime, or [Always].
 	Awake() time.Duration
 	// NewID returns letters and digits that no process has used.
 	NewID() string
-}
-
-// Simulation is a Scheduler that also stands in for both clusters.
-type Simulation interface {
-	Scheduler
-	record.EventRecorder
-	Dynamic() dynamic.Interface
-	Nodes() corev1client.NodeInterface
-	// Feed fills store with the objects of a resource, and keeps it filled.
-	Feed(resource string, store cache.ReflectorStore)
 }
 
 // Sleep returns after d, or when one of at most three channels can be received from.
@@ -49,6 +35,20 @@ func Sleep(s Scheduler, d time.Duration, unless ...<-chan struct{}) {
 	over := make(chan struct{})
 	defer s.AfterFunc(d, func() { close(over) })()
 	s.Wait(append(unless, over)...)
+}
+
+// pollTime is how often [Poll] looks.
+const pollTime = 50 * time.Millisecond
+
+// Poll returns once holds reports true, or with the cause for which ctx has ended. It is for conditions that take no request to test.
+func Poll(ctx context.Context, s Scheduler, holds func() bool) error {
+	for !holds() {
+		Sleep(s, pollTime, ctx.Done())
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }
 
 // Real is the Go runtime, with its timers and its time on a clock.

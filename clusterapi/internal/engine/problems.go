@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+)
+
+var cannotScaleFromZero = cause.New("it cannot scale from zero: " + platform.NoCapacity)
+
+// problems tells a user what to put right about a group.
+func (s *services) problems(g *platform.Scalable, state planner.Group) []string {
+	problems := slices.Clone(g.Settings.Problems)
+	add := func(c cause.Cause) {
+		if c.Holds() {
+			problems = append(problems, c.String())
+		}
+	}
+	add(state.Unusable)
+	switch {
+	case s.config.Scales == nil:
+		// The caller has not said which groups it scales, so we cannot tell what this one would need.
+	case s.scope.scales(g):
+		add(state.Misconfigured)
+		if !g.Settings.ScaleDownOff() {
+			add(state.NoShrink)
+		}
+		if t, settled := s.templates.of(g); settled && t.Capacity == nil && g.Replicas == 0 {
+			add(cannotScaleFromZero)
+		}
+	case s.config.WhyNotScaled != nil:
+		add(s.config.WhyNotScaled(g, s.api.MaxSizeAnnotation()))
+	}
+	return problems
+}

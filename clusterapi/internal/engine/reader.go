@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// Reader is the part of an [Engine] that answers questions. It works from the cache, makes no request, and does not need the engine to lead.
+type Reader struct {
+	*services
+	groups *registry
+}
+
+// Group returns one selected group.
+func (r *Reader) Group(id machineapi.ID) (Group, bool) {
+	objects, view, found := r.groups.peek(id)
+	if !found {
+		return Group{}, false
+	}
+	return r.summarize(objects.Group, view), true
+}
+
+// Groups returns every selected group, in order of ID.
+func (r *Reader) Groups() []Group {
+	var groups []Group
+	for _, s := range r.cache.Scalables() {
+		if g, ok := r.Group(s.ID()); ok {
+			groups = append(groups, g)
+		}
+	}
+	slices.SortFunc(groups, func(a, b Group) int { return compareIDs(a.ID, b.ID) })
+	return groups
+}
+
+func compareIDs(a, b machineapi.ID) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+// Templates is [Reader.Groups] with only each group's ID, Labels, Settings and Template. It does not look at Machines.
+func (r *Reader) Templates() []Group {
+	var groups []Group
+	for _, s := range r.cache.Scalables() {
+		if r.scope.selects(s) {
+			template, _ := r.templates.of(s)
+			groups = append(groups, Group{ID: s.ID(), Labels: s.Labels, Settings: s.Settings, Template: template})
+		}
+	}
+	return groups
+}
+
+// Try returns the error with which a Grow by delta, or a Shrink of the victims, would be
+// refused now. Otherwise it says what the request would wait for, if anything.
+func (r *Reader) Try(id machineapi.ID, delta int32, victims ...planner.Victim) (waits string, err error) {
+	_, view, found := r.groups.peek(id)
+	if !found {
+		return "", fmt.Errorf("%s: %w", id, ErrNotFound)
+	}
+	now := r.host.Now()
+	if delta != 0 {
+		view.Requests.Resizes = []planner.Resize{{ID: "resize", Delta: delta, Deadline: now.Add(callTimeout)}}
+	}
+	if len(victims) > 0 {
+		view.Requests.Removals = []planner.Removal{{ID: "removal", Victims: victims, Deadline: now.Add(callTimeout)}}
+	}
+	step := planner.Next(view, now)
+	for _, a := range step.Answers {
+		if a.Err != nil {
+			return "", fmt.Errorf("%s: %w", id, a.Err)
+		}
+	}
+	if step.Write != nil {
+		return "", nil
+	}
+	return step.Blocked.String(), nil
+}
+
+// Rights lists what the engine needs in the management cluster. Before Start, that leaves out infrastructure objects.
+func (r *Reader) Rights() []platform.Right {
+	return slices.Concat(r.api.Rights(), r.cache.InfrastructureRights())
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
+)
+
+// Scaler is the part of an [Engine] that changes the size of a group.
+type Scaler struct {
+	*services
+	groups *registry
+}
+
+// Grow raises a group's replicas by delta, and returns the transaction's ID once
+// that is written. The transaction then commits as Machines join, and rolls back
+// those that fail. After an error, the increment did not happen or is undone.
+func (s *Scaler) Grow(ctx context.Context, id machineapi.ID, delta int32) (transaction string, err error) {
+	defer wrap(&err, "growing %s by %d", id, delta)
+	if delta <= 0 {
+		return "", errors.New("the number must be positive")
+	}
+	g, err := s.groups.writable(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	c, err := s.resize(ctx, g, planner.Resize{Delta: delta})
+	if err != nil {
+		// Say that our write timed out, and lands ten seconds from now. The caller has heard that it
+		// failed, so we leave an abort in the queue, which rolls it back whenever it shows up.
+		if sent, attempted := g.calls.mayHaveWritten(c); attempted {
+			g.submit(&call{id: c.id, abort: &planner.Abort{ID: c.id, Sent: sent}})
+		}
+		return "", err
+	}
+	// A caller that has left takes the increment to have failed.
+	if left := context.Cause(ctx); left != nil {
+		return "", errors.Join(left, rollBack(ctx, g, c.id))
+	}
+	return c.id, nil
+}
+
+// RollBack undoes what has not yet joined of a transaction that Grow opened. It
+// does so even if ctx is cancelled. After an error it goes on in the background.
+func (s *Scaler) RollBack(ctx context.Context, id machineapi.ID, transaction string) (err error) {
+	defer wrap(&err, "%s", id)
+	if !s.term.hasBegun() {
+		return ErrNotLeader
+	}
+	g, err := s.groups.writable(context.WithoutCancel(ctx), id)
+	if err != nil {
+		return err
+	}
+	return rollBack(ctx, g, transaction)
+}
+
+func rollBack(ctx context.Context, g *group, transaction string) error {
+	c := &call{id: transaction, abort: &planner.Abort{ID: transaction}}
+	g.submit(c)
+	answer, err := g.finishDespiteCancellation(ctx, c)
+	if err = errors.Join(err, answer.Err); err != nil {
+		return fmt.Errorf("rolling back %s: %w", transaction, err)
+	}
+	return nil
+}
+
+// Withdraw gives up at most count replicas for which no Machine exists: those of the caller's open
+// scale-ups, and then others unless ownOnly is set. It returns once that is recorded; the decrement follows when it is safe.
+func (s *Scaler) Withdraw(ctx context.Context, id machineapi.ID, count int32, ownOnly bool) (err error) {
+	defer wrap(&err, "withdrawing %d replicas of %s", count, id)
+	if count <= 0 {
+		return errors.New("the number must be positive")
+	}
+	g, err := s.groups.writable(ctx, id)
+	if err == nil {
+		_, err = s.resize(ctx, g, planner.Resize{Delta: -count, Own: ownOnly})
+	}
+	return err
+}
+
+func (s *Scaler) resize(ctx context.Context, g *group, r planner.Resize) (*call, error) {
+	r.ID, r.Deadline = s.newTransactionID(), g.deadline(ctx)
+	c := &call{id: r.ID, resize: &r}
+	return c, g.run(ctx, c, r.Deadline)
+}
+
+// Shrink removes the victims and their replicas. It returns nil once they are
+// bound to go, also if they already were, so it is safe to repeat. After an
+// error, a victim that has not gone will not go later, unless the error says
+// that the outcome is unknown.
+//
+// A victim in an open scale-up is rolled back, which the group's minimum does not prevent.
+func (s *Scaler) Shrink(ctx context.Context, id machineapi.ID, victims ...planner.Victim) (err error) {
+	defer wrap(&err, "shrinking %s", id)
+	g, err := s.groups.writable(ctx, id)
+	if err != nil {
+		return err
+	}
+	removal := &planner.Removal{ID: s.newTransactionID(), Deadline: g.deadline(ctx)}
+	for _, v := range victims {
+		removal.Victims = append(removal.Victims, s.withUID(id, v))
+	}
+	return g.run(ctx, &call{id: removal.ID, removal: removal}, removal.Deadline)
+}
+
+// withUID ties a victim to the Machine that has its name now, so that a later Machine of that name is spared.
+func (s *Scaler) withUID(id machineapi.ID, v planner.Victim) planner.Victim {
+	if m := s.cache.Machine(id.Namespace, v.Name); m != nil && v.UID == "" {
+		v.UID = string(m.UID)
+	}
+	return v
+}
+
+// Replace deletes a Machine without a change of replicas, so that the platform makes a new one.
+func (s *Scaler) Replace(ctx context.Context, id machineapi.ID, victim planner.Victim) (err error) {
+	defer wrap(&err, "replacing Machine %s of %s", victim.Name, id)
+	victim = s.withUID(id, victim)
+	return s.groups.withLive(ctx, id, func(ctx context.Context, live *platform.Live, view planner.View) error {
+		edits, err := planner.Replace(view, victim)
+		for _, edit := range edits {
+			_, err = live.Edit(ctx, edit, s.config.Caller)
+		}
+		return err
+	})
+}
+
+// Retry ends a group's backoff, and reports whether it had one. Whichever engine leads the group then tries again at once.
+func (s *Scaler) Retry(ctx context.Context, id machineapi.ID) (ended bool, err error) {
+	defer wrap(&err, "%s", id)
+	g, err := s.groups.writable(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	err = s.groups.withLive(ctx, id, func(ctx context.Context, live *platform.Live, view planner.View) error {
+		step, err := planner.Retry(view)
+		if err != nil || step.Idle() {
+			return err
+		}
+		ended = true
+		return g.executor.writeGroup(ctx, live, step, progress{queue: &g.calls})
+	})
+	return ended && err == nil, err
+}

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/recovery"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
+)
+
+const (
+	// maxVacancies keeps a mistyped replica count from exhausting memory.
+	maxVacancies = 20_000
+	// startupTime is how long a new Node that is not Ready counts as starting.
+	startupTime = 15 * time.Minute
+	// lagTime is how long a controller may take to act on a change of replicas before we take it to be down.
+	lagTime = 30 * time.Second
+)
+
+// summarize turns a view into what callers see of a group.
+func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
+	now, inventory, state := r.host.Now(), planner.TakeInventory(view), &view.Group
+	g := Group{
+		ID: s.ID(), Labels: s.Labels, Generation: s.Generation, Settings: s.Settings, Revision: s.Revision,
+		Cluster: s.Cluster, OtherCluster: r.scope.isOfOtherCluster(s), NodesElsewhere: nodesAreElsewhere(view.Machines),
+		JoinTimeout: view.Process.Policy.JoinTimeout, Enrolled: state.Enrolled, Enrolment: s.Enrolment(),
+		Replicas: state.Replicas, Size: state.Replicas, Spare: inventory.Spare + inventory.Reusable(view, now),
+		Paused: state.Paused, Unusable: cmp.Or(state.Unusable, state.Misconfigured), Rollout: state.Rollout, NodesUnreachable: state.NodesUnreachable,
+	}
+	g.Template, _ = r.templates.of(s)
+	if view.Ledger.Backoff.Active(now) {
+		g.Backoff = view.Ledger.Backoff
+	}
+	staying := g.addReplicas(view, inventory, now)
+
+	var tied []*planner.Machine
+	for _, m := range inventory.Live {
+		if m.TiesWithMarked() {
+			tied = append(tied, m)
+		}
+	}
+	unrequested := inventory.Unrequested(view)
+	startup := max(startupTime, ptr.Deref(s.Settings.Options.MaxNodeStartupTime, 0))
+	g.Machines = slices.Grow(g.Machines, len(view.Machines))
+	for i := range view.Machines {
+		m := &view.Machines[i]
+		pending, stays := staying[m.Name]
+		out := describeMachine(m, r.cache.Nodes())
+		out.Pending, out.Leaving = pending, !stays
+		out.Free, out.Unrequested = view.Free(m), unrequested[m.Name]
+		out.Rolls = m.Outdated && s.Rolls()
+		out.Starting = !m.Ready && now.Sub(m.NodeCreated) < startup
+		out.NotRemovable = notRemovable(m, tied, &view, now)
+		if s.Settings.BlankMin && m.Joined {
+			out.NotRemovable = cmp.Or(out.NotRemovable, blankMinimum)
+		}
+		g.Machines = append(g.Machines, out)
+		if stays && m.Ready {
+			g.Healthy++
+		}
+	}
+	return g
+}
+
+// addReplicas sets the group's Vacancies, and takes what awaits rollback off its Size. It returns the state of each Machine that is staying, by name.
+func (g *Group) addReplicas(view planner.View, inventory planner.Inventory, now time.Time) map[string]Pending {
+	staying := make(map[string]Pending, len(inventory.Live))
+	for _, m := range inventory.Live {
+		staying[m.Name] = Pending{}
+	}
+	assessment := recovery.Assess(view, now)
+	for _, failed := range assessment.Failed {
+		staying[failed.Machine.Name] = Pending{Failure: failed.Failure, Replaceable: !failed.Kept.Holds() && !assessment.Suspended.Holds()}
+	}
+	otherVacancies := inventory.Vacancies
+	for _, replica := range inventory.Pending {
+		pending := Pending{Transaction: replica.ScaleUp.ID}
+		if replica.Failed(now) && !replica.Occupied {
+			pending.Failure = replica.Failure
+		}
+		if replica.GivenUp() {
+			g.Size--
+		}
+		switch {
+		case replica.Machine == nil:
+			otherVacancies--
+			if !replica.GivenUp() {
+				g.Vacancies = append(g.Vacancies, Vacancy{pending})
+			}
+		case replica.GivenUp():
+			delete(staying, replica.Machine.Name)
+		default:
+			staying[replica.Machine.Name] = pending
+		}
+	}
+	g.Vacancies = append(g.Vacancies, make([]Vacancy, max(0, min(otherVacancies, maxVacancies)))...)
+	return staying
+}
+
+// nodesAreElsewhere reports whether the platform sees a Ready Node of the group, and we see none of its Nodes.
+func nodesAreElsewhere(machines []planner.Machine) bool {
+	return slices.ContainsFunc(machines, func(m planner.Machine) bool { return m.Ready && m.Joined && !m.Deleting() }) &&
+		!slices.ContainsFunc(machines, func(m planner.Machine) bool { return !m.NodeCreated.IsZero() })
+}
+
+// describeMachine fills in what does not depend on the rest of the group.
+func describeMachine(m *planner.Machine, nodes watchcache.Nodes) Machine {
+	out := Machine{
+		Name: m.Name, UID: m.UID, Created: m.Created, ProviderID: m.ProviderID, AllowedUntil: m.AllowedUntil,
+		Joined: m.Joined, Ready: m.Ready, InstanceOnly: m.InstanceOnly, Leaving: m.Deleting(), Outdated: m.Outdated,
+		Claim: m.Claim, Claimant: m.Claimant, ClaimedByPreviousProvider: m.ClaimedByPreviousProvider,
+	}
+	if n := nodes.Named(m.Node); n != nil {
+		out.Node = (*Node)(&n.Summary)
+	}
+	return out
+}
+
+var (
+	machinePaused = cause.New("it is paused")
+	blankMinimum  = cause.New("the group's minimum size is blank")
+)
+
+// notRemovable says why a Machine could not be removed now. An autoscaler asks before it drains the Node,
+// since a drain cannot be undone. tied holds the working Machines that the platform could delete in place of a marked one.
+func notRemovable(m *planner.Machine, tied []*planner.Machine, v *planner.View, now time.Time) cause.Cause {
+	g, resized := &v.Group, v.Process.LastResized
+	switch {
+	case m.Paused:
+		return machinePaused
+	case g.Stuck.Holds() && m.Ready:
+		return g.Stuck
+	case g.Lagging.Holds() && !g.Rollout.Holds() && !resized.IsZero() && now.Sub(resized) > lagTime:
+		return g.Lagging
+	case g.NodesUnreachable.Holds() && m.MarkAck == planner.AckAwaited:
+		return g.NodesUnreachable
+	}
+	if i := slices.IndexFunc(tied, func(other *planner.Machine) bool { return other != m }); i >= 0 {
+		return planner.TieCause(tied[i])
+	}
+	if m.InShrinkingSet {
+		return cause.Cause{}
+	}
+	return cmp.Or(g.NoShrink, g.Rollout)
+}

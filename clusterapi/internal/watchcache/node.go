@@ -1,0 +1,115 @@
+package watchcache
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
+)
+
+// Node is a Node of the workload cluster.
+type Node struct {
+	platform.Meta
+	ProviderID string
+	// Mark is our delete mark, as the platform has copied it from the Machine.
+	Mark         string
+	Ready        bool
+	ControlPlane bool
+	// Summary is handed to callers by pointer, so that describing a group copies nothing of its Nodes.
+	Summary NodeSummary
+
+	// machine is the Machine that the Node names as its own.
+	machine key
+	// cluster is namespace/name of the Cluster that the Node names as its own, or empty.
+	cluster string
+	// hints are what a Machine's NodeHints could hold.
+	hints []string
+}
+
+// NodeSummary is the part of a Node that the engine's callers see.
+type NodeSummary struct {
+	Name    string
+	Created time.Time
+	platform.NodeTraits
+}
+
+func parseNode(n *corev1.Node) *Node {
+	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
+	_, master := n.Labels["node-role.kubernetes.io/master"]
+	hints := []string{n.Name, n.Labels["machine-controller/owned-by"], path.Base("/" + n.Spec.ProviderID)}
+	for _, a := range n.Status.Addresses {
+		hints = append(hints, a.Address)
+	}
+	return &Node{
+		Meta:       platform.MetaOf(n),
+		ProviderID: n.Spec.ProviderID,
+		Mark:       n.Annotations[wellknown.MarkAnnotation],
+		Ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}),
+		ControlPlane: controlPlane || master,
+		Summary:      NodeSummary{Name: n.Name, Created: n.CreationTimestamp.Time, NodeTraits: platform.TraitsOf(n)},
+		machine:      supported.MachineOf(n),
+		cluster:      supported.ClusterOf(n),
+		hints:        slices.Compact(slices.Sorted(slices.Values(hints))),
+	}
+}
+
+// anyCluster indexes every Node that names a Cluster.
+const anyCluster = "*"
+
+func nodeKeys(n *Node) []indexKey {
+	keys := []indexKey{{byProviderID, platform.ProviderKey(n.ProviderID)}}
+	if n.cluster != "" {
+		keys = append(keys, indexKey{byCluster, n.cluster}, indexKey{byCluster, anyCluster})
+	}
+	for _, hint := range n.hints {
+		keys = append(keys, indexKey{byHint, hint})
+	}
+	return keys
+}
+
+// Nodes is a set of Nodes: those that are watched, or those of one [Cache.ListNodes].
+type Nodes struct{ store *store[*Node] }
+
+// Nodes returns the watched Nodes.
+func (c *Cache) Nodes() Nodes { return Nodes{c.nodes} }
+
+// Named returns the Node of this name, or nil.
+func (s Nodes) Named(name string) *Node { return s.store.get("", name) }
+
+// Of returns a Machine's Node, or nil.
+func (s Nodes) Of(m *platform.Machine) *Node {
+	if n := s.Named(m.NodeName); n != nil && isNodeOf(m, n) {
+		return n
+	}
+	return s.store.first(byProviderID, platform.ProviderKey(m.State.ProviderID))
+}
+
+// MayHaveReady reports whether a Ready Node that the platform has not linked to m could be m's. It is only ever a reason to keep a Machine.
+func (s Nodes) MayHaveReady(m *platform.Machine) bool {
+	return slices.ContainsFunc(m.NodeHints, func(hint string) bool {
+		return slices.ContainsFunc(s.store.lookup(byHint, hint), func(n *Node) bool { return n.Ready })
+	})
+}
+
+// NameAnyCluster reports whether a Node has annotations that name a Cluster API Cluster.
+func (s Nodes) NameAnyCluster() bool { return s.store.has(byCluster, anyCluster) }
+
+// NameClusterOf reports whether a Node names the Cluster that a group belongs to.
+func (s Nodes) NameClusterOf(g *platform.Scalable) bool {
+	return s.store.has(byCluster, g.Namespace+"/"+g.Cluster)
+}
+
+// isNodeOf reports whether the Node that m names is n. A name alone does not say, since names repeat across clusters.
+func isNodeOf(m *platform.Machine, n *Node) bool {
+	if id := m.State.ProviderID; id != "" && (id == n.ProviderID || platform.ProviderKey(id) == platform.ProviderKey(n.ProviderID)) {
+		return true
+	}
+	return m.NodeUID == n.UID || m.NodeUID == "" && m.State.ProviderID == ""
+}
