@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/dra"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/kubeconfig"
 )
 
@@ -24,10 +25,10 @@ type flags struct {
 	skipTLSVerify                  bool
 	namespace, cluster             string
 	launchTimeout, repairAfter     time.Duration
-	// limited is set if the user has given the core a rate limit, which then holds for the engine too.
-	limited bool
-	// choseDRA is set if the user has said whether the core ignores ResourceClaims.
-	choseDRA bool
+	// rateLimitSet is set if the user has given the core a rate limit, which then holds for the engine too.
+	rateLimitSet bool
+	// ignoreDRASet is set if the user has said whether the core ignores ResourceClaims.
+	ignoreDRASet bool
 }
 
 // AddFlags implements [options.Injectable]. Variables are read in parseFlags,
@@ -74,10 +75,15 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 	for _, name := range []string{"metrics-port", "health-probe-port"} {
 		fs.Lookup(name).Usage += ". With 0, none is opened."
 	}
-	dra := fs.Lookup(ignoreDRAFlag)
-	dra.Usage, dra.DefValue = "Give no node to pods with ResourceClaims. By default they get one, if the cluster has DRA and scaletx may read its objects. ("+ignoreDRAVariable+")", "false"
+	ignoreDRA := fs.Lookup(dra.IgnoreFlag)
+	ignoreDRA.DefValue = "false"
+	ignoreDRA.Usage = "Give no node to pods with ResourceClaims. By default they get one, if the cluster has DRA and scaletx may read its objects. (" + dra.IgnoreVariable + ")"
 	for name, variable := range variables {
-		if value := os.Getenv(variable); value != "" && fs.Set(name, value) != nil {
+		value := os.Getenv(variable)
+		if value == "" {
+			continue
+		}
+		if err := fs.Set(name, value); err != nil {
 			return nil, nil, fmt.Errorf("%s is %q: write it like the default, %s", variable, value, strconv.Quote(fs.Lookup(name).DefValue))
 		}
 	}
@@ -90,11 +96,15 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 	if err := core.Parse(fs, args...); err != nil {
 		return nil, nil, fmt.Errorf("%w; see scaletx-karpenter --help", err)
 	}
-	ours.limited = os.Getenv("KUBE_CLIENT_QPS")+os.Getenv("KUBE_CLIENT_BURST") != ""
-	ours.choseDRA = os.Getenv(ignoreDRAVariable) != ""
+	ours.rateLimitSet = os.Getenv("KUBE_CLIENT_QPS") != "" || os.Getenv("KUBE_CLIENT_BURST") != ""
+	ours.ignoreDRASet = os.Getenv(dra.IgnoreVariable) != ""
 	fs.Visit(func(f *flag.Flag) {
-		ours.choseDRA = ours.choseDRA || f.Name == ignoreDRAFlag
-		ours.limited = ours.limited || f.Name == "kube-client-qps" || f.Name == "kube-client-burst"
+		switch f.Name {
+		case dra.IgnoreFlag:
+			ours.ignoreDRASet = true
+		case "kube-client-qps", "kube-client-burst":
+			ours.rateLimitSet = true
+		}
 	})
 	switch {
 	case fs.NArg() > 0:
@@ -108,7 +118,7 @@ func parseFlags(args []string, usage io.Writer) (*flags, *options.Options, error
 }
 
 // management returns how to reach the management cluster.
-func (f *flags) management(workload *rest.Config) (*rest.Config, error) {
+func (f *flags) management(workloadConfig *rest.Config) (*rest.Config, error) {
 	switch {
 	case f.kubeconfig != "":
 		return kubeconfig.Load("--cluster-api-kubeconfig", f.kubeconfig)
@@ -120,5 +130,5 @@ func (f *flags) management(workload *rest.Config) (*rest.Config, error) {
 	case cmp.Or(f.token, f.caData) != "":
 		return nil, errors.New("--cluster-api-token or --cluster-api-certificate-authority-data is set without --cluster-api-url; set that too, or use --cluster-api-kubeconfig")
 	}
-	return rest.CopyConfig(workload), nil
+	return rest.CopyConfig(workloadConfig), nil
 }

@@ -15,10 +15,17 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/autoscalerstatus"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/catalog"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/reconciler"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/workload"
 	"github.com/scaletx/scaletx/clusterapi/internal/simulator"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
+
+func init() { catalog.RegisterLabels() }
 
 func TestSimulation(t *testing.T) { simulator.Test(t, newSimCore) }
 
@@ -27,8 +34,8 @@ func TestSimulationIsFixedByItsSeed(t *testing.T) { simulator.TestReplay(t, newS
 // simCore plays Karpenter's core.
 type simCore struct {
 	simWorkload
-	lives []*simLife
-	// increases holds each claim's leave to raise each group that it has named.
+	processes []*simProcess
+	// increases holds each claim's permission to raise each group that it has named.
 	increases map[simAttempt]*simulator.Increase
 	gone      []simAttempt
 	// ended holds the provider IDs of the claims that were deleted after their launch.
@@ -40,13 +47,13 @@ type simAttempt struct {
 	group *simulator.Group
 }
 
-// simLife is the core in one process.
-type simLife struct {
+// simProcess is the core in one process.
+type simProcess struct {
 	simCache
-	core     *simCore
-	provider *provider
-	behind   bool
-	working  map[types.UID]bool
+	core    *simCore
+	parts   *parts
+	behind  bool
+	working map[types.UID]bool
 }
 
 func newSimCore(w *simulator.World) simulator.Caller {
@@ -62,16 +69,21 @@ func (*simCore) Labels() map[string]string { return map[string]string{wellknown.
 func (*simCore) Changed() {}
 
 func (c *simCore) Start(p *simulator.Process) {
-	l := &simLife{core: c, simCache: simCache{simWorkload: &c.simWorkload, process: p, seen: c.claims}, working: map[types.UID]bool{}}
-	l.provider = newProvider("karpenter", p, &flags{launchTimeout: 90 * time.Second})
-	l.provider.cached, l.provider.live, l.provider.writer = &l.simCache, simLive{&l.simCache}, &l.simCache
-	config, err := l.provider.engineConfig(engine.Config{}, "", "")
+	l := &simProcess{core: c, simCache: simCache{simWorkload: &c.simWorkload, process: p, seen: c.claims}, working: map[types.UID]bool{}}
+	b := backend{
+		settings:   settings{caller: "karpenter", launchTimeout: 90 * time.Second},
+		scheduler:  p,
+		autoscaler: &autoscalerstatus.Watcher{},
+		trigger:    reconciler.NewTrigger(),
+	}
+	config, err := b.engineConfig(engine.Config{}, "", "")
 	if err != nil {
 		panic(err)
 	}
-	l.provider.engine = p.Lead(config)
-	c.lives = append(c.lives, l)
-	p.Go(func() { l.provider.sweep(p.Term, 1000*time.Hour) })
+	b.engine = p.Lead(config)
+	l.parts = newParts(b, workload.NewClient(&l.simCache, simLive{&l.simCache}, &l.simCache, p), func() {})
+	c.processes = append(c.processes, l)
+	p.Go(func() { l.parts.lead(p.Term, 1000*time.Hour) })
 	p.AfterFunc(c.Between(0, 3*time.Second), l.catchUp)
 }
 
@@ -87,7 +99,7 @@ func (c *simCore) Ask(*simulator.Group) {
 		claim.Spec.NodeClassRef = c.pool.Spec.Template.Spec.NodeClassRef
 		// The core's own claims come with a group, unless none could grow. A person's come without.
 		if c.Chance(50) {
-			claim.Annotations = map[string]string{groupAnnotation: c.Groups[c.IntN(len(c.Groups))].ID.String()}
+			claim.Annotations = map[string]string{nodeclaim.GroupAnnotation: c.Groups[c.IntN(len(c.Groups))].ID.String()}
 		}
 		c.add(claim)
 	}
@@ -99,7 +111,7 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 	}
 	for _, g := range c.Groups {
 		attempt := simAttempt{claim.UID, g}
-		if c.increases[attempt] == nil && claim.Annotations[groupAnnotation] == g.ID.String() && claim.Annotations[adoptAnnotation] == "" {
+		if c.increases[attempt] == nil && claim.Annotations[nodeclaim.GroupAnnotation] == g.ID.String() && claim.Annotations[nodeclaim.AdoptAnnotation] == "" {
 			c.increases[attempt] = &simulator.Increase{Left: 1, Renewable: true}
 			g.Allow(c.increases[attempt])
 		}
@@ -110,10 +122,11 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 		}
 	}
 	c.closeGone()
-	for _, l := range c.lives {
+	for _, l := range c.processes {
 		if !l.behind {
 			lag := c.Between(time.Millisecond, 50*time.Millisecond)
-			if l.behind = true; l.process.Leads() && c.Strikes(simulator.StaleWatch, 8) {
+			l.behind = true
+			if l.process.Leads() && c.Strikes(simulator.StaleWatch, 8) {
 				lag = c.Between(time.Second, 20*time.Second)
 			}
 			l.process.AfterFunc(lag, l.catchUp)
@@ -121,10 +134,10 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 	}
 }
 
-// closeGone ends the leave of each claim that is gone, once the leader's watch has shown that it is deleted. An old leader may have finalized it first.
+// closeGone ends the permission of each claim that is gone, once the leader's watch has shown that it is deleted. An old leader may have finalized it first.
 func (c *simCore) closeGone() {
 	c.gone = slices.DeleteFunc(c.gone, func(a simAttempt) bool {
-		unseen := slices.ContainsFunc(c.lives, func(l *simLife) bool {
+		unseen := slices.ContainsFunc(c.processes, func(l *simProcess) bool {
 			return l.process.Leads() && slices.ContainsFunc(l.seen, func(claim *karpv1.NodeClaim) bool { return claim.UID == a.claim && claim.DeletionTimestamp == nil })
 		})
 		if !unseen {
@@ -134,26 +147,27 @@ func (c *simCore) closeGone() {
 	})
 }
 
-func (l *simLife) catchUp() {
+func (l *simProcess) catchUp() {
 	before := l.seen
 	l.seen, l.behind = l.claims, false
 	l.core.closeGone()
 	for _, old := range before {
 		if now := l.seen.get(old.Name); now == nil || now.UID != old.UID {
-			l.provider.claimChanged(old, true)
+			l.parts.claimRemoved(old)
 		}
 	}
 	for _, claim := range l.seen {
-		if l.provider.claimChanged(claim, false); !l.working[claim.UID] && (claim.DeletionTimestamp != nil || claim.Status.ProviderID == "") {
+		l.parts.claimChanged(claim)
+		if !l.working[claim.UID] && (claim.DeletionTimestamp != nil || claim.Status.ProviderID == "") {
 			l.working[claim.UID] = true
 			l.process.Go(func() { l.reconcile(claim) })
 		}
 	}
-	l.provider.wake()
+	l.parts.loop.Trigger.Fire()
 }
 
 // reconcile is the core's lifecycle controller.
-func (l *simLife) reconcile(first *karpv1.NodeClaim) {
+func (l *simProcess) reconcile(first *karpv1.NodeClaim) {
 	p := l.process
 	defer delete(l.working, first.UID)
 	var launched *karpv1.NodeClaim
@@ -179,12 +193,12 @@ func (l *simLife) reconcile(first *karpv1.NodeClaim) {
 }
 
 // launch returns the claim as the core would store it, or nil.
-func (l *simLife) launch(stored *karpv1.NodeClaim) *karpv1.NodeClaim {
+func (l *simProcess) launch(stored *karpv1.NodeClaim) *karpv1.NodeClaim {
 	p, claim, start := l.process, stored.DeepCopy(), l.Now()
 	if l.Strikes(simulator.CallerTimesOut, 30) {
 		l.After(l.Between(0, 8*time.Second), func() { _ = l.delete(stored) })
 	}
-	answer, err := l.provider.Create(p.Term, claim)
+	answer, err := l.parts.provider.Create(p.Term, claim)
 	if err == nil {
 		l.Say("Create of %s returns %s", claim.Name, answer.Name)
 		claim.Status.ProviderID = answer.Status.ProviderID
@@ -201,13 +215,13 @@ func (l *simLife) launch(stored *karpv1.NodeClaim) *karpv1.NodeClaim {
 }
 
 // write is one of the core's own. It tries again in its next pass.
-func (l *simLife) write(apply func() error) {
+func (l *simProcess) write(apply func() error) {
 	ctx, cancel := l.process.WithTimeout(l.process.Term, 10*time.Second)
 	defer cancel()
 	_ = l.process.Write(ctx, apply)
 }
 
-func (l *simLife) register(stored, launched *karpv1.NodeClaim) {
+func (l *simProcess) register(stored, launched *karpv1.NodeClaim) {
 	l.write(func() error {
 		return l.change(stored, func(c *karpv1.NodeClaim) {
 			c.Annotations, c.Status.ProviderID = patched(c.Annotations, stored.Annotations, launched.Annotations), launched.Status.ProviderID
@@ -216,15 +230,16 @@ func (l *simLife) register(stored, launched *karpv1.NodeClaim) {
 	})
 }
 
-func (l *simLife) finalize(claim *karpv1.NodeClaim) {
+func (l *simProcess) finalize(claim *karpv1.NodeClaim) {
 	p := l.process
 	if claim.Status.ProviderID != "" {
 		// The core's Node controller calls Delete too.
 		if l.Strikes(simulator.CallerRepeats, 50) {
-			p.Go(func() { _ = l.provider.Delete(p.Term, claim) })
+			p.Go(func() { _ = l.parts.provider.Delete(p.Term, claim) })
 		}
-		err := l.provider.Delete(p.Term, claim)
-		if l.Say("Delete of %s returns %v", claim.Name, err); !cloudprovider.IsNodeClaimNotFoundError(err) {
+		err := l.parts.provider.Delete(p.Term, claim)
+		l.Say("Delete of %s returns %v", claim.Name, err)
+		if !cloudprovider.IsNodeClaimNotFoundError(err) {
 			return
 		}
 	}
@@ -249,7 +264,7 @@ func (c *simCore) Standing(m *simulator.Object) simulator.Standing {
 		return claim.Status.ProviderID == m.ProviderID() && claim.DeletionTimestamp == nil
 	}):
 		return simulator.Wanted
-	case c.ended[m.ProviderID()], member && label == "", label != "" && (holder < 0 || !strings.HasSuffix(c.claims[holder].Annotations[machineAnnotation], "/"+m.Name)):
+	case c.ended[m.ProviderID()], member && label == "", label != "" && (holder < 0 || !strings.HasSuffix(c.claims[holder].Annotations[nodeclaim.MachineAnnotation], "/"+m.Name)):
 		return simulator.Requested
 	}
 	return simulator.Spare

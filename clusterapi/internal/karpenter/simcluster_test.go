@@ -11,11 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/internal/simulator"
 )
@@ -124,14 +126,14 @@ func (c *simCache) List(_ context.Context, list client.ObjectList, options ...cl
 	return nil
 }
 
-func (c *simCache) create(ctx context.Context, claim *karpv1.NodeClaim) error {
+func (c *simCache) CreateClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
 	return c.process.Write(ctx, func() error {
 		c.add(claim)
 		return nil
 	})
 }
 
-func (c *simCache) drop(ctx context.Context, claim *karpv1.NodeClaim) error {
+func (c *simCache) DeleteClaim(ctx context.Context, claim *karpv1.NodeClaim) error {
 	return c.process.Write(ctx, func() error {
 		if now := c.claims.get(claim.Name); now == nil || now.ResourceVersion != claim.ResourceVersion {
 			return nil
@@ -145,14 +147,23 @@ func (c *simCache) drop(ctx context.Context, claim *karpv1.NodeClaim) error {
 	})
 }
 
-func (c *simCache) patch(ctx context.Context, before, after client.Object, exact bool) error {
+func (c *simCache) Patch(ctx context.Context, before, after client.Object) error {
+	return c.patch(ctx, before, after, "")
+}
+
+func (c *simCache) PatchIfUnchanged(ctx context.Context, before, after client.Object) error {
+	return c.patch(ctx, before, after, before.GetResourceVersion())
+}
+
+// patch fails with a conflict if requiredVersion is set, and is not the stored one.
+func (c *simCache) patch(ctx context.Context, before, after client.Object, requiredVersion string) error {
 	claim, ok := before.(*karpv1.NodeClaim)
 	if !ok {
 		return nil
 	}
 	wanted := after.GetAnnotations()
 	return c.process.Write(ctx, func() error {
-		if now := c.claims.get(claim.Name); exact && now != nil && now.ResourceVersion != claim.ResourceVersion {
+		if now := c.claims.get(claim.Name); requiredVersion != "" && now != nil && now.ResourceVersion != requiredVersion {
 			return apierrors.NewConflict(schema.GroupResource{}, claim.Name, errGone)
 		}
 		return c.change(claim, func(now *karpv1.NodeClaim) {
@@ -163,7 +174,7 @@ func (c *simCache) patch(ctx context.Context, before, after client.Object, exact
 	})
 }
 
-func (c *simCache) patchStatus(_ context.Context, before, after client.Object) error {
+func (c *simCache) PatchStatus(_ context.Context, before, after client.Object) error {
 	old, _ := before.(*v1alpha1.ClusterAPINodeClass)
 	class, ok := after.(*v1alpha1.ClusterAPINodeClass)
 	if !ok {
@@ -181,7 +192,7 @@ func (c *simCache) patchStatus(_ context.Context, before, after client.Object) e
 
 // patched applies the difference between before and after, as a merge patch does.
 func patched(stored, before, after map[string]string) map[string]string {
-	out := merged(stored, nil)
+	out := labels.Merge(stored, nil)
 	maps.DeleteFunc(out, func(key, _ string) bool { return before[key] != "" && after[key] == "" })
 	for key, value := range after {
 		if before[key] != value {
@@ -194,7 +205,7 @@ func patched(stored, before, after map[string]string) map[string]string {
 type lazy map[string]string
 
 func (l lazy) String() string {
-	return fmt.Sprintf("group %q, machine %q, kept %q", l[groupAnnotation], l[machineAnnotation], l[keptAnnotation])
+	return fmt.Sprintf("group %q, machine %q, kept %q", l[nodeclaim.GroupAnnotation], l[nodeclaim.MachineAnnotation], l[nodeclaim.ProtectionAnnotation])
 }
 
 // simLive reads past the cache.
