@@ -9,25 +9,27 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Backoff keeps new grows away from a group that has just failed.
+// Backoff keeps new scale-ups away from a group that has just failed.
 type Backoff struct {
 	// Attempts counts the failures in a row.
-	Attempts int         `json:"attempts"`
-	Since    time.Time   `json:"since"`
-	Until    time.Time   `json:"until"`
-	Failure  txn.Failure `json:"failure"`
-	// Reverts counts the times in a row that the field manager Reverter has undone a grow.
+	Attempts int `json:"attempts"`
+	// Since and Until are the start and the end of the wait that followed the last one.
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
+	// Failure is the last one.
+	Failure txn.Failure `json:"failure"`
+	// Reverts counts the times in a row that the field manager Reverter has undone a scale-up.
 	Reverter string `json:"reverter,omitempty"`
 	Reverts  int    `json:"reverts,omitempty"`
 }
 
-// MaxReverts is when we stop scaling a group, while the reverter owns its replicas.
+// MaxReverts is the number of reverts at which we stop scaling a group, for as long as the reverter owns its replicas.
 const MaxReverts = 2
 
-// revertMemory ends that, since a tool that has been told to stop still owns the field.
+// revertMemory is when we try again all the same, since a tool that has been told to stop still owns the field.
 const revertMemory = time.Hour
 
-// Active reports whether grows are refused at now.
+// Active reports whether scale-ups are refused at now.
 func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }
 
 func (b Backoff) refusal() error {
@@ -46,56 +48,74 @@ func (b Backoff) After(f txn.Failure, from time.Time, p Process) Backoff {
 	return Backoff{Attempts: b.Attempts + 1, Since: stamp(from), Until: stamp(from.Add(wait)), Failure: f, Reverter: b.Reverter, Reverts: b.Reverts}
 }
 
-// strike records a failure. Those that come while the group is already backing
-// off belong to the same attempt.
-func (p *plan) strike(transaction string, f txn.Failure) {
-	if b := &p.draft.Backoff; !b.Active(p.now) {
-		*b = b.After(f, p.now, p.Process)
-		p.recordFailure(f.Class, txn.ScaleUpFailed, transaction, "%v; no scale-up for %s", b.Failure, b.Until.Sub(b.Since).Round(time.Second))
-	}
-}
-
-// cause returns the class of the failure for which an owed grow was given up. No grow starts
-// during a backoff, so one that ends after the start is for a failure that came since.
-func (b Backoff) cause(owed ScaleUp) txn.Class {
-	if b.Until.After(owed.Started) {
-		return b.Failure.Class
-	}
-	return ""
-}
-
-// Retry returns the step that ends a group's backoff. It is idle if there is none.
-func Retry(v View) (Step, error) {
-	if err := (&plan{View: v}).frozen(); err != nil || v.Ledger.Backoff.Attempts == 0 {
-		return Step{}, err
-	}
-	l := v.Ledger
-	if l.Backoff = (Backoff{}); l.UID != v.Group.UID {
-		l.Recovery = Recovery{}
-	}
-	write := v.Amend(l)
-	if write == nil {
-		return Step{}, fmt.Errorf("%w, and its open transactions have yet to be closed", txn.ErrSuperseded)
-	}
-	return Step{Write: write, Notes: []txn.Note{{Reason: txn.BackoffEnded, Message: fmt.Sprintf("the backoff was ended by hand, after %v", v.Ledger.Backoff.Failure)}}}, nil
-}
-
-// forgive drops the count of failures once the group has been quiet for long.
-func (p *plan) forgive() {
-	b := p.draft.Backoff
-	if b.Reverts >= MaxReverts && b.Reverter == p.Group.OtherWriter && !p.reached(b.Until.Add(revertMemory)) {
-		return
-	}
-	if b.Attempts > 0 && len(p.draft.ScaleUps) == 0 && !p.draft.Recovery.Open() && p.reached(b.Until.Add(2*p.Process.Policy.BackoffMax)) {
-		p.draft.Backoff = Backoff{}
-		p.dirty = true
-	}
-}
-
 // jitter spreads out groups that failed together. It derives from a seed so
 // that decisions can be replayed.
 func jitter(seed string, limit time.Duration) time.Duration {
 	h := fnv.New32a()
 	_, _ = h.Write([]byte(seed))
 	return limit / 1000 * time.Duration(h.Sum32()%1000)
+}
+
+// afterRevert returns the backoff with one more revert by this field manager.
+func (b Backoff) afterRevert(writer string) Backoff {
+	if b.Reverter != writer {
+		b.Reverter, b.Reverts = writer, 0
+	}
+	b.Reverts++
+	return b
+}
+
+// classBehind returns the class of the failure for which an owed entry was given up, if there was one. No scale-up starts
+// during a backoff, so a backoff that ends after the entry's start is for a failure that came since.
+func (b Backoff) classBehind(owed ScaleUp) txn.Class {
+	if b.Until.After(owed.Started) {
+		return b.Failure.Class
+	}
+	return ""
+}
+
+// backOff records a failure, and starts the next backoff. A failure that comes while the group is already backing
+// off belongs to the same attempt, and is not counted.
+func (d *draft) backOff(transaction string, f txn.Failure) {
+	if d.ledger.Backoff.Active(d.clock.now) {
+		return
+	}
+	b := d.ledger.Backoff.After(f, d.clock.now, d.view.Process)
+	d.ledger.Backoff = b
+	d.recordFailure(f.Class, txn.ScaleUpFailed, transaction, "%v; no scale-up for %s", b.Failure, b.Until.Sub(b.Since).Round(time.Second))
+}
+
+// expireBackoff forgets the count of failures once the group has been quiet for twice the longest backoff.
+func (d *draft) expireBackoff() {
+	b := d.ledger.Backoff
+	reverterOwnsCount := b.Reverts >= MaxReverts && b.Reverter == d.view.Group.OtherWriter
+	if reverterOwnsCount && !d.clock.reached(b.Until.Add(revertMemory)) {
+		return
+	}
+	quiet := len(d.ledger.ScaleUps) == 0 && !d.ledger.Recovery.Open()
+	if b.Attempts > 0 && quiet && d.clock.reached(b.Until.Add(2*d.view.Process.Policy.BackoffMax)) {
+		d.ledger.Backoff = Backoff{}
+		d.changed = true
+	}
+}
+
+// Retry returns the step that ends a group's backoff. It is idle if there is none.
+func Retry(v View) (Step, error) {
+	if err := v.frozen(); err != nil {
+		return Step{}, err
+	}
+	if v.Ledger.Backoff.Attempts == 0 {
+		return Step{}, nil
+	}
+	l := v.Ledger
+	l.Backoff = Backoff{}
+	if l.UID != v.Group.UID {
+		l.Recovery = Recovery{} // It does not survive a move.
+	}
+	write := v.Amend(l)
+	if write == nil {
+		return Step{}, fmt.Errorf("%w, and its open transactions have yet to be closed", txn.ErrSuperseded)
+	}
+	note := txn.Note{Reason: txn.BackoffEnded, Message: fmt.Sprintf("the backoff was ended by hand, after %v", v.Ledger.Backoff.Failure)}
+	return Step{Write: write, Notes: []txn.Note{note}}, nil
 }

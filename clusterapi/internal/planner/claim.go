@@ -1,205 +1,185 @@
 package planner
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// The ledger does not name claims, so that it stays small in a burst. It holds
-// as many replicas as there are claims, and a claim finds its Machine by label.
-// A claim that asks again after a restart takes one of the replicas left over.
+// claims holds the stage that gives each claim a Machine of its own, and takes it back.
+//
+// The ledger does not name claims, so that it stays small in a burst. It holds as many replicas as there are claims,
+// and a claim finds its Machine by label. A claim that asks again after a restart takes one of the replicas left over.
+type claims struct {
+	view      *View
+	machines  machineIndex
+	clock     *clock
+	draft     *draft
+	step      *stepBuilder
+	scaleUps  scaleUps
+	rollbacks rollbacks
+}
 
-func (p *plan) acknowledgeClaims() {
-	slots := p.slotsByMachine()
-	for _, c := range p.Requests.Claims {
-		m := p.byClaim[c.ID]
-		if m == nil || slots[m.Name].Failed(p.now) || p.needsFence(c, m) {
+// acknowledge answers the claims whose Machine is already what they wait for.
+func (c claims) acknowledge() {
+	pending := c.draft.inventory.pendingByMachine()
+	for _, claim := range c.view.Requests.Claims {
+		m := c.machines.byClaim[claim.ID]
+		if m == nil || pending[m.Name].Failed(c.clock.now) || c.releaseMayBeInFlight(claim, m) {
 			continue
 		}
-		// A Machine that has joined after all is kept.
-		late := c.Stage == GivingUp && !c.Unwanted
-		if c.Stage == Binding || (c.Stage == Launching || late) && m.ProviderID != "" && !m.NodeCreated.IsZero() {
-			p.done[c.ID] = true
-			p.step.Answers = append(p.step.Answers, Answer{Request: c.ID, Machine: *m})
+		// A claim that is giving up keeps a Machine that has joined after all.
+		wantsNode := claim.Stage == Launching || claim.Stage == GivingUp && !claim.Unwanted
+		isNode := m.ProviderID != "" && !m.NodeCreated.IsZero()
+		if claim.Stage == Binding || wantsNode && isNode {
+			c.step.deliver(claim.ID, m)
 		}
 	}
 }
 
-// needsFence reports whether an earlier try of the claim may have sent a Release that can still land on m.
-// The Machine would then be rolled back after the claim has been told of it.
-func (p *plan) needsFence(c Claim, m *Machine) bool {
-	return c.Stage != Idle && c.Machine == "" && m.Mark == "" && len(p.Ledger.ScaleUps) > 0 && p.Ledger.NewMachines.Includes(m)
+// releaseMayBeInFlight reports whether an earlier try of the claim may have sent a Release that can still land on m.
+//
+// Say that a claim gives up Machine c, that the write hangs, and that the claim then asks again. It finds its label
+// still on c. If we answered with c and the old write landed afterwards, c would be rolled back under the claim.
+// So serve first touches c, which makes the old write conflict.
+func (c claims) releaseMayBeInFlight(claim Claim, m *Machine) bool {
+	stored := &c.view.Ledger
+	boundByEarlierTry := claim.Stage != Idle && claim.Machine == ""
+	return boundByEarlierTry && m.Mark == "" && len(stored.ScaleUps) > 0 && stored.NewMachines.Includes(m)
 }
 
-func (p *plan) serveClaims() {
-	slots := p.slotsByMachine()
+// serve moves every claim on, and rolls back the replicas that no claim wants.
+func (c claims) serve() {
+	pending := c.draft.inventory.pendingByMachine()
 	var waiting, adopting, leaving []Claim
-	for _, c := range p.Requests.Claims {
-		m := p.byClaim[c.ID]
+	for _, claim := range c.view.Requests.Claims {
+		m := c.machines.byClaim[claim.ID]
 		switch {
-		case c.Stage == GivingUp && !p.done[c.ID]:
-			leaving = append(leaving, c)
-		case m != nil && p.needsFence(c, m) && !m.Paused && !slots[m.Name].Failed(p.now):
-			p.edit(Touch, m, "resumed")
+		case claim.Stage == GivingUp && !c.step.answered[claim.ID]:
+			leaving = append(leaving, claim)
+		case m != nil && c.releaseMayBeInFlight(claim, m) && !m.Paused && !pending[m.Name].Failed(c.clock.now):
+			c.step.edit(Touch, m, "resumed")
 		case m != nil:
-			p.watch(c, m, slots[m.Name])
-		case c.Stage == Launching, c.Stage == Binding && c.Resumed:
-			p.answer(c.ID, p.loss("the Machine was removed before it was a Node"))
-		case c.Stage == Binding && c.Adopt != "":
-			adopting = append(adopting, c)
-		case c.Stage == Binding, c.Counted:
-			waiting = append(waiting, c)
+			c.failIfDue(claim, m, pending[m.Name])
+		case claim.Stage == Launching, claim.Stage == Binding && claim.Resumed:
+			c.step.answer(claim.ID, c.lossError("the Machine was removed before it was a Node"))
+		case claim.Stage == Binding && claim.Adopt != "":
+			adopting = append(adopting, claim)
+		case claim.Stage == Binding, claim.Counted:
+			waiting = append(waiting, claim)
 		}
 	}
-	// A claim that has pods waiting comes before one that was made for the Machine's sake.
-	spare := p.match(waiting)
-	for _, c := range adopting {
-		p.adopt(c)
+
+	// A claim that has pods waiting comes before one that was made only to adopt a Machine.
+	spare := c.match(waiting)
+	for _, claim := range adopting {
+		c.adopt(claim)
 	}
-	returning := len(spare) > 0 && p.reached(p.Process.Inherited.Add(inheritGrace))
-	for _, c := range leaving {
-		p.leave(c, slots, returning)
+
+	returningSpare := len(spare) > 0 && c.clock.reached(c.view.Process.Inherited.Add(inheritGrace))
+	if len(leaving) > 0 {
+		progress := rollbackProgress{
+			returningSpare: returningSpare,
+			vacanciesWait:  riskIn(c.view, c.draft.inventory).fromGivingBackVacancy(),
+		}
+		for _, claim := range leaving {
+			c.leave(claim, pending, progress)
+		}
 	}
-	if returning {
+	if returningSpare {
 		if len(leaving) == 0 {
-			p.strike(spare[0].ScaleUp.ID, txn.Failure{Class: txn.Timeout, Message: "a claim ended before it had a Machine"})
+			c.draft.backOff(spare[0].ScaleUp.ID, txn.Failure{Class: txn.Timeout, Message: "a claim ended before it had a Machine"})
 		}
-		p.giveUp(spare...)
+		c.rollbacks.giveUp(spare...)
 	}
 }
 
-// watch fails a bound claim whose Machine has failed or is late.
-func (p *plan) watch(c Claim, m *Machine, s PendingReplica) {
-	c.Deadline = later(later(c.Deadline, m.AllowedUntil), m.Created.Add(p.Group.JoinTimeout))
-	if s.Machine == nil && !m.Joined && !m.Ready && !m.Paused && p.MayHaveUnseenNode(m) == "" {
-		s.Failure, s.FailsAt = p.Prognosis(m, p.Process.Policy, c.Deadline)
+// failIfDue fails a claim whose Machine has failed or is late. The replica is zero if that Machine is in no scale-up.
+func (c claims) failIfDue(claim Claim, m *Machine, replica PendingReplica) {
+	if claim.Stage == Idle {
+		return
+	}
+	deadline := later(later(claim.Deadline, m.AllowedUntil), m.Created.Add(c.view.Group.JoinTimeout))
+	failure, failsAt := replica.Failure, replica.FailsAt
+	if replica.Machine == nil && c.view.canFail(m) {
+		failure, failsAt = c.view.Prognosis(m, InScaleUp, deadline)
 	}
 	switch {
-	case c.Stage == Idle:
-	case !s.FailsAt.IsZero() && p.reached(s.FailsAt):
-		p.answer(c.ID, s.Failure)
-	case p.reached(c.Deadline):
-		p.answer(c.ID, timedOut("Machine "+m.Name+" did not become a Node", m.Fault.Message))
+	case !failsAt.IsZero() && c.clock.reached(failsAt):
+		c.step.answer(claim.ID, failure)
+	case c.clock.reached(deadline):
+		c.step.answer(claim.ID, noNodeInTime(m))
 	}
 }
 
-// loss explains why a claim's replica is no longer there.
-func (p *plan) loss(what string) error {
-	if b := p.draft.Backoff; b.Active(p.now) {
-		return b.Failure
+// lossError explains why a claim's replica is no longer there: by the group's last failure, or else in the given words.
+func (c claims) lossError(what string) error {
+	if backoff := &c.draft.ledger.Backoff; backoff.Active(c.clock.now) {
+		return backoff.Failure
 	}
 	return fmt.Errorf("%w: %s", txn.ErrSuperseded, what)
 }
 
-// match gives unbound claims the unclaimed slots, raises replicas for those
-// that are left, and returns the slots that no claim needs.
-func (p *plan) match(waiting []Claim) (spare []PendingReplica) {
-	unclaimed := p.slots(func(s PendingReplica) bool {
-		return p.draft.NewMachines.Claims && !s.claimed() && !s.GivenUp() && !s.Failed(p.now) && !s.paused()
-	})
-	tried := map[string]string{}
-	for _, c := range waiting {
-		tried[c.Machine] = c.ID
-	}
-	var free []PendingReplica
-	reserved := map[string]*Machine{}
-	for _, s := range slices.Backward(unclaimed) { // the oldest Machines first, vacancies last
-		switch m := s.Machine; {
-		case m != nil && (m.Marked || m.ClaimedByPreviousProvider):
-			spare = append(spare, s)
-		case m != nil && tried[m.Name] != "":
-			reserved[tried[m.Name]] = m
-		default:
-			free = append(free, s)
-		}
-	}
-	slices.SortStableFunc(waiting, func(a, b Claim) int { return trueFirst(a.Counted, b.Counted) })
-
-	var fresh []Claim
-	for _, c := range waiting {
-		m, served := reserved[c.ID]
-		if !served && len(free) > 0 {
-			m, served, free = free[0].Machine, true, free[1:]
-		}
-		if served && !c.Counted {
-			p.step.Counted = append(p.step.Counted, c.ID)
-		}
-		switch {
-		case c.Stage == Idle:
-		case !served && c.Counted:
-			p.answer(c.ID, p.loss("the claim's replica is gone"))
-		case p.reached(c.Deadline):
-			p.answer(c.ID, timedOut("no Machine was created", p.Group.CreateBlocked))
-		case !served:
-			fresh = append(fresh, c)
-		case m != nil:
-			p.edit(Bind, m, c.ID)
-		}
-	}
-	p.admitClaims(p.refuseSeconds(p.reuse(fresh)))
-	return append(spare, free...)
+// rollbackProgress is what all the claims that are giving up need to know of this step's rollbacks.
+type rollbackProgress struct {
+	// returningSpare is set if this step gives up the replicas that no claim wants.
+	returningSpare bool
+	// vacanciesWait is set if an owed vacancy cannot be given back until its Machine appears.
+	vacanciesWait bool
 }
 
-// admitClaims raises replicas once for a whole batch of claims.
-func (p *plan) admitClaims(fresh []Claim) {
-	if len(fresh) == 0 {
-		return
-	}
-	err := p.admission(true)
-	if errors.Is(err, errWait) {
-		return
-	}
-	// The rest of a burst gathers behind its first claim: each grow costs two reads of all the group's Machines.
-	if err == nil && slices.ContainsFunc(p.Ledger.ScaleUps, func(g ScaleUp) bool {
-		return !g.Owed && g.Caller == p.Process.Caller && !g.Started.After(p.now) && !p.reached(g.Started.Add(gatherTime))
-	}) {
-		return
-	}
-	if err == nil {
-		n := min(length(fresh), p.headroom())
-		for _, c := range fresh[:n] {
-			p.served = append(p.served, c.ID)
-			p.step.Counted = append(p.step.Counted, c.ID)
-		}
-		if n > 0 {
-			p.raise(p.Process.NewID, n, true)
-		}
-		fresh, err = fresh[n:], fmt.Errorf("%w: it is at its maximum of %d replicas", txn.ErrBounds, p.Group.Max)
-	}
-	for _, c := range fresh {
-		p.answer(c.ID, err)
-	}
-}
-
-// leave undoes a claim: the label first, then the replica.
-func (p *plan) leave(c Claim, slots map[string]PendingReplica, returning bool) {
-	m := p.byClaim[c.ID]
+// leave undoes a claim that is giving up: the label first, then the replica.
+func (c claims) leave(claim Claim, pending map[string]PendingReplica, progress rollbackProgress) {
+	m := c.machines.byClaim[claim.ID]
+	hadReplica := claim.Counted || m != nil
 	// The failure counts once, however long the rollback takes.
-	if c.Failure.Class != "" && (c.Counted || m != nil) && !p.draft.Backoff.Until.After(c.Asked) {
-		p.strike(c.ID, c.Failure)
+	alreadyCounted := c.draft.ledger.Backoff.Until.After(claim.Asked)
+	if claim.Failure.Class != "" && hadReplica && !alreadyCounted {
+		c.draft.backOff(claim.ID, claim.Failure)
 	}
-	if m != nil {
-		if s, ok := slots[m.Name]; ok {
-			p.giveUp(s)
-			return
-		}
-		if !m.Joined || c.Adopt != "" {
-			// It was a stray, or its grow was superseded, so the replica is not ours to take back.
-			p.unbind(m, c.Adopt != "")
-			return
-		}
-		// Its grow has committed. The Machine keeps the label, and goes as an orphan.
+	if m != nil && c.releaseMachine(claim, m, pending) {
+		return
 	}
-	// A replica that waits for its Machine may wait for long, and must not keep the claim from another group.
-	undoing := returning || len(p.slots(func(s PendingReplica) bool { return s.GivenUp() && (s.Machine != nil || !p.vacanciesWait()) })) > 0
+
+	// A vacancy that waits for its Machine may wait for long, and must not keep the claim from trying another group.
+	worthWaitingFor := func(r PendingReplica) bool { return r.GivenUp() && (r.hasMachine() || !progress.vacanciesWait) }
+	rollingBack := progress.returningSpare || len(c.draft.ourPending(worthWaitingFor)) > 0
+	nothingToUndo := !hadReplica && claim.Failure.Class == ""
 	switch {
-	case p.dirty:
-	case !undoing || !c.Counted && m == nil && c.Failure.Class == "":
-		p.answer(c.ID, nil)
-	case p.Group.Rollout.Holds() && !returning:
-		p.answer(c.ID, fmt.Errorf("%w: %s", txn.ErrExpired, p.Group.Rollout.String()))
+	case c.draft.changed:
+		// An answer must rest on what is stored, so the claim waits for the step after this write.
+	case !rollingBack || nothingToUndo:
+		c.step.answer(claim.ID, nil)
+	case c.view.Group.Rollout.Holds() && !progress.returningSpare:
+		c.step.answer(claim.ID, fmt.Errorf("%w: %s", txn.ErrExpired, c.view.Group.Rollout))
 	}
+}
+
+// releaseMachine takes a claim off its Machine, and reports whether that is called for. It is not if the Machine's
+// scale-up has committed. Such a Machine keeps the label, and is later removed as an orphan.
+func (c claims) releaseMachine(claim Claim, m *Machine, pending map[string]PendingReplica) bool {
+	if replica, isPending := pending[m.Name]; isPending {
+		c.rollbacks.giveUp(replica)
+		return true
+	}
+	adopted := claim.Adopt != ""
+	if m.Joined && !adopted {
+		return false
+	}
+	// The Machine was there without the claim, or its scale-up was superseded. Its replica is not ours to take back.
+	op := c.view.Group.unbindOp(m)
+	if adopted && !c.view.Group.Enrolled {
+		op = Disown // The Machine is older than the enrolment that is yet to come.
+	}
+	c.step.edit(op, m, "")
+	return true
+}
+
+// unbindOp returns the edit that takes a claim off a Machine that stays. One from before the enrolment
+// keeps the member label, without which it would pass for one to leave alone.
+func (g *Group) unbindOp(m *Machine) Op {
+	if g.Enrolled && !g.SinceEnrolment.Includes(m) {
+		return Disown
+	}
+	return Unbind
 }

@@ -28,9 +28,9 @@ var claimScenarios = map[string]func(*world){
 		w.provision("x")
 		w.create("c")
 		w.restart()
-		w.do("the group is paused", func() { w.Group.Paused = cause.TODO("paused") })
+		w.do("the group is paused", func() { w.Group.Paused = cause.New("paused") })
 		w.provision("x")
-		w.do("the pause ends", func() { w.Group.Paused = cause.TODO("") })
+		w.do("the pause ends", func() { w.Group.Paused = cause.Cause{} })
 	},
 	"claim-that-resumes-gets-no-other-machine": func(w *world) {
 		w.do("x, whose Machine has just gone, asks again", func() {
@@ -77,7 +77,7 @@ var claimScenarios = map[string]func(*world){
 		w.join("d")
 	},
 	"claim-in-a-rollout-counts-once": func(w *world) {
-		w.do("a rollout starts", func() { w.Group.Rollout = cause.TODO("a rollout is under way") })
+		w.do("a rollout starts", func() { w.Group.Rollout = cause.New("a rollout is under way") })
 		w.create("surge")
 		w.join("surge")
 		w.provision("x")
@@ -99,7 +99,7 @@ var claimScenarios = map[string]func(*world){
 		w.Process.Policy.BackoffMax = second
 		w.provision("x")
 		w.create("c")
-		w.Group.Lagging = cause.TODO("the controller is down")
+		w.Group.Lagging = cause.New("the controller is down")
 		w.fail(txn.Quota, "c")
 		w.wait(12 * second)
 		w.do("something else changes", func() {})

@@ -12,7 +12,7 @@ var failureClasses = []failureClass{
 	{name: txn.Quota, inScaleUp: shortageWait, outsideScaleUp: retryWait, inRules: true, shortage: true, instance: instanceRefused},
 	{name: txn.Capacity, inScaleUp: shortageWait, outsideScaleUp: retryWait, inRules: true, shortage: true, instance: instanceRefused},
 	{name: txn.Vanished, inScaleUp: vanishedWait, outsideScaleUp: vanishedWait, inRules: true, instance: instanceGone},
-	{name: txn.Error, inScaleUp: errorWait, outsideScaleUp: errorWait, inRules: true},
+	{name: txn.Error, inScaleUp: errorWait, outsideScaleUp: errorWait, inRules: true, instance: instanceUnknown},
 	// No Machine shows a Timeout as its error, so it has no wait. It comes when Policy.JoinTimeout has passed.
 	{name: txn.Timeout},
 }
@@ -38,6 +38,25 @@ type failureClass struct {
 	instance instanceEvidence
 }
 
+// Situation chooses between the two waits of a class.
+type Situation int
+
+const (
+	// InScaleUp is that of a Machine that a caller is waiting for.
+	InScaleUp Situation = iota
+	// OutsideScaleUp is that of any other Machine, for as long as the platform's own retries may still succeed.
+	OutsideScaleUp
+)
+
+// wait returns the wait that applies, or nil if such an error never makes a Machine fail.
+func (c failureClass) wait(situation Situation) func(Policy) time.Duration {
+	if situation == OutsideScaleUp {
+		return c.outsideScaleUp
+	}
+	return c.inScaleUp
+}
+
+// instanceEvidence is what an error proves about a Machine's instance.
 type instanceEvidence int
 
 const (

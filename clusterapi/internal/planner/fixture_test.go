@@ -51,9 +51,9 @@ type upgrade struct {
 }
 
 var upgrades = map[string]upgrade{
-	"an open grow commits":            {fixture: "ledger-1-open-grow", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d"}},
-	"an open grow fails in part":      {fixture: "ledger-1-open-grow", booting: []string{"c"}, failed: []string{"d"}, want: []string{"a", "b", "c"}},
-	"a held grow outlasts its caller": {fixture: "ledger-1-held-grow", failed: []string{"c", "d"}, want: []string{"a", "b"}, also: wantHeld},
+	"an open scale-up commits":            {fixture: "ledger-1-open-grow", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d"}},
+	"an open scale-up fails in part":      {fixture: "ledger-1-open-grow", booting: []string{"c"}, failed: []string{"d"}, want: []string{"a", "b", "c"}},
+	"a held scale-up outlasts its caller": {fixture: "ledger-1-held-grow", failed: []string{"c", "d"}, want: []string{"a", "b"}, also: wantHeld},
 	"claims that ask again are served": {
 		fixture: "ledger-1-claims-grow", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d", "new1"},
 		also: func(w *world) { bindClaims(w); w.provision("y", "z") },
@@ -66,18 +66,18 @@ var upgrades = map[string]upgrade{
 		fixture: "ledger-1-owed-rollback", failed: []string{"c", "d"}, want: []string{"a", "b"},
 		marks: map[string]string{"c": "tx-f2xcbhxuuz3z", "d": "tx-f2xcbhxuuz3z"},
 	},
-	"a named shrink is dropped": {fixture: "ledger-1-named-shrink", marks: map[string]string{"b": "tx1-down"}, want: []string{"a", "b"}},
-	"a named shrink goes on if its caller asks again": {
+	"a named scale-down is dropped": {fixture: "ledger-1-named-shrink", marks: map[string]string{"b": "tx1-down"}, want: []string{"a", "b"}},
+	"a named scale-down goes on if its caller asks again": {
 		fixture: "ledger-1-named-shrink", marks: map[string]string{"b": "tx1-down"}, want: []string{"a"},
 		also: func(w *world) { w.remove("again", planner.Victim{Name: "b"}) },
 	},
-	"a lowered shrink takes its victim": {fixture: "ledger-1-lowered-shrink", marks: map[string]string{"b": "tx1-down"}, want: []string{"a"}},
+	"a lowered scale-down takes its victim": {fixture: "ledger-1-lowered-shrink", marks: map[string]string{"b": "tx1-down"}, want: []string{"a"}},
 	"a reverter is remembered, and then forgiven": {
 		fixture: "ledger-1-backoff-reverter", want: []string{"a", "b"}, lasts: 59 * minute,
 		also: func(w *world) { w.Group.OtherWriter = "argocd-controller" },
 	},
 	"a probe is sent, and the rest follow": {fixture: "ledger-1-recovery-probe", failed: []string{"c", "d"}, want: []string{"a", "b", "new1", "new2"}},
-	"a grow, a rollback and a shrink end together": {
+	"a scale-up, a rollback and a scale-down end together": {
 		fixture: "ledger-1", booting: []string{"c", "d", "e"}, failed: []string{"f", "workers-b"}, want: []string{"a", "b", "c", "d", "e"},
 		marks: map[string]string{"f": "tx-b", "workers-b": "tx-c-down"},
 		also:  func(w *world) { bindClaims(w); w.machine("e").Claim = "z" },

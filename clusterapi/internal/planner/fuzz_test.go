@@ -68,7 +68,7 @@ func FuzzLedgerRoundTrip(f *testing.F) {
 const (
 	inRollout uint8 = 1 << iota
 	reverted
-	growing
+	scalingUp
 	removing
 	claiming
 	unableToDelete
@@ -77,7 +77,7 @@ const (
 // Whatever a ledger says, it must not cost a working Machine that nobody named, or add a replica that nobody asked for.
 func FuzzLedgerIsActedOn(f *testing.F) {
 	for _, seed := range ledgerSeeds(f) {
-		for _, situation := range []uint8{0, inRollout | claiming, reverted | growing, removing, removing | unableToDelete} {
+		for _, situation := range []uint8{0, inRollout | claiming, reverted | scalingUp, removing, removing | unableToDelete} {
 			f.Add(seed, situation)
 		}
 	}
@@ -125,12 +125,12 @@ func worldAround(t *testing.T, l planner.Ledger, situation uint8) *world {
 	w.Process.CannotDelete = situation&unableToDelete != 0
 	deadline := epoch.Add(time.Minute)
 	if situation&inRollout != 0 {
-		w.Group.Rollout = cause.TODO("a rollout is under way")
+		w.Group.Rollout = cause.New("a rollout is under way")
 	}
 	if situation&reverted != 0 {
 		w.Group.Replicas, w.Group.OtherWriter = 2, "tool"
 	}
-	if situation&growing != 0 {
+	if situation&scalingUp != 0 {
 		w.Requests.Resizes = []planner.Resize{{ID: "up", Delta: 1, Deadline: deadline}}
 	}
 	if situation&removing != 0 {

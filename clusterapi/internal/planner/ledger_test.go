@@ -29,7 +29,7 @@ func TestFormat1SurvivesARoundTrip(t *testing.T) {
 }
 
 func TestLedgerIsNeverGuessedAt(t *testing.T) {
-	const head, grow = `{"version":1,"owner":"o"`, `{"id":"a","count":1,"deadline":"2030-01-01T00:00:00Z"}`
+	const head, scaleUp = `{"version":1,"owner":"o"`, `{"id":"a","count":1,"deadline":"2030-01-01T00:00:00Z"}`
 	for text, want := range map[string]string{
 		`{"version":1,`:                       "not a JSON ledger",
 		head + `} {}`:                         "not a JSON ledger",
@@ -39,10 +39,10 @@ func TestLedgerIsNeverGuessedAt(t *testing.T) {
 		head + `,"extra":1}`:                  `unknown field "extra"`,
 		head + `,"replicas":-1}`:              "negative",
 		head + `,"shrink":{"victims":["a"]}}`: "no ID",
-		head + `,"grows":[` + grow + `,` + grow + `]}`:  "repeated",
-		head + `,"grows":[{"id":"a","count":-1}]}`:      "count -1",
-		head + `,"grows":[{"id":"a","count":1}]}`:       "no deadline",
-		head + `,"grows":[{"id":"a","count":1e99999}]}`: "does not follow format 1",
+		head + `,"grows":[` + scaleUp + `,` + scaleUp + `]}`: "repeated",
+		head + `,"grows":[{"id":"a","count":-1}]}`:           "count -1",
+		head + `,"grows":[{"id":"a","count":1}]}`:            "no deadline",
+		head + `,"grows":[{"id":"a","count":1e99999}]}`:      "does not follow format 1",
 	} {
 		if _, err := planner.ParseLedger(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)

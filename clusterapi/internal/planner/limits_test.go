@@ -14,7 +14,7 @@ import (
 )
 
 func TestLedgerIsReadAndWrittenUpToEachLimit(t *testing.T) {
-	grow := func(l *planner.Ledger, count int32) {
+	addScaleUp := func(l *planner.Ledger, count int32) {
 		l.ScaleUps = append(l.ScaleUps, planner.ScaleUp{ID: fmt.Sprint(len(l.ScaleUps)), Count: count, Deadline: epoch})
 	}
 	for name, tc := range map[string]struct {
@@ -27,7 +27,7 @@ func TestLedgerIsReadAndWrittenUpToEachLimit(t *testing.T) {
 		}},
 		"grows": {128, func(l *planner.Ledger, n int) {
 			for range n {
-				grow(l, 1)
+				addScaleUp(l, 1)
 			}
 		}},
 		"victims": {4096, func(l *planner.Ledger, n int) {
@@ -36,9 +36,9 @@ func TestLedgerIsReadAndWrittenUpToEachLimit(t *testing.T) {
 			}
 		}},
 		"replicas": {100_000, func(l *planner.Ledger, n int) {
-			grow(l, 99_999)
+			addScaleUp(l, 99_999)
 			for range n - 99_999 {
-				grow(l, 1)
+				addScaleUp(l, 1)
 			}
 		}},
 	} {
@@ -75,7 +75,7 @@ func TestLedgerThatCouldDoHarmIsRefused(t *testing.T) {
 	}
 }
 
-func TestHugeGrowIsRefusedInOneStep(t *testing.T) {
+func TestHugeScaleUpIsRefusedInOneStep(t *testing.T) {
 	w := newWorld(t, "a", "b")
 	w.Requests.Resizes = []planner.Resize{{ID: "up", Delta: math.MaxInt32, Deadline: epoch.Add(minute)}}
 	if step := w.next(); step.Write != nil || len(step.Answers) != 1 || !errors.Is(step.Answers[0].Err, txn.ErrBounds) {
@@ -89,7 +89,7 @@ func TestCleanLooksOnlyAtTheStart(t *testing.T) {
 	}
 }
 
-func TestGrowPastTheLedgersLimitIsRefused(t *testing.T) {
+func TestScaleUpPastTheLedgersLimitIsRefused(t *testing.T) {
 	w := newWorld(t, "a", "b")
 	w.Group.Max = math.MaxInt32
 	w.Requests.Resizes = []planner.Resize{{ID: "up", Delta: 100_001, Deadline: epoch.Add(minute)}}

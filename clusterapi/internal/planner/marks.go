@@ -1,103 +1,97 @@
 package planner
 
 import (
-	"slices"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// The delete marks on Machines are all that steers the platform's choice. The ledger can be wiped
-// at any time, so whether a mark may come off is decided from the Machines and the counts alone.
-
-// choosing reports whether the platform has a Machine too many, or may still believe so.
-//
-// Say that we mark Machine c and lower replicas from 3 to 2, and "kubectl replace" then wipes the ledger.
-// No transaction accounts for the mark any more. If we took it off before the MachineSet controller
-// had acted, that controller would delete a or b.
-func (p *plan) choosing() bool {
-	if !p.Group.Rollout.Holds() && length(p.census.Live) > p.replicas {
-		return true
-	}
-	// The victims of a recorded decrement keep their own marks, and any other mark would compete with those.
-	return !p.draft.Decrement.lowered() && (p.Group.Lagging.Holds() || p.Group.Oversized)
+// marks holds the stages that look after the delete marks of Machines that are in no transaction.
+// Those marks are all that steers the platform's choice, so none comes off while it may be choosing.
+type marks struct {
+	view  *View
+	clock *clock
+	draft *draft
+	step  *stepBuilder
 }
 
-// sweep takes off marks of ours that no transaction accounts for, such as those
+var markStillNeeded = cause.Define("the mark on Machine %s stays until the MachineSet has acted on its replica count")
+
+// removeUnaccounted takes off marks of ours that no transaction accounts for, such as those
 // of a dropped scale-down or one whose write landed late.
-func (p *plan) sweep() {
-	edits := len(p.step.Edits)
-	spared := false
-	for _, m := range p.littered() {
-		if m.Marked && p.choosing() {
-			if !p.step.Blocked.Holds() {
-				p.step.Blocked = cause.TODO("the mark on Machine " + m.Name + " stays until the MachineSet has acted on its replica count")
-			}
+func (k marks) removeUnaccounted() {
+	editsBefore := k.step.editCount()
+	anyUnclaimed := false
+	for _, m := range k.draft.unaccountedMarks() {
+		if m.Marked && k.draft.platformMayBeChoosing() {
+			k.step.blockIfUnexplained(markStillNeeded.With(m.Name))
 			continue
 		}
-		p.edit(Unmark, m, "")
-		spared = spared || m.Claim == ""
+		k.step.edit(Unmark, m, "")
+		anyUnclaimed = anyUnclaimed || m.Claim == ""
 	}
-	// A decrement may be in flight, and name a Machine that has joined since, or that another process
-	// counts differently. Only a write that changes the group shuts it out.
-	if i := slices.IndexFunc(p.draft.ScaleUps, func(g ScaleUp) bool { return g.Owed || spared }); i >= 0 && len(p.step.Edits) > edits && !p.dirty {
-		p.draft.ScaleUps[i].Deadline, p.dirty = p.draft.ScaleUps[i].Deadline.Add(time.Millisecond), true
+	if k.step.editCount() == editsBefore || k.draft.changed {
+		return
 	}
-}
 
-// littered returns the Machines that have a mark of ours and are in no transaction.
-func (p *plan) littered() (list []*Machine) {
-	slots := p.slotsByMachine()
-	for _, m := range p.census.Live {
-		if m.Mark != "" && !slots[m.Name].marked() && !p.draft.Decrement.names(m.Name) {
-			list = append(list, m)
+	// Say that we send a decrement for the owed Machine c, and that the request hangs. Then c joins, so it leaves the
+	// rollback and we unmark it. If the decrement landed after that, the platform could remove any Machine. The same goes
+	// for a decrement from another process, which counts the replicas differently. Only a write that changes the group
+	// makes that request conflict, and this step has none so far. So we move a deadline by a millisecond.
+	for i := range k.draft.ledger.ScaleUps {
+		entry := &k.draft.ledger.ScaleUps[i]
+		if entry.State() == RollbackOwed || anyUnclaimed {
+			entry.Deadline = entry.Deadline.Add(time.Millisecond)
+			k.draft.changed = true
+			return
 		}
 	}
-	return list
 }
 
-// markNewcomers marks the Machines that the platform has made for replicas that were already given back.
+// markLateMachines marks the Machines that the platform has made for replicas that were already given back.
 //
 // Say that we give back a replica that has no Machine, and that the MachineSet controller, whose cache is
 // behind, then makes Machine d for it. Once that controller sees the lower count it has a Machine too many.
 // If d has joined by then, nothing but a mark tells it from the Machines that run pods.
-func (p *plan) markNewcomers() {
-	s := p.draft.Decrement
-	if !s.lowered() || !p.ownsShrink() || p.Group.Rollout.Holds() {
+func (k marks) markLateMachines() {
+	decrement := &k.draft.ledger.Decrement
+	if !decrement.State().Lowered() || !k.draft.ownsDecrement() || k.view.Group.Rollout.Holds() {
 		return
 	}
-	extra := length(p.census.Live) - p.replicas - length(slices.DeleteFunc(p.littered(), func(m *Machine) bool { return !m.Marked }))
+	live := k.draft.inventory.Live
+	alreadyMarked := countIf(k.draft.unaccountedMarks(), func(m *Machine) bool { return m.Marked })
+	extra := length(live) - k.draft.replicas - alreadyMarked
 	if extra <= 0 {
 		return
 	}
-	slots := p.slotsByMachine()
-	for _, m := range p.census.Live {
+	pending := k.draft.inventory.pendingByMachine()
+	for _, m := range live {
 		// The decrement waited until no Machine had been made for createWait, unless every replica had one.
-		recent := m.Created.After(s.Lowered.Add(-createWait / 2))
-		if extra > 0 && recent && !m.Joined && !m.Ready && m.Mark == "" && m.Claim == "" && slots[m.Name].Machine == nil {
-			p.edit(Mark, m, s.ID)
+		late := m.Created.After(decrement.Lowered.Add(-createWait / 2))
+		_, isPending := pending[m.Name]
+		unused := !m.Joined && !m.Ready && m.Claim == "" && !isPending
+		if extra > 0 && late && unused && m.Mark == "" {
+			k.step.edit(Mark, m, decrement.ID)
 			extra--
 		}
 	}
 }
 
-// leftoverWait is how long the previous provider's mark must have stood with no decrement to follow it.
+// leftoverWait is how long the previous provider's mark must have been there with no decrement to follow it.
 const leftoverWait = 30 * time.Second
 
-// clearLeftoverMarks takes off the delete marks that the previous provider left. That provider marks a Machine and
+// removeLeftovers takes off the delete marks that the previous provider left. That provider marks a Machine and
 // lowers replicas in two writes. If it stopped between them, the mark stays on a Machine that may be busy again by now,
 // and would block every scale-down of ours. If it did lower replicas, the mark stays until the platform has acted on it.
-func (p *plan) clearLeftoverMarks() {
-	if !p.Process.ReplacesProvider || p.draft.Decrement.Open() || p.choosing() {
+func (k marks) removeLeftovers() {
+	if !k.view.Process.ReplacesProvider || k.draft.ledger.Decrement.State() != Closed || k.draft.platformMayBeChoosing() {
 		return
 	}
-	for _, m := range p.census.Live {
-		if m.LeftoverMark && !m.Paused && !p.edited[m.Name] && p.reached(m.LeftoverSeen.Add(leftoverWait)) {
-			p.edited[m.Name] = true
-			p.step.Edits = append(p.step.Edits, Edit{Op: ClearLeftover, Machine: m.Name, Note: txn.Note{
-				Reason: txn.LeftoverRemoved, Message: "took the delete mark off Machine " + m.Name + ": the previous provider had set it, and had not lowered replicas",
-			}})
+	for _, m := range k.draft.inventory.Live {
+		if m.LeftoverMark && !m.Paused && !k.step.edited[m.Name] && k.clock.reached(m.LeftoverSeen.Add(leftoverWait)) {
+			message := "took the delete mark off Machine " + m.Name + ": the previous provider had set it, and had not lowered replicas"
+			k.step.add(Edit{Op: ClearLeftover, Machine: m.Name, Note: txn.Note{Reason: txn.LeftoverRemoved, Message: message}})
 		}
 	}
 }

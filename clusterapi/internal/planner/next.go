@@ -7,245 +7,171 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// plan builds one Step. Its stages change a draft of the group, and whatever
-// they changed goes out as one write.
-type plan struct {
-	View
-	now time.Time
-
-	draft    Ledger
-	replicas int32
-	dirty    bool
-	census   Inventory // of the draft
-
-	byName  map[string]*Machine
-	byClaim map[string]*Machine
-	edited  map[string]bool
-	done    map[string]bool // requests that are answered
-	raised  map[string]bool // grows that this step opens
-	served  []string        // requests that the write is for
-	step    Step
-}
-
-// Next decides what to do for a group at now.
+// Next decides what to do for a group at now. The states that it moves transactions through are in states.go.
+//
+// Its stages share one draft of the ledger and the replica count, so each sees what the earlier ones changed, and all of
+// it goes out as one write. A Machine gets only the first edit that is asked for it, and a request only the first answer.
 func Next(v View, now time.Time) Step {
 	if v.atRest() {
 		return Step{}
 	}
 	p := newPlan(v, now)
-	p.acknowledge()
-	if err := p.frozen(); err != nil {
-		p.refuseAll(err)
-		return p.step
+	scaleUps, rollbacks, scaleDowns := p.scaleUps(), p.rollbacks(), p.scaleDowns()
+	claims, decrements, marks := p.claims(), p.decrements(), p.marks()
+
+	// First answer the requests that the stored state already meets. This is how a write whose reply was lost is found
+	// to have landed. Any later, and the request could be served twice, or refused for a pause that began since.
+	scaleUps.acknowledge()
+	rollbacks.acknowledge()
+	scaleDowns.acknowledge()
+	claims.acknowledge()
+
+	if err := p.view.frozen(); err != nil {
+		p.refuseRequests(err)
+		return p.result()
 	}
-	if !p.yield() {
-		return p.step
+
+	// No stage may act on a scale-up that another writer's count has superseded, or it would subtract from that count.
+	if !yieldToOtherWriter(&p.draft) {
+		return p.result()
 	}
-	p.commit()
-	p.abort()
-	p.withdraw()
-	p.scaleDown()
-	p.giveUpFailed()
-	p.collect()
-	p.keepJoined()
-	p.writeOff()
-	p.serveClaims()
-	p.verify()
-	p.markNewcomers()
-	p.grow()
-	p.decrement()
-	p.sweep()
-	p.clearLeftoverMarks()
-	p.forgive()
-	return p.finish()
+
+	// This recounts the draft, which every later stage relies on. It also closes what has succeeded before anything
+	// can give it up, and resets the backoff before a failure in this same step starts a new one.
+	scaleUps.commit()
+
+	// Next come the stages that give replicas up, with the callers' requests first. Say that a caller withdraws a
+	// vacancy because it has failed. If giveUpFailed had already taken that one, withdraw would give up another as well.
+	rollbacks.abort()
+	rollbacks.withdraw()
+	scaleDowns.serve()
+	// A failure starts the backoff here, before claims.serve or scaleUps.start could add replicas to a failing group.
+	rollbacks.giveUpFailed()
+	// This follows the stages above, because it passes over a Machine that one of them is editing. It precedes those
+	// that use owed replicas, so that a retry takes a marked replica over and does not add another.
+	rollbacks.oweMarked()
+	// These two forgive what cannot be given back, so they need all that is owed. They precede decrements.lower, which
+	// marks every Machine that is still owed.
+	rollbacks.keepJoined()
+	rollbacks.writeOff()
+
+	// Claims are matched with the replicas that are left. A claim that is giving up is answered only in a step that
+	// has changed nothing so far, so this follows the stages that may have started its rollback.
+	claims.serve()
+
+	// A lowered decrement holds back both a scale-up and the next decrement. Closing it first lets them go in this write.
+	decrements.verify()
+	// This needs a decrement that is still open after verify, and not one that decrements.lower is only about to write.
+	marks.markLateMachines()
+
+	// A scale-up takes over owed replicas, so it must see them before decrements.lower gives them back. Otherwise the
+	// platform would delete a Machine only to make another.
+	scaleUps.start()
+	// This is the last stage to change the count, so that its safety check sees every edit and request of this step.
+	decrements.lower()
+
+	// Only now is it settled which marks a transaction accounts for, and whether the platform has a choice to make.
+	marks.removeUnaccounted()
+	marks.removeLeftovers()
+	// The backoff is kept while a scale-up is open, including one that this step has opened.
+	p.draft.expireBackoff()
+
+	step := p.result()
+	step.Write = p.draft.write()
+	return step
 }
 
 // atRest reports whether there is plainly nothing to decide, as holds of most groups most of the time.
 func (v *View) atRest() bool {
 	for i := range v.Machines {
-		if m := &v.Machines[i]; m.Mark != "" || m.LeftoverMark && v.Process.ReplacesProvider {
+		m := &v.Machines[i]
+		if m.Mark != "" || m.LeftoverMark && v.Process.ReplacesProvider {
 			return false
 		}
 	}
-	return v.Requests.empty() && !v.Group.Paused.Holds() && v.Group.RestoredBy == "" && !v.Ledger.Busy() && v.Ledger.Backoff.Attempts == 0 && !v.Ledger.Recovery.Open()
+	return v.Requests.empty() && v.Ledger.empty() && !v.Group.Paused.Holds() && v.Group.RestoredBy == ""
 }
 
-func newPlan(v View, now time.Time) *plan {
-	p := &plan{
-		View: v, now: now, draft: v.Ledger.clone(), replicas: v.Group.Replicas,
-		byName: make(map[string]*Machine, len(v.Machines)), byClaim: map[string]*Machine{},
-		edited: map[string]bool{}, done: map[string]bool{}, raised: map[string]bool{},
-	}
-	for i := range v.Machines {
-		m := &v.Machines[i]
-		p.byName[m.Name] = m
-		if m.Claim != "" && !m.Deleting() {
-			p.byClaim[m.Claim] = m
-		}
-	}
-	// A late write can put a claim on a second Machine. The one that it was given counts.
-	for _, c := range v.Requests.Claims {
-		if m := p.byName[c.Machine]; m != nil && m.Claim == c.ID && !m.Deleting() {
-			p.byClaim[c.ID] = m
-		}
-	}
-	if v.Ledger.UID != v.Group.UID {
-		// Creation times do not survive a move.
-		p.draft.Recovery, p.dirty = Recovery{}, v.Ledger.Recovery.Open()
-	}
-	p.census = TakeInventory(v)
-	return p
-}
-
-// acknowledge grants the requests that the stored state already meets. This is
-// how a write whose reply was lost is found to have landed.
-func (p *plan) acknowledge() {
-	for _, r := range p.Requests.Resizes {
-		if p.Ledger.hasGrow(r.ID) {
-			p.answer(r.ID, nil)
-		}
-	}
-	for _, a := range p.Requests.Aborts {
-		p.acknowledgeAbort(a)
-	}
-	for _, r := range p.Requests.Removals {
-		if len(p.remaining(r)) == 0 {
-			p.answer(r.ID, nil)
-		}
-	}
-	p.acknowledgeClaims()
-}
-
-func (p *plan) frozen() error {
+// frozen returns an error if nothing may be written to the group.
+func (v *View) frozen() error {
 	switch {
-	case p.Group.Unusable.Holds():
-		return fmt.Errorf("%w: %s", txn.ErrUnusable, p.Group.Unusable.String())
-	case p.Group.Paused.Holds():
-		p.step.Blocked = p.Group.Paused
-		return fmt.Errorf("%w: %s", txn.ErrPaused, p.Group.Paused.String())
+	case v.Group.Unusable.Holds():
+		return fmt.Errorf("%w: %s", txn.ErrUnusable, v.Group.Unusable)
+	case v.Group.Paused.Holds():
+		return fmt.Errorf("%w: %s", txn.ErrPaused, v.Group.Paused)
 	}
 	return nil
 }
 
-func (p *plan) refuseAll(err error) {
-	for _, r := range p.Requests.Resizes {
-		p.answer(r.ID, err)
+// plan owns the working state of one call of Next, and hands each group of stages the parts that it needs.
+type plan struct {
+	view     View
+	machines machineIndex
+	clock    clock
+	draft    draft
+	step     stepBuilder
+}
+
+func newPlan(v View, now time.Time) *plan {
+	p := &plan{view: v, clock: clock{now: now}, step: newStepBuilder()}
+	p.machines = indexMachines(&p.view)
+	p.draft = newDraft(&p.view, &p.clock)
+	return p
+}
+
+func (p *plan) scaleUps() scaleUps {
+	return scaleUps{view: &p.view, clock: &p.clock, draft: &p.draft, step: &p.step}
+}
+
+func (p *plan) rollbacks() rollbacks {
+	return rollbacks{view: &p.view, clock: &p.clock, draft: &p.draft, step: &p.step}
+}
+
+func (p *plan) scaleDowns() scaleDowns {
+	return scaleDowns{view: &p.view, machines: p.machines, clock: &p.clock, draft: &p.draft, step: &p.step, rollbacks: p.rollbacks()}
+}
+
+func (p *plan) claims() claims {
+	return claims{
+		view: &p.view, machines: p.machines, clock: &p.clock, draft: &p.draft, step: &p.step,
+		scaleUps: p.scaleUps(), rollbacks: p.rollbacks(),
 	}
-	for _, r := range p.Requests.Removals {
-		p.answer(r.ID, err)
+}
+
+func (p *plan) decrements() decrements {
+	return decrements{view: &p.view, machines: p.machines, clock: &p.clock, draft: &p.draft, step: &p.step}
+}
+
+func (p *plan) marks() marks {
+	return marks{view: &p.view, clock: &p.clock, draft: &p.draft, step: &p.step}
+}
+
+// result returns the Step so far, without its write.
+func (p *plan) result() Step {
+	step := p.step.built
+	step.Notes = p.draft.notes
+	step.Wake = p.clock.wake
+	return step
+}
+
+// refuseRequests answers the requests of a frozen group with err. Aborts are left waiting. So is a claim that already
+// has a replica, if the group is only paused, since it can go on afterwards.
+func (p *plan) refuseRequests(err error) {
+	onlyPaused := !p.view.Group.Unusable.Holds()
+	if onlyPaused {
+		p.step.block(p.view.Group.Paused)
 	}
-	for _, c := range p.Requests.Claims {
-		begun := c.Counted || p.byClaim[c.ID] != nil
-		if c.Stage == GivingUp || c.Stage != Idle && (!begun || p.Group.Unusable.Holds()) {
-			p.answer(c.ID, err)
+	for _, resize := range p.view.Requests.Resizes {
+		p.step.answer(resize.ID, err)
+	}
+	for _, removal := range p.view.Requests.Removals {
+		p.step.answer(removal.ID, err)
+	}
+	for _, claim := range p.view.Requests.Claims {
+		hasReplica := claim.Counted || p.machines.byClaim[claim.ID] != nil
+		waitsOutPause := onlyPaused && hasReplica && claim.Stage != GivingUp
+		if claim.Stage != Idle && !waitsOutPause {
+			p.step.answer(claim.ID, err)
 		}
 	}
-}
-
-func (p *plan) finish() Step {
-	if !p.dirty {
-		return p.step
-	}
-	p.step.Write = p.write(p.draft, p.replicas)
-	p.step.Write.Requests = p.served
-	return p.step
-}
-
-// recount takes the census of the draft, and cuts each grow down to the slots
-// that it still has. It returns those of our grows that have none, and drops them.
-func (p *plan) recount() []ScaleUp {
-	p.census = p.count(p.draft, p.replicas)
-	p.draft.NewMachines.Settled = p.census.settled
-	counts := map[string]int32{}
-	for _, s := range p.census.Pending {
-		counts[s.ScaleUp.ID]++
-	}
-	var closed []ScaleUp
-	kept := p.draft.ScaleUps[:0]
-	for _, g := range p.draft.ScaleUps {
-		if p.raised[g.ID] {
-			// An increment is recorded whole, whatever the Machines look like before it.
-			kept = append(kept, g)
-			continue
-		}
-		if g.Count = counts[g.ID]; g.Count == 0 && p.ownsGrow(g) {
-			closed = append(closed, g)
-			p.dirty = true
-			continue
-		}
-		kept = append(kept, g)
-	}
-	p.draft.ScaleUps = kept
-	return closed
-}
-
-// owns reports whether this process may act on a transaction.
-func (p *plan) owns(caller string, deadline time.Time) bool {
-	return caller == p.Process.Caller || p.Process.TakesOver || p.reached(deadline.Add(ForeignGrace))
-}
-
-func (p *plan) ownsGrow(g ScaleUp) bool { return p.owns(g.Caller, p.Deadline(g)) }
-
-func (p *plan) ownsShrink() bool {
-	s := p.draft.Decrement
-	return s.Open() && p.owns(s.Caller, s.Deadline)
-}
-
-// slots returns the slots of our grows that pass the test.
-func (p *plan) slots(test func(PendingReplica) bool) (passed []PendingReplica) {
-	for _, s := range p.census.Pending {
-		if p.ownsGrow(s.ScaleUp) && test(s) {
-			passed = append(passed, s)
-		}
-	}
-	return passed
-}
-
-func (p *plan) slotsByMachine() map[string]PendingReplica {
-	if len(p.census.Pending) == 0 {
-		return nil
-	}
-	slots := make(map[string]PendingReplica, len(p.census.Pending))
-	for _, s := range p.census.Pending {
-		if s.Machine != nil {
-			slots[s.Machine.Name] = s
-		}
-	}
-	return slots
-}
-
-// reached reports whether t has come, and if not asks to be woken then.
-func (p *plan) reached(t time.Time) bool {
-	if !p.now.Before(t) {
-		return true
-	}
-	if p.step.Wake.IsZero() || t.Before(p.step.Wake) {
-		p.step.Wake = t
-	}
-	return false
-}
-
-func (p *plan) answer(request string, err error) {
-	if !p.done[request] {
-		p.done[request] = true
-		p.step.Answers = append(p.step.Answers, Answer{Request: request, Err: err})
-	}
-}
-
-// edit adds the first edit that is asked for a Machine. A paused one, or a stand-in, gets none.
-func (p *plan) edit(op Op, m *Machine, value string) {
-	if !p.edited[m.Name] && !m.Paused && !m.InstanceOnly {
-		p.edited[m.Name] = true
-		p.step.Edits = append(p.step.Edits, Edit{Op: op, Machine: m.Name, Value: value})
-	}
-}
-
-// record notes a change to the draft.
-func (p *plan) record(reason txn.Reason, transaction, format string, args ...any) {
-	p.recordFailure("", reason, transaction, format, args...)
-}
-
-func (p *plan) recordFailure(class txn.Class, reason txn.Reason, transaction, format string, args ...any) {
-	p.dirty = true
-	p.step.Notes = append(p.step.Notes, txn.Note{Reason: reason, Transaction: transaction, Message: fmt.Sprintf(format, args...), Class: class})
 }

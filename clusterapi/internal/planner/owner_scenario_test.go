@@ -18,7 +18,7 @@ func (w *world) hang(name string) {
 }
 
 func (w *world) startRollingUpdate() {
-	w.do("a rolling update starts", func() { w.Group.Rollout, w.Group.RollingUpdate = cause.TODO("a rollout is under way"), true })
+	w.do("a rolling update starts", func() { w.Group.Rollout, w.Group.RollingUpdate = cause.New("a rollout is under way"), true })
 }
 
 // In these the group's owner, or its platform, does something while a transaction is open.
@@ -111,9 +111,9 @@ var ownerScenarios = map[string]func(*world){
 	"grow-does-not-time-out-while-its-cluster-is-out-of-sight": func(w *world) {
 		w.resize("up", 1)
 		w.create("c")
-		w.do("the workload cluster is out of reach", func() { w.Group.NodesUnreachable = cause.TODO("unreachable") })
+		w.do("the workload cluster is out of reach", func() { w.Group.NodesUnreachable = cause.New("unreachable") })
 		w.wait(time.Hour)
-		w.do("it is back", func() { w.Group.NodesUnreachable, w.Process.Reconnected = cause.TODO(""), w.now })
+		w.do("it is back", func() { w.Group.NodesUnreachable, w.Process.Reconnected = cause.Cause{}, w.now })
 		w.wait(minute)
 		w.join("c")
 	},
@@ -133,7 +133,7 @@ var ownerScenarios = map[string]func(*world){
 		w.wait(minute)
 	},
 	"rollback-keeps-a-machine-that-joins-in-an-endless-rollout": func(w *world) {
-		w.Group.Rollout = cause.TODO("an OnDelete rollout is under way")
+		w.Group.Rollout = cause.New("an OnDelete rollout is under way")
 		w.provision("x")
 		w.create("c")
 		w.fail(txn.Quota, "c")

@@ -11,7 +11,7 @@ import (
 // Recovery is the ledger's record of the replacement of failed Machines. Package
 // recovery decides what goes in it.
 type Recovery struct {
-	// SinceAttempt is the line between the Machines of the last attempt and any made since.
+	// SinceAttempt picks the Machines that were made after the last failed attempt.
 	SinceAttempt NewMachines `json:"after,omitzero"`
 	// Failure is that of the last attempt. It is zero once an attempt has worked.
 	Failure txn.Failure `json:"failure,omitzero"`
@@ -38,37 +38,16 @@ func ParseMode(text string) (txn.Mode, error) {
 	return txn.Off, fmt.Errorf("write %q, %q or %q", "on", "dry-run", "off")
 }
 
-// Amend returns the write that stores l and leaves replicas alone. It returns nil
-// if that would hide another writer's count from a caller that has yet to see it.
-func (v *View) Amend(l Ledger) *Write {
-	if v.superseded() != "" {
-		return nil
-	}
-	return v.write(l, v.Group.Replicas)
-}
-
-func (v *View) write(l Ledger, replicas int32) *Write {
-	l.Version, l.Owner, l.UID = LedgerVersion, v.Group.Name, v.Group.UID
-	l.Replicas, l.Generation = replicas, v.Group.Generation
-	if replicas != v.Group.Replicas {
-		l.Generation++
-	}
-	if len(l.ScaleUps) == 0 {
-		l.NewMachines = NewMachines{}
-	}
-	return &Write{Replicas: replicas, Ledger: l}
-}
-
-// PassesToRecovery returns the time from which a slot passes to recovery, or zero for
-// never. That is when its rollback is blocked, and its caller is us or has left.
-func (v *View) PassesToRecovery(s PendingReplica) time.Time {
+// PassesToRecovery returns the time from which recovery may replace the Machine of a pending replica, or zero for never.
+// That takes a rollback that is blocked, and whose caller is this process or has left.
+func (v *View) PassesToRecovery(r PendingReplica) time.Time {
 	switch {
-	case !s.ScaleUp.Owed:
+	case r.State() != RollbackOwed:
 		return time.Time{}
-	case s.ScaleUp.Caller != v.Process.Caller:
-		return v.Deadline(s.ScaleUp).Add(ForeignGrace)
+	case r.ScaleUp.Caller != v.Process.Caller:
+		return v.Deadline(r.ScaleUp).Add(ForeignGrace)
 	case v.Group.Rollout.Holds():
-		return s.ScaleUp.Started
+		return r.ScaleUp.Started
 	}
-	return v.Deadline(s.ScaleUp)
+	return v.Deadline(r.ScaleUp)
 }

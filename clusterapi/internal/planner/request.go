@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -24,18 +25,32 @@ func (r Requests) empty() bool {
 type Resize struct {
 	ID    string
 	Delta int32
-	// Own limits a negative Delta to the replicas of our open grows.
+	// Own limits a negative Delta to the replicas of our open scale-ups.
 	Own      bool
 	Deadline time.Time
 	// Sent is the group as it was before a write for this request whose outcome is unknown.
 	Sent Revision
 }
 
+// refusal returns an error if a resize that the ledger lacks may no longer be written.
+func (r Resize) refusal(g *Group, c *clock) error {
+	if r.Sent.ResourceVersion != "" && r.Sent.Generation != g.Generation {
+		// We sent a write for this request and got no reply, and the spec has changed since. Our write may have
+		// landed, and someone may then have wiped the ledger. A second write would count the request twice.
+		return fmt.Errorf("%w while the outcome of our write was unknown", txn.ErrSuperseded)
+	}
+	if c.reached(r.Deadline) {
+		return txn.ErrExpired
+	}
+	return nil
+}
+
 // Revision identifies one state of a group.
 type Revision struct {
 	ResourceVersion string
 	Generation      int64
-	// Until is set for a write that checks the generation and not the resourceVersion. It can land until then, although the status has changed.
+	// Until is set for a write that checks the generation and not the resourceVersion.
+	// It can land until then, although the status has changed.
 	Until time.Time
 }
 
@@ -44,9 +59,10 @@ type Removal struct {
 	ID       string
 	Victims  []Victim
 	Deadline time.Time
-	// Lowered lists the victims for which a decrement has been sent that may have landed, and Sent is the group as it was before that.
+	// Lowered lists the victims for which a decrement has been sent that may have landed.
 	Lowered []string
-	Sent    Revision
+	// Sent is the group as it was before that decrement.
+	Sent Revision
 }
 
 // Victim is a Machine to remove.
@@ -64,8 +80,13 @@ type Victim struct {
 
 // lapsed reports whether m is no longer what the removal was meant for.
 func (v Victim) lapsed(m *Machine) bool {
-	return m == nil || m.Deleting() || v.UID != "" && v.UID != m.UID ||
-		v.Orphan != "" && v.Orphan != m.Claim || v.Holder != "" && m.Claim != "" && v.Holder != m.Claim
+	if m == nil || m.Deleting() {
+		return true
+	}
+	recreated := v.UID != "" && v.UID != m.UID
+	noLongerOrphaned := v.Orphan != "" && v.Orphan != m.Claim
+	takenByAnother := v.Holder != "" && m.Claim != "" && v.Holder != m.Claim
+	return recreated || noLongerOrphaned || takenByAnother
 }
 
 // Claim asks for one Machine of its own.
@@ -108,9 +129,9 @@ const (
 	GivingUp
 )
 
-// Abort asks to roll back what has not joined of the grow with this ID.
+// Abort asks to roll back what has not joined of the scale-up with this ID.
 type Abort struct {
 	ID string
-	// Sent is set if the grow's write may still land. The Abort stays until it cannot.
+	// Sent is set if the scale-up's write may still land. The Abort stays until it cannot.
 	Sent Revision
 }

@@ -7,154 +7,150 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// A rollback has three parts. A slot with a Machine is given up by marking the
-// Machine. Its count then moves to an owed grow, as does that of a vacancy.
-// Last, decrement pays what is owed.
-
-// withdraw serves the resizes that give up vacancies: first those of our grows,
-// then any others down to the group's minimum.
-func (p *plan) withdraw() {
-	for _, r := range p.Requests.Resizes {
-		if r.Delta > 0 || p.done[r.ID] || !p.mayRetry(r) {
-			continue
-		}
-		if len(p.draft.ScaleUps) >= maxGrows && !p.compact() {
-			continue // Those of this write can merge in the next.
-		}
-		vacancies := p.slots(func(s PendingReplica) bool { return s.Machine == nil && !s.ScaleUp.Owed })
-		vacancies = vacancies[max(0, len(vacancies)+int(r.Delta)):]
-		extra := max(0, min(-r.Delta-length(vacancies), p.unowned(), p.ledgerRoom(), p.replicas-length(p.census.Pending)-p.Group.Min))
-		if r.Own {
-			extra = 0
-		}
-		if len(vacancies) == 0 && extra == 0 {
-			p.answer(r.ID, nil)
-			continue
-		}
-		for _, s := range vacancies {
-			p.blame(s)
-		}
-		p.owe(r.ID, vacancies, extra)
-		p.served = append(p.served, r.ID)
-	}
+// rollbacks holds the stages that give replicas up, and so bring them to the state RollbackOwed.
+// From there, decrements gives them back.
+type rollbacks struct {
+	view  *View
+	clock *clock
+	draft *draft
+	step  *stepBuilder
 }
 
-// giveUpFailed starts the rollback of failed slots.
-func (p *plan) giveUpFailed() {
-	p.giveUp(p.slots(func(s PendingReplica) bool {
-		if s.GivenUp() || s.FailsAt.IsZero() || !p.reached(s.FailsAt) {
+// giveUpFailed starts the rollback of the replicas that have failed.
+func (r rollbacks) giveUpFailed() {
+	r.giveUp(r.draft.ourPending(func(replica PendingReplica) bool {
+		if replica.GivenUp() || replica.FailsAt.IsZero() || !r.clock.reached(replica.FailsAt) {
 			return false
 		}
-		// cluster-autoscaler backs off only if it sees the error while the
-		// target is still raised, so it gets the first move.
-		return !s.Held() || p.reached(s.FailsAt.Add(p.Process.Policy.HoldGrace))
+		// A caller may need to see the failure first. cluster-autoscaler, for example, backs off from a group only if
+		// it sees the error while the count is still raised.
+		return !replica.Held() || r.clock.reached(replica.FailsAt.Add(r.view.Process.Policy.HoldGrace))
 	})...)
 }
 
-func (p *plan) giveUp(slots ...PendingReplica) {
+// giveUp starts the rollback of these replicas. One that has a Machine is marked, and becomes owed once a later step
+// sees the mark. A vacancy has nothing to mark, and is owed at once.
+func (r rollbacks) giveUp(replicas ...PendingReplica) {
 	var vacancies []PendingReplica
-	for _, s := range slots {
-		p.blame(s)
+	for _, replica := range replicas {
+		r.backOffIfFailed(replica)
 		switch {
-		case s.Machine == nil:
-			vacancies = append(vacancies, s)
-		case s.claimed():
-			p.edit(Release, s.Machine, s.ScaleUp.ID)
+		case replica.vacant():
+			vacancies = append(vacancies, replica)
+		case replica.claimed():
+			r.step.edit(Release, replica.Machine, replica.ScaleUp.ID)
 		default:
-			p.edit(Mark, s.Machine, s.ScaleUp.ID)
+			r.step.edit(Mark, replica.Machine, replica.ScaleUp.ID)
 		}
 	}
-	p.oweMore(vacancies)
+	r.owe(vacancies)
 }
 
-func (p *plan) blame(s PendingReplica) {
-	if s.Failed(p.now) {
-		p.strike(s.ScaleUp.ID, s.Failure)
+func (r rollbacks) backOffIfFailed(replica PendingReplica) {
+	if replica.Failed(r.clock.now) {
+		r.draft.backOff(replica.ScaleUp.ID, replica.Failure)
 	}
 }
 
-// collect moves the slots whose Machines are marked to an owed grow.
-func (p *plan) collect() {
-	p.oweMore(p.slots(func(s PendingReplica) bool {
-		return s.marked() && !s.ScaleUp.Owed && !p.edited[s.Machine.Name]
+// oweMarked records in the ledger that the replicas of marked Machines are owed.
+func (r rollbacks) oweMarked() {
+	r.owe(r.draft.ourPending(func(replica PendingReplica) bool {
+		return replica.State() == RollbackMarked && !r.step.edited[replica.Machine.Name]
 	}))
+}
+
+// owe moves replicas to our owed entry in the ledger, which it opens if there is none.
+func (r rollbacks) owe(replicas []PendingReplica) {
+	if len(replicas) == 0 {
+		return
+	}
+	for _, entry := range r.draft.ledger.ScaleUps {
+		if entry.State() == RollbackOwed && entry.Caller == r.view.Process.Caller {
+			r.oweUnder(entry.ID, replicas, 0)
+			return
+		}
+	}
+	r.oweUnder(replicas[0].ScaleUp.ID+owedSuffix, replicas, 0)
+}
+
+// oweUnder moves replicas, and a number of vacancies that no scale-up has, to the owed entry with this ID.
+func (r rollbacks) oweUnder(id string, replicas []PendingReplica, unowned int32) {
+	// The safety check reads Started as the last time that a Machine was asked for. Of an unowned vacancy that is unknown.
+	var started time.Time
+	if unowned > 0 {
+		started = r.clock.now
+	}
+	for _, replica := range replicas {
+		r.draft.deduct(replica)
+		started = later(started, replica.ScaleUp.Started)
+	}
+	count := length(replicas) + unowned
+	if entry := r.draft.ledger.scaleUp(id); entry != nil {
+		entry.Count += count
+		entry.Started = later(entry.Started, started)
+		r.draft.recount()
+		return
+	}
+	r.openOwed(id, count, started)
+	if len(r.draft.ledger.ScaleUps) > maxScaleUps {
+		mergeOldest(r.draft)
+	}
+}
+
+func (r rollbacks) openOwed(id string, count int32, started time.Time) {
+	entry := ScaleUp{ID: id, Count: count, Started: started, Deadline: r.clock.now.Add(finishTimeout), Owed: true}
+	r.draft.open(entry, commitWhenJoined)
 }
 
 // keepJoined stops owing the replicas that working Machines have filled, while a rollout keeps them from being given back.
 // A rollout may last for good, and a working Machine must not wait for its end with a delete mark on.
-func (p *plan) keepJoined() {
-	owed := p.slots(func(s PendingReplica) bool { return s.ScaleUp.Owed && !s.paused() })
-	if !p.Group.Rollout.Holds() || len(owed) == 0 {
+func (r rollbacks) keepJoined() {
+	owed := r.draft.ourPending(PendingReplica.payable)
+	if !r.view.Group.Rollout.Holds() || len(owed) == 0 {
 		return
 	}
-	joined := func(s PendingReplica) bool { return s.Machine != nil && s.Machine.Joined }
 	var kept []PendingReplica
-	switch filled := p.working() + length(owed) - p.replicas; {
-	case !p.Group.RollingUpdate:
-		kept = slices.DeleteFunc(owed, func(s PendingReplica) bool { return !joined(s) || s.Machine.InShrinkingSet })
-	case filled > 0 && p.reached(owed[0].ScaleUp.Deadline):
-		// The update has made as many Machines work as there are replicas, so it would answer a lower count by removing one of them.
-		kept = slices.Concat(slices.DeleteFunc(slices.Clone(owed), func(s PendingReplica) bool { return !joined(s) }), slices.DeleteFunc(owed, joined))
-		kept = kept[:min(filled, length(kept))]
+	if r.view.Group.RollingUpdate {
+		kept = r.filledByRollingUpdate(owed)
+	} else {
+		kept = filter(owed, func(replica PendingReplica) bool { return replica.joined() && !replica.Machine.InShrinkingSet })
 	}
-	for _, s := range kept {
-		if p.release(s.ScaleUp.ID); s.marked() {
-			p.edit(Unmark, s.Machine, "")
+	for _, replica := range kept {
+		r.draft.deduct(replica)
+		if replica.marked() {
+			r.step.edit(Unmark, replica.Machine, "")
 		}
 	}
 	if len(kept) > 0 {
-		p.recount()
+		r.draft.recount()
 	}
 }
 
-// writeOff closes the owed replicas that wait for a Machine, and leaves the count as it is.
-func (p *plan) writeOff() {
-	if !p.Process.WritesOff || !p.vacanciesWait() {
+// filledByRollingUpdate returns the owed replicas to keep once their deadline has passed, those that have joined first.
+// The update has made more Machines work than the lower count has room for, so it would answer that count by removing one.
+func (r rollbacks) filledByRollingUpdate(owed []PendingReplica) []PendingReplica {
+	lowerCount := r.draft.replicas - length(owed)
+	filled := r.draft.inventory.joinedCount() - lowerCount
+	if filled <= 0 || !r.clock.reached(owed[0].ScaleUp.Deadline) {
+		return nil
+	}
+	slices.SortStableFunc(owed, func(a, b PendingReplica) int { return trueFirst(a.joined(), b.joined()) })
+	return owed[:min(filled, length(owed))]
+}
+
+// writeOff closes the owed vacancies that cannot be given back safely, and leaves the count as it is.
+func (r rollbacks) writeOff() {
+	if !r.view.Process.WritesOff || !riskIn(r.view, r.draft.inventory).fromGivingBackVacancy() {
 		return
 	}
-	vacancies := p.slots(func(s PendingReplica) bool { return s.ScaleUp.Owed && s.Machine == nil })
+	vacancies := r.draft.ourPending(func(replica PendingReplica) bool { return replica.owed() && replica.vacant() })
 	if len(vacancies) == 0 {
 		return
 	}
-	p.record(txn.Superseded, vacancies[0].ScaleUp.ID, "replicas stay at %d, of which %d have no Machine; to lower them could cost a working one", p.replicas, len(vacancies))
-	for _, s := range vacancies {
-		p.release(s.ScaleUp.ID)
+	r.draft.record(txn.Superseded, vacancies[0].ScaleUp.ID,
+		"replicas stay at %d, of which %d have no Machine; to lower them could cost a working one", r.draft.replicas, len(vacancies))
+	for _, replica := range vacancies {
+		r.draft.deduct(replica)
 	}
-	p.recount()
-}
-
-func (p *plan) oweMore(slots []PendingReplica) {
-	if len(slots) == 0 {
-		return
-	}
-	id := slots[0].ScaleUp.ID + "-undo"
-	if i := slices.IndexFunc(p.draft.ScaleUps, func(g ScaleUp) bool { return g.Owed && g.Caller == p.Process.Caller }); i >= 0 {
-		id = p.draft.ScaleUps[i].ID
-	}
-	p.owe(id, slots, 0)
-}
-
-// owe moves slots, and extra vacancies that no grow has, to the owed grow with this ID.
-func (p *plan) owe(id string, slots []PendingReplica, extra int32) {
-	// Started tells decrement how lately a Machine was asked for.
-	var started time.Time
-	if extra > 0 {
-		started = p.now
-	}
-	for _, s := range slots {
-		p.release(s.ScaleUp.ID)
-		started = later(started, s.ScaleUp.Started)
-	}
-	count := length(slots) + extra
-	if i := slices.IndexFunc(p.draft.ScaleUps, func(g ScaleUp) bool { return g.ID == id }); i >= 0 {
-		g := &p.draft.ScaleUps[i]
-		g.Count, g.Started = g.Count+count, later(g.Started, started)
-		p.recount()
-		return
-	}
-	claims := len(p.draft.ScaleUps) > 0 && p.draft.NewMachines.Claims
-	p.open(ScaleUp{ID: id, Count: count, Started: started, Deadline: p.now.Add(finishTimeout), Owed: true}, claims)
-	if len(p.draft.ScaleUps) > maxGrows {
-		p.compact()
-	}
+	r.draft.recount()
 }

@@ -3,207 +3,186 @@ package planner
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// remaining returns the victims of r that are not yet bound to go.
-func (p *plan) remaining(r Removal) []Victim {
-	slots := p.slotsByMachine()
-	return slices.DeleteFunc(slices.Clone(r.Victims), func(v Victim) bool {
-		m := p.byName[v.Name]
-		return v.lapsed(m) || p.Ledger.Decrement.took(m) || slots[v.Name].marked()
+// scaleDowns holds the stages that turn Removals into a scale-down in the state ScaleDownNamed.
+// From there, decrements lowers the count.
+type scaleDowns struct {
+	view      *View
+	machines  machineIndex
+	clock     *clock
+	draft     *draft
+	step      *stepBuilder
+	rollbacks rollbacks
+}
+
+// acknowledge grants the removals whose victims are all bound to go.
+func (s scaleDowns) acknowledge() {
+	for _, removal := range s.view.Requests.Removals {
+		if len(s.remaining(removal)) == 0 {
+			s.step.answer(removal.ID, nil)
+		}
+	}
+}
+
+// remaining returns the victims of a removal that are not yet bound to go.
+func (s scaleDowns) remaining(removal Removal) []Victim {
+	pending := s.draft.inventory.pendingByMachine()
+	return slices.DeleteFunc(slices.Clone(removal.Victims), func(victim Victim) bool {
+		m := s.machines.byName[victim.Name]
+		return victim.lapsed(m) || s.view.Ledger.Decrement.took(m) || pending[victim.Name].marked()
 	})
 }
 
-// scaleDown keeps the undecremented shrink equal to what callers are waiting
-// for. A victim that nobody waits for, after a timeout or a restart, is dropped:
-// the autoscaler has put its node back in service.
-func (p *plan) scaleDown() {
-	shrink := p.draft.Decrement
-	// Those who are already named go first, so that a later request cannot push them over the minimum.
-	removals := slices.Clone(p.Requests.Removals)
-	named := func(r Removal) bool {
-		return !shrink.lowered() && slices.ContainsFunc(r.Victims, func(v Victim) bool { return shrink.names(v.Name) })
-	}
-	slices.SortStableFunc(removals, func(a, b Removal) int { return trueFirst(named(a), named(b)) })
+// serve keeps the victims of the named scale-down equal to what callers are waiting for. A victim that nobody waits for,
+// after a timeout or a restart, is dropped: the autoscaler has put its Node back in service.
+func (s scaleDowns) serve() {
+	// Those that are already named go first, so that a later request cannot push them under the minimum.
+	removals := slices.Clone(s.view.Requests.Removals)
+	slices.SortStableFunc(removals, func(a, b Removal) int { return trueFirst(s.isNamed(a), s.isNamed(b)) })
 
 	var wanted []string
 	var deadline time.Time
-	var refused []Answer
-	for _, r := range removals {
-		if p.done[r.ID] {
+	var refusedWhileNamed []Answer
+	for _, removal := range removals {
+		if s.step.answered[removal.ID] {
 			continue
 		}
-		names, err := p.triage(r, wanted)
+		names, err := s.admit(removal, wanted)
 		switch {
 		case err == nil:
-			wanted, deadline = append(wanted, names...), later(deadline, r.Deadline)
-		case named(r):
-			refused = append(refused, Answer{Request: r.ID, Err: err})
+			wanted = append(wanted, names...)
+			deadline = later(deadline, removal.Deadline)
+		case s.isNamed(removal):
+			refusedWhileNamed = append(refusedWhileNamed, Answer{Request: removal.ID, Err: err})
 		default:
-			p.answer(r.ID, err)
+			s.step.answer(removal.ID, err)
 		}
 	}
-	// A decrement for a named victim may be in flight. The caller hears of
-	// failure only once the write that drops the victim has shut that one out.
-	if !p.name(wanted, deadline) {
-		for _, a := range refused {
-			p.answer(a.Request, a.Err)
-		}
+	if dropped := s.setVictims(wanted, deadline); dropped {
+		// Say that our decrement for a victim timed out and is still in flight. If we told the caller now that the removal
+		// had failed, it would put the Node back in service, and the decrement could still delete it. So the caller is
+		// told in a later step, once the write that drops the victim has made that decrement conflict.
+		return
+	}
+	for _, refusal := range refusedWhileNamed {
+		s.step.answer(refusal.Request, refusal.Err)
 	}
 }
 
-// unrecorded returns a victim for which we may have lowered replicas although the ledger no longer says so, or "".
-func (p *plan) unrecorded(r Removal) string {
-	for _, v := range p.remaining(r) {
-		if slices.Contains(r.Lowered, v.Name) && r.Sent.Generation != p.Group.Generation && !p.Ledger.Decrement.names(v.Name) {
-			return v.Name
-		}
-	}
-	return ""
+// isNamed reports whether the removal has a victim in the named scale-down.
+func (s scaleDowns) isNamed(removal Removal) bool {
+	decrement := &s.draft.ledger.Decrement
+	return decrement.State() == ScaleDownNamed &&
+		slices.ContainsFunc(removal.Victims, func(victim Victim) bool { return decrement.names(victim.Name) })
 }
 
-// awaitUnrecorded lets the platform act on such a decrement. A second one could count the victim twice.
-func (p *plan) awaitUnrecorded(r Removal, victim string) error {
-	switch {
-	case !p.choosing():
-		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, which stays; check the replica count", txn.ErrSuperseded, victim)
-	case p.reached(r.Deadline):
-		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, and the outcome is unknown", txn.ErrSuperseded, victim)
+// admit returns the victims of a removal that need a scale-down, less those that earlier removals already want, or
+// else refuses it. A victim that is pending in a scale-up of ours needs none, and is rolled back instead.
+func (s scaleDowns) admit(removal Removal, wanted []string) ([]string, error) {
+	if victim, found := s.unrecordedVictim(removal); found {
+		return nil, s.awaitUnrecorded(removal, victim)
+	}
+	if s.clock.reached(removal.Deadline) {
+		return nil, txn.ErrExpired
+	}
+	pending := s.draft.inventory.pendingByMachine()
+	// A replica that may yet be rolled back does not count toward the minimum.
+	size := s.draft.replicas - length(s.draft.inventory.Pending) - length(wanted)
+	var names []string
+	var toRollBack []PendingReplica
+	for _, victim := range s.remaining(removal) {
+		m := s.machines.byName[victim.Name]
+		replica, isPending := pending[victim.Name]
+		isOrphan := victim.Orphan != ""
+		switch {
+		case m.Paused:
+			return nil, fmt.Errorf("%w: %s is paused", txn.ErrVictim, m.Name)
+		case victim.Unjoined && m.Joined:
+			return nil, fmt.Errorf("%w: %s has joined the cluster", txn.ErrVictim, m.Name)
+		case isPending && s.draft.ownsScaleUp(replica.ScaleUp):
+			if isOrphan && !replica.Failed(s.clock.now) {
+				s.draft.backOff(replica.ScaleUp.ID, txn.Failure{Class: txn.Timeout, Message: "the claim of Machine " + m.Name + " ended before it was launched"})
+			}
+			toRollBack = append(toRollBack, replica)
+		case isOrphan && s.orphanKeepsReplica(m, size-length(names)):
+			s.freeOrphan(m)
+		case !slices.Contains(wanted, victim.Name) && !slices.Contains(names, victim.Name):
+			names = append(names, victim.Name)
+		}
+	}
+	if len(names) > 0 {
+		if err := s.refusal(names, wanted, size); err != nil {
+			return nil, err
+		}
+	}
+	s.rollbacks.giveUp(toRollBack...)
+	return names, nil
+}
+
+// refusal returns an error if a group of this size may not lose the named Machines, beside those already wanted.
+func (s scaleDowns) refusal(names, wanted []string, size int32) error {
+	group := &s.view.Group
+	if group.Misconfigured.Holds() {
+		return fmt.Errorf("%w: %s", txn.ErrUnusable, group.Misconfigured)
+	}
+	if group.NoShrink.Holds() {
+		return fmt.Errorf("%w: %s", txn.ErrVictim, group.NoShrink)
+	}
+	for _, m := range s.draft.inventory.Live {
+		if m.TiesWithMarked() && !slices.Contains(names, m.Name) && !slices.Contains(wanted, m.Name) {
+			return fmt.Errorf("%w yet: %s", txn.ErrVictim, TieCause(m))
+		}
+	}
+	if size-length(names) < group.Min {
+		return fmt.Errorf("%w: %d fewer replicas than %d would be under the minimum of %d", txn.ErrBounds, len(names), size, group.Min)
 	}
 	return nil
 }
 
-// triage starts the rollback of r's victims that are in a grow of ours, and
-// returns the others, less those already wanted.
-func (p *plan) triage(r Removal, wanted []string) ([]string, error) {
-	if victim := p.unrecorded(r); victim != "" {
-		return nil, p.awaitUnrecorded(r, victim)
+// orphanKeepsReplica reports whether a Machine whose claim is gone cannot be scaled down from a group of this size.
+func (s scaleDowns) orphanKeepsReplica(m *Machine, size int32) bool {
+	group := &s.view.Group
+	return !m.Joined || size <= group.Min || group.rolloutBlocksRemoval(m) || group.Misconfigured.Holds()
+}
+
+// freeOrphan makes a Machine whose claim is gone available to other claims. If its Node is gone too, no claim could
+// take it and nothing would replace it, so it is deleted and the platform makes a new one.
+func (s scaleDowns) freeOrphan(m *Machine) {
+	nodeIsGone := m.Joined && !m.Ready && m.NodeCreated.IsZero() && !s.view.Group.NodesUnreachable.Holds()
+	if nodeIsGone && !s.view.Process.CannotDelete {
+		s.step.edit(Delete, m, "")
+		return
 	}
-	if p.reached(r.Deadline) {
-		return nil, txn.ErrExpired
+	s.step.edit(s.view.Group.unbindOp(m), m, "")
+}
+
+// unrecordedVictim finds a victim for which we may have lowered the count, although the ledger does not say so.
+//
+// Say that we send a decrement for Machine c and get no reply, and that "kubectl replace" then wipes the ledger. The
+// generation has moved, so the decrement may have landed. A second one for c would remove a bystander as well.
+func (s scaleDowns) unrecordedVictim(removal Removal) (name string, found bool) {
+	if removal.Sent.Generation == s.view.Group.Generation {
+		return "", false
 	}
-	slots := p.slotsByMachine()
-	// A replica that may yet be rolled back does not count toward the minimum.
-	size := p.replicas - length(p.census.Pending) - length(wanted)
-	var names []string
-	var undo []PendingReplica
-	for _, v := range p.remaining(r) {
-		m := p.byName[v.Name]
-		s, inGrow := slots[v.Name]
-		switch {
-		case m.Paused:
-			return nil, fmt.Errorf("%w: %s is paused", txn.ErrVictim, m.Name)
-		case v.Unjoined && m.Joined:
-			return nil, fmt.Errorf("%w: %s has joined the cluster", txn.ErrVictim, m.Name)
-		case inGrow && p.ownsGrow(s.ScaleUp):
-			if v.Orphan != "" && !s.Failed(p.now) {
-				p.strike(s.ScaleUp.ID, txn.Failure{Class: txn.Timeout, Message: "the claim of Machine " + m.Name + " ended before it was launched"})
-			}
-			undo = append(undo, s)
-		case v.Orphan != "" && (!m.Joined || size-length(names) <= p.Group.Min || p.rolloutBlocks([]string{m.Name}) || p.Group.Misconfigured.Holds()):
-			// Its replica stays. Without a Node, no claim could take it on, and nothing would replace it.
-			if m.Joined && !m.Ready && m.NodeCreated.IsZero() && !p.Group.NodesUnreachable.Holds() && !p.Process.CannotDelete {
-				p.edit(Delete, m, "")
-			}
-			p.unbind(m, false)
-		case !slices.Contains(wanted, v.Name) && !slices.Contains(names, v.Name):
-			names = append(names, v.Name)
+	for _, victim := range s.remaining(removal) {
+		if slices.Contains(removal.Lowered, victim.Name) && !s.view.Ledger.Decrement.names(victim.Name) {
+			return victim.Name, true
 		}
 	}
-	rival := slices.IndexFunc(p.census.Live, func(m *Machine) bool {
-		return m.TiesWithMarked() && !slices.Contains(names, m.Name) && !slices.Contains(wanted, m.Name)
-	})
+	return "", false
+}
+
+// awaitUnrecorded gives the platform time to act on such a decrement. It returns nil while that is worth waiting for.
+func (s scaleDowns) awaitUnrecorded(removal Removal, victim string) error {
 	switch {
-	case len(names) == 0:
-	case p.Group.Misconfigured.Holds():
-		return nil, fmt.Errorf("%w: %s", txn.ErrUnusable, p.Group.Misconfigured.String())
-	case p.Group.NoShrink.Holds():
-		return nil, fmt.Errorf("%w: %s", txn.ErrVictim, p.Group.NoShrink.String())
-	case rival >= 0:
-		return nil, fmt.Errorf("%w yet: %s", txn.ErrVictim, TieCause(p.census.Live[rival]).String())
-	case size-length(names) < p.Group.Min:
-		return nil, fmt.Errorf("%w: %d fewer replicas than %d would be under the minimum of %d", txn.ErrBounds, len(names), size, p.Group.Min)
+	case !s.draft.platformMayBeChoosing():
+		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, which stays; check the replica count", txn.ErrSuperseded, victim)
+	case s.clock.reached(removal.Deadline):
+		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, and the outcome is unknown", txn.ErrSuperseded, victim)
 	}
-	p.giveUp(undo...)
-	return names, nil
-}
-
-// name makes the shrink name the wanted Machines, as far as it may, and marks
-// them. It reports whether it dropped a victim.
-func (p *plan) name(wanted []string, deadline time.Time) (dropped bool) {
-	s := &p.draft.Decrement
-	if s.Open() && (s.lowered() || !p.ownsShrink()) {
-		if len(wanted) > 0 {
-			p.step.Blocked = cause.TODO("decrement " + s.ID + " is under way")
-		}
-		return false
-	}
-	unwanted := slices.DeleteFunc(slices.Clone(s.Victims), func(name string) bool { return slices.Contains(wanted, name) || p.fence(name) })
-	if dropped = len(unwanted) > 0; dropped {
-		p.record(txn.ScaleDownDropped, s.ID, "the removal of %s was given up before replicas changed", list(unwanted))
-		s.Victims = slices.DeleteFunc(s.Victims, func(name string) bool { return slices.Contains(unwanted, name) })
-	}
-	if s.Open() && len(s.Victims) == 0 {
-		*s, p.dirty = Decrement{}, true
-	}
-
-	more := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return s.names(name) || p.rolloutBlocks([]string{name}) })
-	switch {
-	case !slices.ContainsFunc(wanted, func(name string) bool { return !s.names(name) }):
-	case len(more) == 0:
-		p.step.Blocked = p.Group.Rollout
-	case !s.Open() || p.now.Before(s.Started.Add(joinWindow)):
-		if !s.Open() {
-			*s = Decrement{ID: p.Process.NewID + scaleDownSuffix, Caller: p.Process.Caller, Started: stamp(p.now)}
-		}
-		if victims := fit(append(slices.Clone(s.Victims), more...)); len(victims) > len(s.Victims) {
-			s.Victims, s.Deadline, p.dirty = victims, stamp(deadline), true
-		}
-	}
-	for _, name := range s.Victims {
-		if m := p.byName[name]; m.Mark != s.ID || !m.Marked {
-			p.edit(Mark, m, s.ID)
-		}
-	}
-	if p.dirty {
-		p.recount()
-	}
-	return dropped
-}
-
-// fence reports whether a victim that is no longer wanted must stay named, as a mark that was sent may
-// yet land on it. Landing beside a later decrement, that would draw it. Any write shuts the mark out.
-func (p *plan) fence(name string) bool {
-	m := p.byName[name]
-	if m == nil || m.Mark != "" || m.Deleting() || m.Paused || m.InstanceOnly || p.reached(p.draft.Decrement.Deadline.Add(LateWrite)) {
-		return false
-	}
-	// Under the shrink's own ID, its echo would pass for that of a mark that followed it.
-	p.edit(Touch, m, p.draft.Decrement.ID+"-fence")
-	return true
-}
-
-// fit returns as many of the names as the ledger has room for.
-func fit(names []string) []string {
-	room := maxVictimBytes
-	for i, name := range names {
-		if room -= len(name) + len(`"",`); room < 0 {
-			return names[:i]
-		}
-	}
-	return names
-}
-
-// list spells out a few names for a message.
-func list(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
+	return nil
 }

@@ -116,10 +116,10 @@ var scenarios = map[string]func(*world){
 		w.resize("up", 1)
 		w.create("c")
 		w.fail(txn.Quota, "c")
-		w.do("the group is paused", func() { w.Group.Paused = cause.TODO("its Cluster is paused") })
+		w.do("the group is paused", func() { w.Group.Paused = cause.New("its Cluster is paused") })
 		w.resize("more", 1)
 		w.wait(time.Hour)
-		w.do("the pause ends", func() { w.Group.Paused, w.Group.Resumed = cause.TODO(""), w.now })
+		w.do("the pause ends", func() { w.Group.Paused, w.Group.Resumed = cause.Cause{}, w.now })
 		w.wait(11 * second)
 	},
 	"rollback-spares-a-machine-that-joins": func(w *world) {
@@ -132,12 +132,12 @@ var scenarios = map[string]func(*world){
 	"rollback-is-owed-through-a-rollout": func(w *world) {
 		w.resize("up", 2)
 		w.create("c", "d")
-		w.do("a rollout starts", func() { w.Group.Rollout = cause.TODO("a rollout is under way") })
+		w.do("a rollout starts", func() { w.Group.Rollout = cause.New("a rollout is under way") })
 		w.fail(txn.Quota, "c", "d")
 		w.wait(5 * minute)
 		w.fail("", "c", "d")
 		w.resize("retry", 1)
-		w.do("the rollout ends", func() { w.Group.Rollout = cause.TODO("") })
+		w.do("the rollout ends", func() { w.Group.Rollout = cause.Cause{} })
 	},
 	"rollback-waits-for-machines-to-appear": func(w *world) {
 		w.resize("up", 2)
@@ -165,10 +165,10 @@ var scenarios = map[string]func(*world){
 		w.delete("b")
 	},
 	"shrink-expires": func(w *world) {
-		w.do("the controller is down", func() { w.Group.Lagging = cause.TODO("the controller has not seen the latest change") })
+		w.do("the controller is down", func() { w.Group.Lagging = cause.New("the controller has not seen the latest change") })
 		w.remove("down", planner.Victim{Name: "b"})
 		w.wait(minute)
-		w.do("the controller is back", func() { w.Group.Lagging = cause.TODO("") })
+		w.do("the controller is back", func() { w.Group.Lagging = cause.Cause{} })
 		w.wait(time.Hour)
 	},
 	"shrink-is-dropped-after-a-restart": func(w *world) {
@@ -198,7 +198,7 @@ var scenarios = map[string]func(*world){
 		w.delete("a")
 	},
 	"grow-in-a-rollout-counts-once": func(w *world) {
-		w.do("a rollout starts", func() { w.Group.Rollout = cause.TODO("a rollout is under way") })
+		w.do("a rollout starts", func() { w.Group.Rollout = cause.New("a rollout is under way") })
 		w.create("surge")
 		w.resize("up", 1)
 		w.wait(minute)
@@ -210,7 +210,7 @@ var scenarios = map[string]func(*world){
 	"grow-replaces-a-dead-machine-that-it-takes-over": func(w *world) {
 		w.resize("up", 1)
 		w.create("c")
-		w.do("a rollout starts", func() { w.Group.Rollout = cause.TODO("a rollout is under way") })
+		w.do("a rollout starts", func() { w.Group.Rollout = cause.New("a rollout is under way") })
 		w.fail(txn.Quota, "c")
 		w.wait(minute)
 		w.Process.CannotDelete = true
@@ -220,9 +220,9 @@ var scenarios = map[string]func(*world){
 	},
 	"rollback-waits-while-a-vacancy-may-have-an-instance": func(w *world) {
 		w.resize("up", 1)
-		w.Group.IsMachinePool, w.Group.Unlisted = true, cause.TODO("the list of instances is stale")
+		w.Group.IsMachinePool, w.Group.Unlisted = true, cause.New("the list of instances is stale")
 		w.wait(time.Hour)
-		w.do("the list is fresh", func() { w.Group.Unlisted = cause.TODO("") })
+		w.do("the list is fresh", func() { w.Group.Unlisted = cause.Cause{} })
 	},
 	"reverter-is-remembered-for-an-hour": func(w *world) {
 		for _, id := range []string{"up", "again"} {
@@ -268,10 +268,10 @@ var scenarios = map[string]func(*world){
 	},
 	"rollback-waits-for-a-controller-that-could-take-any-machine": func(w *world) {
 		w.resize("up", 1)
-		w.Group.MayRemoveWorkingFirst, w.Group.Lagging = true, cause.TODO("the controller is behind")
+		w.Group.MayRemoveWorkingFirst, w.Group.Lagging = true, cause.New("the controller is behind")
 		w.do("the caller aborts", func() { w.Requests.Aborts = []planner.Abort{{ID: "up"}} })
 		w.wait(minute)
-		w.do("the controller catches up", func() { w.Group.Lagging = cause.TODO("") })
+		w.do("the controller catches up", func() { w.Group.Lagging = cause.Cause{} })
 		w.wait(minute)
 		w.create("c")
 		w.wait(second)

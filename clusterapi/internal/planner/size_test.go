@@ -29,14 +29,14 @@ func TestLargestLedgerIsUnder24KiB(t *testing.T) {
 		Version: LedgerVersion, Owner: "MachineDeployment/" + strings.Repeat("n", 63) + "/" + name(0), UID: strings.Repeat("u", 36),
 		Replicas: math.MaxInt32, Generation: math.MaxInt64, NewMachines: MachinesAfter(machines),
 		Decrement: Decrement{
-			ID: "tx-f2xcbhxuuz3z-down", Caller: caller, Started: at, Deadline: at, Victims: fit(victims), Lowered: at, Vacancies: math.MaxInt32, Working: math.MaxInt32,
+			ID: "tx-f2xcbhxuuz3z-down", Caller: caller, Started: at, Deadline: at, Victims: victimsThatFit(victims), Lowered: at, Vacancies: math.MaxInt32, Working: math.MaxInt32,
 		},
 		Backoff:  Backoff{Attempts: maxTally, Since: at, Until: at, Failure: failure, Reverter: strings.Repeat(`"`, 128), Reverts: maxTally},
 		Recovery: Recovery{SinceAttempt: MachinesAfter(machines), Failure: failure, Probe: name(0), Probed: at, Timeouts: maxTally},
 	}
 	l.NewMachines.Claims, l.NewMachines.Settled = true, math.MaxInt32
-	// Each caller can add an owed grow to a full ledger.
-	for i := range maxGrows + 8 {
+	// Each caller can add an owed entry to a full ledger.
+	for i := range maxScaleUps + 8 {
 		l.ScaleUps = append(l.ScaleUps, ScaleUp{ID: fmt.Sprintf("tx-%012d-undo", i), Caller: caller, Count: 1000, Started: at, Deadline: at, Hold: true, Owed: true})
 	}
 	text, err := l.Encode()

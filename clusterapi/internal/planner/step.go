@@ -21,10 +21,11 @@ type Step struct {
 	// Ongoing tells people what holds of the group. Each is to be reported once, when it begins.
 	Ongoing []txn.Note
 
+	// Answers end requests.
 	Answers []Answer
-	// Blocked names what an open transaction or a request is waiting for, and
-	// Overdue is set once a transaction has waited past its deadline.
+	// Blocked names what an open transaction or a request is waiting for.
 	Blocked cause.Cause
+	// Overdue is set once a transaction has waited past its deadline.
 	Overdue bool
 	// Wake is when time alone could change the decision, or zero.
 	Wake time.Time
@@ -43,6 +44,20 @@ type Write struct {
 	Requests []string
 }
 
+// newWrite returns the write that stores a ledger and a count on g. It notes in the ledger what g will then look like,
+// which is how another writer's change is told from ours.
+func newWrite(g *Group, l Ledger, replicas int32) *Write {
+	l.Version, l.Owner, l.UID = LedgerVersion, g.Name, g.UID
+	l.Replicas, l.Generation = replicas, g.Generation
+	if replicas != g.Replicas {
+		l.Generation++
+	}
+	if len(l.ScaleUps) == 0 {
+		l.NewMachines = NewMachines{}
+	}
+	return &Write{Replicas: replicas, Ledger: l}
+}
+
 // Edit is a change to one Machine. It applies only while the Machine's claim,
 // mark and Node are as the View showed them.
 type Edit struct {
@@ -59,14 +74,23 @@ type Op string
 
 // The edits that a Step can hold.
 const (
-	Mark    Op = "mark"
-	Touch   Op = "fence" // Our own mark without the platform's, to move the resourceVersion.
-	Unmark  Op = "unmark"
-	Bind    Op = "bind"
-	Unbind  Op = "unbind"
-	Disown  Op = "disown"  // Unbind, but for the member label.
-	Release Op = "release" // Unbind and Mark in one write, so that no claim gets in between.
-	Delete  Op = "delete"
+	// Mark sets the platform's delete mark, and our own beside it.
+	Mark Op = "mark"
+	// Touch sets our own mark without the platform's. That changes the Machine's resourceVersion, so that an earlier
+	// write of ours that is still in flight fails with a conflict.
+	Touch Op = "fence"
+	// Unmark takes both marks off.
+	Unmark Op = "unmark"
+	// Bind labels the Machine for a claim.
+	Bind Op = "bind"
+	// Unbind takes a claim's labels off.
+	Unbind Op = "unbind"
+	// Disown is Unbind, except that the member label stays.
+	Disown Op = "disown"
+	// Release is Unbind and Mark in one write, so that no other claim can take the Machine in between.
+	Release Op = "release"
+	// Delete deletes the Machine.
+	Delete Op = "delete"
 	// ClearLeftover takes off the delete mark of the provider before scaletx.
 	ClearLeftover Op = "clear-leftover"
 )

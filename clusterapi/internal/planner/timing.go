@@ -17,9 +17,9 @@ const (
 
 // Waits of a scale-up.
 const (
-	// verdictWait is how long a new scale-up waits to learn whether an error lasts. It is short because the caller is
+	// undecidedErrorWait is how long a new scale-up waits to learn whether an error lasts. It is short because the caller is
 	// blocked meanwhile: cluster-autoscaler, for example, stops its whole loop.
-	verdictWait = 15 * time.Second
+	undecidedErrorWait = 15 * time.Second
 	// deletionWait is how long a deleting Machine may take up a replica before the scale-up gives that replica up.
 	deletionWait = 20 * time.Second
 )

@@ -2,100 +2,150 @@ package planner
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// verify follows a decrement until its victims are going, and then closes it.
-func (p *plan) verify() {
-	s := p.draft.Decrement
-	if !s.lowered() || !p.ownsShrink() {
-		return
-	}
-	var survivors []*Machine
-	var names []string
-	for _, name := range s.Victims {
-		if m := p.byName[name]; m != nil && !m.Deleting() && s.took(m) {
-			survivors, names = append(survivors, m), append(names, name)
-		}
-	}
-	if len(survivors) == 0 && s.Vacancies == 0 {
-		p.closeShrink()
-		return
-	}
+var notYetActed = cause.New("the MachineSet has not yet acted on the lower replica count")
 
-	if p.Group.RollingUpdate && s.IsRollback() {
-		// The update decides which MachineSet shrinks. A victim that it keeps is one of its own new Machines.
-		if !p.Group.Lagging.Holds() && !p.Group.Oversized {
-			p.closeShrink()
-		} else {
-			p.step.Blocked, p.step.Overdue = cause.TODO(cmp.Or(p.Group.Lagging.String(), surplus)), p.reached(s.Deadline)
-		}
+// verify follows a lowered decrement until its victims are going, and then closes it.
+func (d decrements) verify() {
+	decrement := d.draft.ledger.Decrement
+	if !decrement.State().Lowered() || !d.draft.ownsDecrement() {
 		return
 	}
-
-	pending := ""
-	if length(p.census.Live)+length(survivors) > p.replicas {
-		pending = "the MachineSet has not yet acted on the lower replica count"
-	}
-	// Until the controller has seen the lower count, it may still fill a vacancy that we have given back.
-	pending = cmp.Or(pending, p.Group.Lagging.String())
-	if len(survivors) > 0 && p.rolloutBlocks(names) {
-		pending = p.Group.Rollout.String()
-	}
-	if !p.reached(p.TimerStart(s.Lowered).Add(survivorWait)) {
+	survivors := d.survivors()
+	if len(survivors) == 0 && decrement.Vacancies == 0 {
+		d.close()
 		return
 	}
-	// A controller that has seen the lower count and fails on something else will not act on it, however long we wait.
-	stuck := p.Group.Stuck.Holds() && !p.Group.Lagging.Holds() && !p.Group.Rollout.Holds() && len(survivors) > 0 && !p.Process.CannotDelete
-	if pending != "" && !stuck && !p.reached(later(s.Deadline, p.Group.Resumed.Add(finishTimeout))) {
-		p.step.Blocked = cause.TODO(pending)
+	if d.view.Group.RollingUpdate && decrement.State() == RollbackLowered {
+		d.verifyDuringUpdate()
 		return
 	}
-
-	// A Machine that was deleting, or a vacancy, has absorbed the decrement.
-	// Deleting the victim makes the platform refill that place instead.
-	deleting := false
-	for _, m := range survivors {
-		if !p.Process.CannotDelete && !m.Paused && !m.InstanceOnly {
-			p.edit(Delete, m, s.ID)
-			deleting = true
-		}
+	if !d.clock.reached(d.view.TimerStart(decrement.Lowered).Add(survivorWait)) {
+		return
 	}
-	switch {
-	case deleting:
-	case len(survivors) == 0:
-		p.closeShrink()
-	case pending != "":
-		// The platform has yet to pick. Without the marks it would pick wrongly.
-		p.step.Blocked, p.step.Overdue = cause.TODO(pending), true
-	default:
-		p.record(txn.VictimSurvived, s.ID, "%s survived the decrement and stays in service: it is paused, it has no Machine, or scaletx lacks the right to delete Machines", list(names))
-		p.closeShrink()
+	awaited := d.awaitedFromPlatform(survivors)
+	deadline := later(decrement.Deadline, d.view.Group.Resumed.Add(finishTimeout))
+	if awaited.Holds() && !d.mustStepIn(survivors) && !d.clock.reached(deadline) {
+		d.step.block(awaited)
+		return
 	}
+	d.finish(survivors, awaited)
 }
 
-// closeShrink checks that the decrement took no working Machine but its victims.
-func (p *plan) closeShrink() {
-	s := p.draft.Decrement
+// survivors returns the victims that are not yet deleting.
+func (d decrements) survivors() (survivors []*Machine) {
+	decrement := &d.draft.ledger.Decrement
+	for _, name := range decrement.Victims {
+		m := d.machines.byName[name]
+		if m != nil && !m.Deleting() && decrement.took(m) {
+			survivors = append(survivors, m)
+		}
+	}
+	return survivors
+}
+
+// verifyDuringUpdate closes a rollback as soon as the controllers have caught up. A rolling update decides for itself
+// which MachineSet loses a replica, and a victim that it keeps is one of its own new Machines.
+func (d decrements) verifyDuringUpdate() {
+	group := &d.view.Group
+	if !group.Lagging.Holds() && !group.Oversized {
+		d.close()
+		return
+	}
+	d.step.block(cmp.Or(group.Lagging, surplus))
+	d.step.setOverdue(d.clock.reached(d.draft.ledger.Decrement.Deadline))
+}
+
+// awaitedFromPlatform says why the platform may yet act on the lower count.
+func (d decrements) awaitedFromPlatform(survivors []*Machine) cause.Cause {
+	group := &d.view.Group
+	switch {
+	case slices.ContainsFunc(survivors, group.rolloutBlocksRemoval):
+		return group.Rollout
+	case length(d.draft.inventory.Live)+length(survivors) > d.draft.replicas:
+		return notYetActed
+	}
+	// Until the controller has seen the lower count, it may still fill a vacancy that we have given back.
+	return group.Lagging
+}
+
+// mustStepIn reports whether only we can remove the survivors. A controller that has seen the lower count and
+// fails on something else will not act on it, however long we wait.
+func (d decrements) mustStepIn(survivors []*Machine) bool {
+	group := &d.view.Group
+	stuck := group.Stuck.Holds() && !group.Lagging.Holds() && !group.Rollout.Holds()
+	return stuck && len(survivors) > 0 && !d.view.Process.CannotDelete
+}
+
+// finish deals with the survivors once the platform has had its time.
+//
+// Say that we lower the count for Machine c while Machine b is deleting, or a replica has no Machine. The MachineSet may
+// then have the right number without removing c. We delete c ourselves, and the platform refills the other place.
+func (d decrements) finish(survivors []*Machine, awaited cause.Cause) {
+	if len(survivors) == 0 {
+		d.close()
+		return
+	}
+	id := d.draft.ledger.Decrement.ID
+	if !d.view.Process.CannotDelete && slices.ContainsFunc(survivors, (*Machine).writable) {
+		for _, m := range survivors {
+			d.step.edit(Delete, m, id)
+		}
+		return
+	}
+	if awaited.Holds() {
+		// The platform has yet to pick. If we closed the decrement, the marks would come off and it would pick wrongly.
+		d.step.block(awaited)
+		d.step.setOverdue(true)
+		return
+	}
+	var names []string
+	for _, m := range survivors {
+		names = append(names, m.Name)
+	}
+	d.draft.record(txn.VictimSurvived, id,
+		"%s survived the decrement and stays in service: it is paused, it has no Machine, or scaletx lacks the right to delete Machines", listNames(names))
+	d.close()
+}
+
+// close takes the decrement out of the ledger.
+func (d decrements) close() {
+	d.reportBystanders()
+	d.draft.ledger.Decrement = Decrement{}
+	d.draft.changed = true
+	d.draft.recount()
+}
+
+// reportBystanders tells people if a working Machine went that was not a victim. It names those that are still
+// deleting. Those that are already gone show only in the count.
+func (d decrements) reportBystanders() {
+	decrement := &d.draft.ledger.Decrement
+	loweredAt := decrement.Lowered.Truncate(time.Second)
+	isRollback := decrement.State() == RollbackLowered
+	updateRemovesMachines := d.view.Group.RollingUpdate
 	var lost []string
-	rolled := p.Group.RollingUpdate
-	for i := range p.Machines {
-		m := &p.Machines[i]
-		if m.Outdated && s.IsRollback() {
-			rolled = true // An update that the rollback has freed goes on to replace old Machines.
-		} else if m.Joined && m.Deleting() && m.Mark == "" && !s.names(m.Name) && !m.Deleted.Before(s.Lowered.Truncate(time.Second)) {
+	for i := range d.view.Machines {
+		m := &d.view.Machines[i]
+		if m.Outdated && isRollback {
+			updateRemovesMachines = true // An update that the rollback has freed goes on to replace old Machines.
+			continue
+		}
+		deletedSince := m.Deleting() && !m.Deleted.Before(loweredAt)
+		if m.Joined && deletedSince && m.Mark == "" && !decrement.names(m.Name) {
 			lost = append(lost, m.Name)
 		}
 	}
 	const advice = "; unless someone else removed it, the MachineSet controller missed our mark"
+	missing := decrement.Working - d.draft.inventory.joinedCount()
 	if len(lost) > 0 {
-		p.record(txn.BystanderLost, s.ID, "working Machine %s was deleted during a decrement that did not name it%s", list(lost), advice)
-	} else if n := s.Working - p.working(); n > 0 && !rolled {
-		p.record(txn.BystanderLost, s.ID, "%d working Machine(s) went during a decrement that did not name them%s", n, advice)
+		d.draft.record(txn.BystanderLost, decrement.ID, "working Machine %s was deleted during a decrement that did not name it%s", listNames(lost), advice)
+	} else if missing > 0 && !updateRemovesMachines {
+		d.draft.record(txn.BystanderLost, decrement.ID, "%d working Machine(s) went during a decrement that did not name them%s", missing, advice)
 	}
-	p.draft.Decrement, p.dirty = Decrement{}, true
-	p.recount()
 }

@@ -6,144 +6,159 @@ import (
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/safetext"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// hangTime is how long a Machine may take to go before we say that it hangs.
-const hangTime = 2 * time.Minute
-
+// plan builds one Step.
 type plan struct {
-	planner.View
-	Assessment
-	now    time.Time
-	ledger planner.Ledger
-	// due holds the failed Machines that no brake of their own keeps.
-	due []Failed
-	// hanging is set if a failed Machine has been deleting for long.
-	hanging bool
-	step    planner.Step
+	view       planner.View
+	now        time.Time
+	assessment Assessment
+	// replaceable holds the failed Machines that have no reason of their own to be kept.
+	replaceable []Failed
+	// deletionHangs is set if a failed Machine has been deleting for long.
+	deletionHangs bool
+	step          planner.Step
 }
 
 // Next decides what to do about a group's failed Machines. Call it only when
-// [txn.Next] is idle. Before a step with a write or an edit is carried out, the
+// [planner.Next] is idle. Before a step with a write or an edit is carried out, the
 // view's Nodes must have been read live too.
 func Next(v planner.View, now time.Time) planner.Step {
 	if v.Group.Paused.Holds() || v.Group.Unusable.Holds() || v.Process.SkipsRecovery {
 		return planner.Step{}
 	}
 	if v.Ledger.UID != v.Group.UID {
+		// The group was moved. The record rests on creation times, which do not survive that.
 		v.Ledger.Recovery = planner.Recovery{}
 	}
-	p := &plan{View: v, Assessment: Assess(v, now), now: now, ledger: v.Ledger}
-	for i := range p.Failed {
-		if f := &p.Failed[i]; !f.Kept.Holds() && f.Machine.Claim != "" && !p.Suspended.Holds() {
-			f.Kept = cause.TODO("its claim gives the replica back")
+	p := &plan{view: v, now: now, assessment: Assess(v, now)}
+	suspended := p.assessment.Suspended
+	for i := range p.assessment.Failed {
+		f := &p.assessment.Failed[i]
+		if !f.Kept.Holds() && f.Machine.Claim != "" && !suspended.Holds() {
+			f.Kept = machineClaimed
+		}
+		if !f.Kept.Holds() {
+			p.replaceable = append(p.replaceable, *f)
 		}
 	}
-	p.due = slices.DeleteFunc(slices.Clone(p.Failed), func(f Failed) bool { return f.Kept.Holds() })
 	p.reportKept()
-	p.reportHanging()
-
-	if len(p.due) > 0 && p.Suspended.Holds() {
-		p.standing(txn.NotReplaced, "%s; %s", describe(p.due), p.Suspended.String())
-	} else if !p.Ledger.Decrement.Open() {
-		// A deletion beside a decrement could make the platform pick a working Machine.
-		p.decide()
+	if m := p.hangingDeletion(); m != nil {
+		p.deletionHangs = true
+		p.reportHanging(m)
 	}
-	p.step.Wake = p.wake
+
+	switch {
+	case len(p.replaceable) > 0 && suspended.Holds():
+		p.reportOngoing(txn.NotReplaced, "%s; %s", describe(p.replaceable), suspended)
+	case v.Ledger.Decrement.State() != planner.Closed:
+		// A deletion of ours would change the Machines that the decrement's safety check has counted on, while the
+		// MachineSet controller is choosing among them. It could then pick a working one, so recovery waits.
+	case v.Ledger.Recovery.Failure.Class == "":
+		p.begin()
+	default:
+		p.followAttempt()
+	}
+	p.step.Wake = p.assessment.wake
 	return p.step
 }
 
-func (p *plan) decide() {
-	record := p.Ledger.Recovery
-	if record.Failure.Class == "" {
-		switch {
-		case len(p.due) > 0:
-			p.strike(p.due, p.now)
-		case record.Open() && len(p.starting) == 0 && p.census.Vacancies == 0:
-			p.ledger.Recovery = planner.Recovery{}
-			p.write()
-		}
-		return
+// begin decides for a group that has no failed attempt on record. A first failure only starts the backoff.
+func (p *plan) begin() {
+	switch {
+	case len(p.replaceable) > 0:
+		p.recordFailure(p.replaceable, p.now)
+	case p.view.Ledger.Recovery.Open() && p.assessment.nothingComing():
+		// All that is left of the record is a longer time to join, which no Machine needs any more.
+		p.dropRecord()
 	}
+}
 
-	var before, since []Failed
-	for _, f := range p.due {
+// followAttempt decides for a group whose last attempt failed, from what became of the Machines that were made since.
+func (p *plan) followAttempt() {
+	record := p.view.Ledger.Recovery
+	var failedBefore, failedSince []Failed
+	for _, f := range p.replaceable {
 		if record.SinceAttempt.Includes(f.Machine) {
-			since = append(since, f)
+			failedSince = append(failedSince, f)
 		} else {
-			before = append(before, f)
+			failedBefore = append(failedBefore, f)
 		}
 	}
-	joined := slices.ContainsFunc(p.census.Live, func(m *planner.Machine) bool {
+	faultIsOver := slices.ContainsFunc(p.assessment.inventory.Live, func(m *planner.Machine) bool {
 		return record.SinceAttempt.Includes(m) && m.Joined && m.Fault.Class == ""
 	})
-	recorded := slices.IndexFunc(before, func(f Failed) bool { return f.Machine.Name == record.Probe })
+	undeletedProbe := slices.IndexFunc(failedBefore, func(f Failed) bool { return f.Machine.Name == record.Probe })
 	switch {
-	case joined && len(before) > 0:
-		p.replace(before...)
-	case joined:
-		p.close()
-	case len(since) > 0:
+	case faultIsOver && len(failedBefore) > 0:
+		p.replace(failedBefore...)
+	case faultIsOver:
+		p.recordSuccess()
+	case len(failedSince) > 0:
 		// The wait runs from the last try, so the time that a probe takes to fail is part of it.
 		from := p.now
 		if record.Probe != "" {
 			from = record.Probed
 		}
-		p.strike(slices.Concat(since, before), from)
-	case slices.ContainsFunc(p.starting, record.SinceAttempt.Includes):
-	case recorded >= 0:
-		p.replace(before[recorded]) // We recorded the probe, and did not get to delete it.
-	case record.Probe != "" && p.awaitingProbe():
-	case p.hanging:
-		// Where a deleting Machine is replaced at once, more probes would pile them up.
-	case len(before) > 0:
-		p.probe(before[0])
-	case len(p.starting) == 0 && p.census.Vacancies == 0 && p.reached(p.Ledger.Backoff.Until, p.now):
-		// The failed Machines went another way, or are kept. Nothing has shown the fault to be over.
-		p.ledger.Recovery = planner.Recovery{}
-		p.write()
+		p.recordFailure(slices.Concat(failedSince, failedBefore), from)
+	case slices.ContainsFunc(p.assessment.starting, record.SinceAttempt.Includes):
+		// A new Machine is starting, and will show whether the fault is over.
+	case undeletedProbe >= 0:
+		// We recorded the probe, and then crashed or failed to delete it.
+		p.replace(failedBefore[undeletedProbe])
+	case record.Probe != "" && p.awaitingReplacement():
+		// The platform has yet to replace the probe.
+	case p.deletionHangs:
+		// Where a deleting Machine is replaced at once, more probes would pile up Machines that do not go.
+	case len(failedBefore) > 0:
+		p.probe(failedBefore[0])
+	case p.assessment.nothingComing() && p.reached(p.view.Ledger.Backoff.Until):
+		// The failed Machines went another way, or are kept. Nothing has shown the fault to be over, so the backoff stays.
+		p.dropRecord()
 	}
 }
 
-// awaitingProbe reports whether a replacement that is not to be seen may be yet
+// awaitingReplacement reports whether the probe's replacement, which is not to be seen, may be yet
 // to come. In time we take it that someone removed it, or its replica.
-func (p *plan) awaitingProbe() bool {
-	record := p.Ledger.Recovery
-	going := slices.ContainsFunc(p.Machines, func(m planner.Machine) bool { return m.Name == record.Probe && m.Deleting() })
-	return going || p.census.Vacancies > 0 || !p.reached(record.Probed.Add(hangTime), p.now)
+func (p *plan) awaitingReplacement() bool {
+	record := p.view.Ledger.Recovery
+	deleting := slices.ContainsFunc(p.view.Machines, func(m planner.Machine) bool { return m.Name == record.Probe && m.Deleting() })
+	return deleting || p.assessment.inventory.Vacancies > 0 || !p.reached(record.Probed.Add(hangTime))
 }
 
-// probe replaces one Machine when its time has come.
+// probe replaces one Machine once the backoff has ended. The ledger names it first, so that a process that starts
+// after a crash does not choose a second.
 func (p *plan) probe(f Failed) {
-	if !p.reached(p.Ledger.Backoff.Until, p.now) {
+	ledger := p.view.Ledger
+	if !p.reached(ledger.Backoff.Until) {
 		return
 	}
-	p.ledger.Recovery.Probe, p.ledger.Recovery.Probed = f.Machine.Name, p.now.UTC().Truncate(time.Millisecond)
-	if p.write() {
+	ledger.Recovery.Probe = f.Machine.Name
+	ledger.Recovery.Probed = p.now.UTC().Truncate(time.Millisecond)
+	if p.write(ledger) {
 		p.replace(f)
 	}
 }
 
-// strike counts a failed attempt, and starts the wait for the next.
-func (p *plan) strike(failed []Failed, from time.Time) {
+// recordFailure counts a failed attempt, and starts the wait for the next at from.
+func (p *plan) recordFailure(failed []Failed, from time.Time) {
+	ledger := p.view.Ledger
+	last := ledger.Recovery
 	failure := failed[0].Failure
 	failure.Message = safetext.Clean(failure.Message)
-	record := planner.Recovery{SinceAttempt: planner.MachinesAfter(p.census.Live), Failure: failure, Timeouts: p.Ledger.Recovery.Timeouts}
+	ledger.Recovery = planner.Recovery{SinceAttempt: planner.MachinesAfter(p.assessment.inventory.Live), Failure: failure, Timeouts: last.Timeouts}
 	if failure.Class == txn.Timeout {
-		record.Timeouts = min(record.Timeouts+1, maxDoublings)
+		ledger.Recovery.Timeouts = min(last.Timeouts+1, maxDoublings)
 	}
-	// A backoff that a failed scale-up has just begun is for the same fault.
-	last := p.Ledger.Recovery
-	counted := last.Failure.Class == "" || last.Probe != "" && p.ledger.Backoff.Since.After(last.Probed)
-	if !counted || !p.ledger.Backoff.Active(p.now) {
-		p.ledger.Backoff = p.ledger.Backoff.After(failure, from, p.Process)
+	// A backoff that a failed scale-up has just begun is for the same fault, which must not count twice.
+	begunByScaleUp := last.Failure.Class == "" || last.Probe != "" && ledger.Backoff.Since.After(last.Probed)
+	if !begunByScaleUp || !ledger.Backoff.Active(p.now) {
+		ledger.Backoff = ledger.Backoff.After(failure, from, p.view.Process)
 	}
-	p.ledger.Recovery = record
-	if p.write() {
-		next := p.ledger.Backoff.Until
+	if p.write(ledger) {
+		next := ledger.Backoff.Until
 		if next.Before(p.now) {
 			next = p.now
 		}
@@ -151,64 +166,37 @@ func (p *plan) strike(failed []Failed, from time.Time) {
 	}
 }
 
-// close ends the backoff. A longer time to join lasts until the group is whole.
-func (p *plan) close() {
-	p.ledger.Backoff, p.ledger.Recovery = planner.Backoff{}, planner.Recovery{Timeouts: p.Ledger.Recovery.Timeouts}
-	if p.write() {
+// recordSuccess ends the backoff. A longer time to join lasts until the group is whole.
+func (p *plan) recordSuccess() {
+	ledger := p.view.Ledger
+	ledger.Backoff = planner.Backoff{}
+	ledger.Recovery = planner.Recovery{Timeouts: ledger.Recovery.Timeouts}
+	if p.write(ledger) {
 		p.note(txn.Recovered, "no failed Machine is left to replace")
 	}
 }
 
+func (p *plan) dropRecord() {
+	ledger := p.view.Ledger
+	ledger.Recovery = planner.Recovery{}
+	p.write(ledger)
+}
+
+// replace deletes Machines, so that the platform makes new ones.
 func (p *plan) replace(failed ...Failed) {
 	for _, f := range failed {
+		message := fmt.Sprintf("deleted Machine %s to have it replaced, after %v", f.Machine.Name, f.Failure)
 		p.step.Edits = append(p.step.Edits, planner.Edit{
 			Op: planner.Delete, Machine: f.Machine.Name,
-			Note: txn.Note{Reason: txn.MachineReplaced, Class: f.Failure.Class, Message: fmt.Sprintf("deleted Machine %s to have it replaced, after %v", f.Machine.Name, f.Failure)},
+			Note: txn.Note{Reason: txn.MachineReplaced, Class: f.Failure.Class, Message: message},
 		})
 	}
 }
 
-func (p *plan) write() bool {
-	p.step.Write = p.Amend(p.ledger)
+// write has the step store the ledger, and reports whether it may.
+func (p *plan) write(ledger planner.Ledger) bool {
+	p.step.Write = p.view.Amend(ledger)
 	return p.step.Write != nil
 }
 
-func (p *plan) reportKept() {
-	var reasons []string
-	for _, f := range p.Failed {
-		if f.Kept.Holds() && !slices.Contains(reasons, f.Kept.String()) {
-			reasons = append(reasons, f.Kept.String())
-			alike := slices.DeleteFunc(slices.Clone(p.Failed), func(other Failed) bool { return other.Kept != f.Kept })
-			p.standing(txn.NotReplaced, "%s; it is not replaced because %s", describe(alike), f.Kept.String())
-		}
-	}
-}
-
-func (p *plan) reportHanging() {
-	for i := range p.Machines {
-		m := &p.Machines[i]
-		failed := m.Name == p.Ledger.Recovery.Probe || m.Mark == "" && (!m.Joined || m.Fault.Class != "")
-		if m.Deleting() && failed && p.reached(m.Deleted.Add(hangTime), p.now) {
-			p.hanging = true
-			p.standing(txn.ReplacementHangs, "Machine %s has been deleting since %s and waits for the finalizers %s; see to the controller that owns them",
-				m.Name, m.Deleted.UTC().Format(time.RFC3339), safetext.Clean(m.Finalizers))
-			return
-		}
-	}
-}
-
-func describe(failed []Failed) string {
-	more := ""
-	if len(failed) > 1 {
-		more = fmt.Sprintf(" and %d more", len(failed)-1)
-	}
-	return fmt.Sprintf("Machine %s%s failed with %v", failed[0].Machine.Name, more, failed[0].Failure)
-}
-
-func (p *plan) note(reason txn.Reason, format string, args ...any) {
-	p.step.Notes = append(p.step.Notes, txn.Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
-}
-
-func (p *plan) standing(reason txn.Reason, format string, args ...any) {
-	p.step.Ongoing = append(p.step.Ongoing, txn.Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
-}
+func (p *plan) reached(t time.Time) bool { return p.assessment.reached(t, p.now) }

@@ -182,68 +182,68 @@ func TestSlowBooterGetsThrough(t *testing.T) {
 	}
 }
 
-func TestEachBrakeHolds(t *testing.T) {
+func TestEachSafeguardHolds(t *testing.T) {
 	hadNode := func(w *world) { w.Machines[0].Joined = true }
-	inGrow := func(g planner.ScaleUp) func(*world) {
+	inScaleUp := func(g planner.ScaleUp) func(*world) {
 		return func(w *world) {
 			g.ID, g.Count, g.Started, g.Deadline = "tx", 1, epoch, epoch.Add(2*time.Hour)
 			w.Ledger = planner.Ledger{Version: 1, Owner: w.Group.Name, UID: "uid", Replicas: 1, ScaleUps: []planner.ScaleUp{g}}
 		}
 	}
 	for name, tc := range map[string]struct {
-		// Without brake, and with setUp alone, the Machine is replaced.
-		setUp, brake func(*world)
-		says         string
+		// Without safeguard, and with setUp alone, the Machine is replaced.
+		setUp, safeguard func(*world)
+		says             string
 	}{
-		"a Ready Node":         {setUp: hadNode, brake: func(w *world) { w.Machines[0].Ready = true }},
-		"instance not gone":    {setUp: hadNode, brake: func(w *world) { w.Machines[0].Fault.Class = txn.Error }},
-		"a MachineHealthCheck": {setUp: hadNode, brake: func(w *world) { w.Machines[0].Covered = cause.TODO("a check covers it") }, says: "a check covers it"},
+		"a Ready Node":         {setUp: hadNode, safeguard: func(w *world) { w.Machines[0].Ready = true }},
+		"instance not gone":    {setUp: hadNode, safeguard: func(w *world) { w.Machines[0].Fault.Class = txn.Error }},
+		"a MachineHealthCheck": {setUp: hadNode, safeguard: func(w *world) { w.Machines[0].Covered = cause.New("a check covers it") }, says: "a check covers it"},
 		"exempt": {
-			setUp: func(w *world) { w.Machines[0].Covered = cause.TODO("only counts once it has joined") },
-			brake: func(w *world) { w.Machines[0].Exempt = cause.TODO("it opted out") }, says: "it opted out",
+			setUp:     func(w *world) { w.Machines[0].Covered = cause.New("only counts once it has joined") },
+			safeguard: func(w *world) { w.Machines[0].Exempt = cause.New("it opted out") }, says: "it opted out",
 		},
-		"a paused Machine":   {brake: func(w *world) { w.Machines[0].Paused = true }, says: "it is paused"},
-		"a claimed Machine":  {brake: func(w *world) { w.Machines[0].Claim = "c" }, says: "its claim"},
-		"a paused group":     {brake: func(w *world) { w.Group.Paused = cause.TODO("paused") }},
-		"another's business": {brake: func(w *world) { w.Process.SkipsRecovery = true }},
-		"a bad ledger":       {brake: func(w *world) { w.Group.Unusable = cause.TODO("unreadable") }},
-		"no sight":           {brake: func(w *world) { w.Group.NodesUnreachable = cause.TODO("it is dark") }, says: "it is dark"},
-		"sight just back":    {brake: func(w *world) { w.Process.Reconnected = epoch.Add(59 * time.Minute) }, says: "out of sight"},
-		"just moved":         {brake: func(w *world) { w.Group.Resumed = epoch.Add(58*time.Minute + time.Second) }, says: "moved"},
-		"off":                {brake: func(w *world) { w.Process.Recovery = txn.Off }, says: "recovery is off"},
-		"a dry run":          {brake: func(w *world) { w.Process.Recovery = txn.DryRun }, says: "dry run"},
-		"no right":           {brake: func(w *world) { w.Process.CannotDelete = true }, says: "grant delete on machines"},
-		"a decrement": {brake: func(w *world) {
+		"a paused Machine":   {safeguard: func(w *world) { w.Machines[0].Paused = true }, says: "it is paused"},
+		"a claimed Machine":  {safeguard: func(w *world) { w.Machines[0].Claim = "c" }, says: "its claim"},
+		"a paused group":     {safeguard: func(w *world) { w.Group.Paused = cause.New("paused") }},
+		"another's business": {safeguard: func(w *world) { w.Process.SkipsRecovery = true }},
+		"a bad ledger":       {safeguard: func(w *world) { w.Group.Unusable = cause.New("unreadable") }},
+		"unreachable Nodes":  {safeguard: func(w *world) { w.Group.NodesUnreachable = cause.New("it is dark") }, says: "it is dark"},
+		"just reconnected":   {safeguard: func(w *world) { w.Process.Reconnected = epoch.Add(59 * time.Minute) }, says: "out of sight"},
+		"just moved":         {safeguard: func(w *world) { w.Group.Resumed = epoch.Add(58*time.Minute + time.Second) }, says: "moved"},
+		"off":                {safeguard: func(w *world) { w.Process.Recovery = txn.Off }, says: "recovery is off"},
+		"a dry run":          {safeguard: func(w *world) { w.Process.Recovery = txn.DryRun }, says: "dry run"},
+		"no right":           {safeguard: func(w *world) { w.Process.CannotDelete = true }, says: "grant delete on machines"},
+		"a decrement": {safeguard: func(w *world) {
 			w.Ledger = planner.Ledger{UID: "uid", Replicas: 1, Decrement: planner.Decrement{ID: "tx"}}
 		}},
-		"an open grow": {
+		"an open scale-up": {
 			setUp: func(w *world) {
-				inGrow(planner.ScaleUp{Caller: "us", Owed: true})(w)
-				w.Group.Rollout = cause.TODO("a rollout")
+				inScaleUp(planner.ScaleUp{Caller: "us", Owed: true})(w)
+				w.Group.Rollout = cause.New("a rollout")
 			},
-			brake: inGrow(planner.ScaleUp{Caller: "us"}),
+			safeguard: inScaleUp(planner.ScaleUp{Caller: "us"}),
 		},
 		"another caller's rollback": {
 			setUp: func(w *world) {
-				inGrow(planner.ScaleUp{Caller: "us", Owed: true})(w)
-				w.Group.Rollout = cause.TODO("a rollout")
+				inScaleUp(planner.ScaleUp{Caller: "us", Owed: true})(w)
+				w.Group.Rollout = cause.New("a rollout")
 			},
-			brake: inGrow(planner.ScaleUp{Caller: "them", Owed: true}),
+			safeguard: inScaleUp(planner.ScaleUp{Caller: "them", Owed: true}),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, braked := range []bool{false, true} {
+			for _, guarded := range []bool{false, true} {
 				w := newWorld(t, txn.Vanished, 1)
 				if tc.setUp != nil {
 					tc.setUp(w)
 				}
-				if braked {
-					tc.brake(w)
+				if guarded {
+					tc.safeguard(w)
 				}
 				w.run(time.Hour)
 				acted := len(w.deleted) > 0 || w.Ledger.Recovery.Open()
-				if acted == braked || braked && !strings.Contains(w.said.String(), tc.says) {
-					t.Errorf("with the brake %t, %d Machines were deleted, and it said:\n%s", braked, len(w.deleted), &w.said)
+				if acted == guarded || guarded && !strings.Contains(w.said.String(), tc.says) {
+					t.Errorf("with the safeguard %t, %d Machines were deleted, and it said:\n%s", guarded, len(w.deleted), &w.said)
 				}
 			}
 		})
