@@ -19,24 +19,24 @@ import (
 
 func TestDecreasePicksOnlyReplicasThatHaveFailed(t *testing.T) {
 	timedOut := txn.Failure{Class: txn.Timeout}
-	inGrow, failedInGrow, failed := engine.Pending{Transaction: "tx"}, engine.Pending{Transaction: "tx", Failure: timedOut}, engine.Pending{Failure: timedOut}
+	inScaleUp, failedInScaleUp, failed := engine.Pending{Transaction: "tx"}, engine.Pending{Transaction: "tx", Failure: timedOut}, engine.Pending{Failure: timedOut}
 	g := &engine.Group{
-		Size: 9, Settings: platform.Settings{Min: 6}, Vacancies: []engine.Vacancy{{Pending: inGrow}, {Pending: failedInGrow}, {}},
+		Size: 9, Settings: platform.Settings{Min: 6}, Vacancies: []engine.Vacancy{{Pending: inScaleUp}, {Pending: failedInScaleUp}, {}},
 		Machines: []engine.Machine{
 			{Name: "joined", Joined: true}, {Name: "leaving", Leaving: true}, {Name: "booting-outside"},
 			{Name: "stuck", Pending: failed}, {Name: "kept-by-the-minimum", Pending: failed},
-			{Name: "booting", Pending: inGrow}, {Name: "failed", Pending: failedInGrow},
+			{Name: "booting", Pending: inScaleUp}, {Name: "failed", Pending: failedInScaleUp},
 		},
 	}
-	victims, vacancies := unfilled(g, 99, false)
+	victims, vacancies := pickFailedReplicas(g, 99, false)
 	want := []planner.Victim{{Name: "failed", Unjoined: true}, {Name: "stuck", Unjoined: true}}
-	if diff := cmp.Diff(want, victims); diff != "" || !cmp.Equal(vacancies, []engine.Pending{failedInGrow}) {
+	if diff := cmp.Diff(want, victims); diff != "" || !cmp.Equal(vacancies, []engine.Pending{failedInScaleUp}) {
 		t.Errorf("the vacancies %v, and victims (-want +got):\n%s", vacancies, diff)
 	}
-	if victims, vacancies = unfilled(g, 2, false); !cmp.Equal(want[:1], victims) || len(vacancies) != 1 {
+	if victims, vacancies = pickFailedReplicas(g, 2, false); !cmp.Equal(want[:1], victims) || len(vacancies) != 1 {
 		t.Errorf("for two: got %v and the vacancies %v", victims, vacancies)
 	}
-	if victims, vacancies = unfilled(g, 99, true); !cmp.Equal(want[:1], victims) || !cmp.Equal(vacancies, []engine.Pending{failedInGrow, {}}) {
+	if victims, vacancies = pickFailedReplicas(g, 99, true); !cmp.Equal(want[:1], victims) || !cmp.Equal(vacancies, []engine.Pending{failedInScaleUp, {}}) {
 		t.Errorf("with an overdue vacancy: got %v and the vacancies %v", victims, vacancies)
 	}
 }
@@ -63,14 +63,14 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 		"new client, nodes classified": {override: true, starting: true, classified: true, defaults: newClient, want: full},
 		"old client, node starting":    {override: true, starting: true, defaults: oldClient, want: full},
 	} {
-		g := &engine.Group{JoinTimeout: time.Hour - verdictMargin, Machines: []engine.Machine{{Node: &engine.Node{}}}}
+		g := &engine.Group{JoinTimeout: time.Hour - timeoutMargin, Machines: []engine.Machine{{Node: &engine.Node{}}}}
 		if tc.starting {
 			g.Machines[0].Node.Created = time.Now()
 		}
 		if tc.override {
 			g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
 		}
-		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: defaultStartup.needsFlag(g, time.Now())}
+		listed := &group{Group: g, hasUnseenNode: new(atomic.Bool), hasYoungNode: DefaultStartupRules().hasYoungNode(g, time.Now())}
 		if diff := cmp.Diff(tc.want, options(listed, tc.defaults, tc.classified), protocmp.Transform()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
@@ -78,7 +78,7 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 }
 
 func TestPausedGroupIsPinnedAtItsSize(t *testing.T) {
-	got := describe(&group{Group: &engine.Group{Size: 3, Settings: platform.Settings{Max: 9}, Paused: cause.TODO("paused")}}, "")
+	got := describe(&group{Group: &engine.Group{Size: 3, Settings: platform.Settings{Max: 9}, Paused: cause.New("paused")}}, "")
 	if got.GetMinSize() != 3 || got.GetMaxSize() != 3 {
 		t.Errorf("got %v", got)
 	}
@@ -96,29 +96,29 @@ func TestOurDeadlineComesBeforeTheCores(t *testing.T) {
 
 func TestUnregisteredInstanceThatMayWorkIsKept(t *testing.T) {
 	g := &engine.Group{Machines: []engine.Machine{{Name: "a", Joined: true}, {Name: "b", Ready: true}, {Name: "c", InstanceOnly: true}, {Name: "d"}}}
-	for blind, want := range map[string][]bool{"": {false, true, true, false}, "dark": {true, true, true, false}} {
-		g.NodesUnreachable = cause.TODO(blind)
+	for unreachable, want := range map[cause.Cause][]bool{{}: {false, true, true, false}, cause.New("the cluster is down"): {true, true, true, false}} {
+		g.NodesUnreachable = unreachable
 		for i, m := range g.Machines {
-			if got := mayWork(g, m.Name); got != want[i] {
-				t.Errorf("%+v, blind %q: got %t", m, blind, got)
+			if got := mayRunPods(g, m.Name); got != want[i] {
+				t.Errorf("%+v, unreachable %q: got %t", m, unreachable, got)
 			}
 		}
 	}
 }
 
-func TestOtherClusterStaysLeftOutWhenItGoesDark(t *testing.T) {
+func TestOtherClusterStaysLeftOutWhenItGoesDown(t *testing.T) {
 	cluster := clusterName{name: "c"}
-	p := &provider{elsewhere: map[clusterName]bool{cluster: true}}
+	p := &provider{otherClusters: map[clusterName]bool{cluster: true}}
 	for healthy, want := range []bool{true, false} {
 		p.findOtherClusters([]engine.Group{{Cluster: "c", Healthy: []int32{0, 1}[healthy]}})
-		if p.elsewhere[cluster] != want {
+		if p.otherClusters[cluster] != want {
 			t.Errorf("with %d of its Nodes here: left out is %t", healthy, !want)
 		}
 	}
 }
 
 func TestNodeThatOnlyTheCoreHasSeenIsSpared(t *testing.T) {
-	g := &group{Group: &engine.Group{Machines: []engine.Machine{{Name: "booting"}}}, newNode: new(atomic.Bool)}
+	g := &group{Group: &engine.Group{Machines: []engine.Machine{{Name: "booting"}}}, hasUnseenNode: new(atomic.Bool)}
 	g.Settings.Options.ScaleDownUnneededTime = new(time.Minute)
 	before := options(g, &pb.NodeGroupAutoscalingOptions{}, false)
 	g.noteNode("booting")

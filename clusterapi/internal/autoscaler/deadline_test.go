@@ -22,17 +22,17 @@ func TestCoreIsToldTheJoinTimeout(t *testing.T) {
 		machines          []engine.Machine
 		classified        bool
 	}{
-		"longer":                           {time.Hour, time.Hour + verdictMargin, []engine.Machine{old, unjoined}, false},
-		"shorter":                          {time.Minute, time.Minute + verdictMargin, []engine.Machine{unjoined}, false},
-		"equal to the flag":                {flag, flag + verdictMargin, []engine.Machine{unjoined}, false},
+		"longer":                           {time.Hour, time.Hour + timeoutMargin, []engine.Machine{old, unjoined}, false},
+		"shorter":                          {time.Minute, time.Minute + timeoutMargin, []engine.Machine{unjoined}, false},
+		"equal to the flag":                {flag, flag + timeoutMargin, []engine.Machine{unjoined}, false},
 		"for ever":                         {math.MaxInt64, math.MaxInt64, []engine.Machine{unjoined}, false},
-		"just under the flag":              {flag - verdictMargin, none, []engine.Machine{unjoined}, true},
+		"just under the flag":              {flag - timeoutMargin, none, []engine.Machine{unjoined}, true},
 		"nothing on its way":               {time.Hour, none, []engine.Machine{old}, true},
 		"a young Node is about to be met":  {time.Hour, none, []engine.Machine{young, unjoined}, false},
-		"a young Node has been classified": {time.Hour, time.Hour + verdictMargin, []engine.Machine{young, unjoined}, true},
+		"a young Node has been classified": {time.Hour, time.Hour + timeoutMargin, []engine.Machine{young, unjoined}, true},
 	} {
 		g := &engine.Group{JoinTimeout: tc.joinTimeout, Machines: tc.machines}
-		listed := &group{Group: g, newNode: new(atomic.Bool), needsStartupFlag: defaultStartup.needsFlag(g, now)}
+		listed := &group{Group: g, hasUnseenNode: new(atomic.Bool), hasYoungNode: DefaultStartupRules().hasYoungNode(g, now)}
 		got := options(listed, &pb.NodeGroupAutoscalingOptions{MaxNodeProvisionDuration: durationpb.New(flag)}, tc.classified)
 		if told := got.GetMaxNodeProvisionDuration().AsDuration(); told != tc.want || (got == nil) != (tc.want == none) {
 			t.Errorf("%s: got %v, want %s", name, got, tc.want)
@@ -40,7 +40,7 @@ func TestCoreIsToldTheJoinTimeout(t *testing.T) {
 	}
 }
 
-func TestProgressFindsTheEndOfTheClassification(t *testing.T) {
+func TestCoreLoopFindsTheEndOfTheClassification(t *testing.T) {
 	target, ask := &pb.NodeGroupTargetSizeRequest{Id: "a"}, &pb.NodeGroupAutoscalingOptionsRequest{Id: "a"}
 	node := &pb.NodeGroupForNodeRequest{Node: &pb.ExternalGrpcNode{}}
 	instance := &pb.NodeGroupForNodeRequest{Node: &pb.ExternalGrpcNode{Annotations: map[string]string{"k8s.io/cluster-autoscaler/fake-node-reason": "unregistered"}}}
@@ -56,7 +56,7 @@ func TestProgressFindsTheEndOfTheClassification(t *testing.T) {
 		"a question from an earlier loop": {[]any{ask, target, ask}, false},
 		"the next loop":                   {[]any{ask, instance, target, &pb.RefreshRequest{}, target}, false},
 	} {
-		var p progress
+		var p coreLoop
 		for _, request := range tc.requests {
 			p.observe(request)
 		}
@@ -68,23 +68,24 @@ func TestProgressFindsTheEndOfTheClassification(t *testing.T) {
 
 func TestVacancyOutsideAScaleUpHasItsTime(t *testing.T) {
 	start := time.Now()
-	group := func(paused string, vacancies ...engine.Vacancy) *engine.Group {
-		return &engine.Group{JoinTimeout: time.Hour, Paused: cause.TODO(paused), Vacancies: vacancies}
+	var running cause.Cause
+	group := func(paused cause.Cause, vacancies ...engine.Vacancy) *engine.Group {
+		return &engine.Group{JoinTimeout: time.Hour, Paused: paused, Vacancies: vacancies}
 	}
-	one, inGrow := engine.Vacancy{}, engine.Vacancy{Pending: engine.Pending{Transaction: "tx"}}
-	clock := vacancyClock{}.advance(group("", one), start)
+	one, inScaleUp := engine.Vacancy{}, engine.Vacancy{Pending: engine.Pending{Transaction: "tx"}}
+	timer := vacancyTimer{}.advance(group(running, one), start)
 	for name, tc := range map[string]struct {
 		group *engine.Group
 		after time.Duration
 		want  bool
 	}{
-		"early":                   {group("", one), time.Hour - time.Second, false},
-		"due":                     {group("", one), time.Hour, true},
-		"another has come":        {group("", one, one), time.Hour, false},
-		"beside a young scale-up": {group("", inGrow, one), time.Hour, false},
-		"paused":                  {group("paused", one), time.Hour, false},
+		"early":                   {group(running, one), time.Hour - time.Second, false},
+		"due":                     {group(running, one), time.Hour, true},
+		"another has come":        {group(running, one, one), time.Hour, false},
+		"beside a young scale-up": {group(running, inScaleUp, one), time.Hour, false},
+		"paused":                  {group(cause.New("paused"), one), time.Hour, false},
 	} {
-		if got := clock.overdue(tc.group, start.Add(tc.after)); got != tc.want {
+		if got := timer.overdue(tc.group, start.Add(tc.after)); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

@@ -32,8 +32,8 @@ import (
 // would pack too many pods onto one node.
 
 const (
-	// devicesLabel is on a template, and holds the name of the slice that has its devices.
-	devicesLabel = "scaletx.dev/devices"
+	// DevicesLabel is on a template, and holds the name of the slice that has its devices.
+	DevicesLabel = "scaletx.dev/devices"
 	// publisherLabel is on such a slice, and tells apart the autoscalers of one cluster.
 	publisherLabel = "scaletx.dev/publisher"
 	// republishTime is how soon a slice that someone has deleted is back, and one that was refused is tried again.
@@ -53,12 +53,18 @@ type devicePublisher struct {
 	wanted map[machineapi.ID]platform.Devices
 }
 
-func newDevicePublisher(engine *engine.Engine, config engine.Config) (*devicePublisher, error) {
+func newDevicePublisher(eng *engine.Engine, config engine.Config) (*devicePublisher, error) {
 	client, err := resourceclient.NewForConfig(config.Workload)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
-	return &devicePublisher{engine: engine, slices: client.ResourceSlices(), identity: shortDigest(fmt.Sprint(config.Selectors)), changed: make(chan struct{}, 1), clock: clock.RealClock{}}, nil
+	return &devicePublisher{
+		engine:   eng,
+		slices:   client.ResourceSlices(),
+		identity: shortDigest(fmt.Sprint(config.Selectors)),
+		changed:  make(chan struct{}, 1),
+		clock:    clock.RealClock{},
+	}, nil
 }
 
 func shortDigest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
@@ -67,8 +73,8 @@ func (d *devicePublisher) sliceName(devices platform.Devices) string {
 	return "scaletx-template-" + shortDigest(fmt.Sprint(d.identity, " ", devices.Driver, " ", devices.Count))
 }
 
-// want says which groups have devices now. It does not wait.
-func (d *devicePublisher) want(wanted map[machineapi.ID]platform.Devices) {
+// setWanted says which groups have devices now. It does not wait.
+func (d *devicePublisher) setWanted(wanted map[machineapi.ID]platform.Devices) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.wanted != nil && maps.Equal(d.wanted, wanted) {
@@ -77,14 +83,15 @@ func (d *devicePublisher) want(wanted map[machineapi.ID]platform.Devices) {
 	d.wanted = wanted
 	select {
 	case d.changed <- struct{}{}:
-	default:
+	default: // An earlier change has yet to be taken up, and this one goes with it.
 	}
 }
 
 // run publishes until ctx ends. While no group has devices, it makes one request in all, for the slices of an earlier leader.
 func (d *devicePublisher) run(ctx context.Context) {
 	var again <-chan time.Time
-	told := map[machineapi.ID]bool{}
+	// Each group gets one report, until publishing has worked again.
+	reported := map[machineapi.ID]bool{}
 	for {
 		select {
 		case <-ctx.Done():
@@ -96,16 +103,18 @@ func (d *devicePublisher) run(ctx context.Context) {
 		wanted := d.wanted
 		d.mu.Unlock()
 		err := d.publish(ctx, wanted)
-		lasting := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
-		if again = nil; len(wanted) > 0 || err != nil && !lasting {
+		permanent := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
+		transient := err != nil && !permanent
+		again = nil
+		if len(wanted) > 0 || transient {
 			again = d.clock.After(republishTime)
 		}
 		if err == nil {
-			clear(told)
+			clear(reported)
 		}
 		for id := range wanted {
-			if lasting && !told[id] {
-				told[id] = true
+			if permanent && !reported[id] {
+				reported[id] = true
 				d.engine.ReportProblem(id, fmt.Sprintf("a pod with a ResourceClaim cannot wake it from zero: %v; "+
 					"that takes Kubernetes 1.34 or later, and list, create and delete on resourceslices.resource.k8s.io in the workload cluster", err))
 			}
@@ -113,6 +122,7 @@ func (d *devicePublisher) run(ctx context.Context) {
 	}
 }
 
+// publish creates the slices that are wanted, and deletes any others of ours.
 func (d *devicePublisher) publish(ctx context.Context, wanted map[machineapi.ID]platform.Devices) error {
 	ctx, cancel := context.WithTimeout(ctx, republishTime)
 	defer cancel()
@@ -150,7 +160,7 @@ func (d *devicePublisher) slice(devices platform.Devices) *resourcev1.ResourceSl
 		Spec: resourcev1.ResourceSliceSpec{
 			Driver: devices.Driver, Pool: resourcev1.ResourcePool{Name: name, Generation: 1, ResourceSliceCount: 1},
 			NodeSelector: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: devicesLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{name}}},
+				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: DevicesLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{name}}},
 			}}},
 		},
 	}

@@ -1,13 +1,10 @@
 package autoscaler
 
 import (
-	"maps"
-	"math"
 	"slices"
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
@@ -15,98 +12,15 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// The input has one argument on each line.
-func FuzzArguments(f *testing.F) {
-	for _, seed := range []string{
-		"", "--kubeconfig", "--v=4 --cloud-provider aws --cloud_provider=clusterapi --kubeconfig /w -- --cloud-config=kept",
-		"--clusterapi-cloud-config-authoritative --cloud-config --kubeconfig --kube-client-burst 7 --max-node-provision-time=20m",
-		"--node-group-auto-discovery clusterapi:namespace=a --kubeconfig -- --cloud-config=/m",
-		"--kube-client-qps=7.5", "--kube-client-qps=-1", "--kube-client-qps=NaN",
-	} {
-		f.Add(strings.ReplaceAll(seed, " ", "\n"))
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		args := strings.Split(text, "\n")
-		line := split(args)
-		rest := args
-		for _, arg := range line.passed {
-			i := slices.Index(rest, arg)
-			if i < 0 {
-				t.Fatalf("%q is made up, or out of order, in %q", arg, line.passed)
-			}
-			rest = rest[i+1:]
-		}
-		stock, consumed := split(line.passed), 0
-		for _, name := range consumedFlags {
-			if consumed += len(line.values[name]); len(stock.values[name]) > 0 {
-				t.Fatalf("the stock binary still gets --%s in %q", name, line.passed)
-			}
-		}
-		if dropped := len(args) - len(line.passed); dropped < consumed || dropped > 2*consumed {
-			t.Fatalf("%d arguments are dropped for %d flags of ours", dropped, consumed)
-		}
-		for _, name := range sharedFlags {
-			if !slices.Equal(stock.values[name], line.values[name]) {
-				t.Fatalf("--%s is %q for us and %q for the stock binary", name, line.values[name], stock.values[name])
-			}
-		}
-		s, err := line.settings()
-		if err != nil {
-			if !slices.ContainsFunc(slices.Collect(maps.Keys(line.values)), func(name string) bool { return strings.HasPrefix(err.Error(), "--"+name+" ") }) {
-				t.Fatalf("the refusal names no flag that was given: %v", err)
-			}
-		} else if s.provisionTime <= 0 || s.burst < 0 || math.IsNaN(float64(s.qps)) || len(s.selectors) != len(line.values[flagDiscovery]) {
-			t.Fatalf("got %+v", s)
-		}
-	})
-}
-
-func FuzzDiscovery(f *testing.F) {
-	for _, seed := range []string{
-		"", "clusterapi:", "clusterapi:namespace=a,clusterName=c,team=x", " clusterapi : example.com/a = b ,, c=", "clusterapi:a=b,a=c", "clusterapi:a!=b", "asg:tag=a",
-	} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		got, err := parseDiscovery(text)
-		if err != nil {
-			return
-		}
-		if got.Namespace != "" && len(validation.IsDNS1123Label(got.Namespace)) > 0 {
-			t.Fatalf("the namespace is %q", got.Namespace)
-		}
-		// A term that is lost would select the groups of other people.
-		want := labels.Set{}
-		_, terms, _ := strings.Cut(text, ":")
-		for term := range strings.SplitSeq(terms, ",") {
-			if key, value, _ := strings.Cut(term, "="); strings.TrimSpace(term) != "" {
-				want[strings.TrimSpace(key)] = strings.TrimSpace(value)
-			}
-		}
-		if got.Namespace != want["namespace"] || got.Cluster != want["clusterName"] {
-			t.Fatalf("got %+v", got)
-		}
-		delete(want, "namespace")
-		delete(want, "clusterName")
-		if !got.Labels.Matches(want) {
-			t.Fatalf("%s does not match %v", got.Labels, want)
-		}
-		for key := range want {
-			without := maps.Clone(want)
-			if delete(without, key); got.Labels.Matches(without) {
-				t.Fatalf("%s does not ask for %q", got.Labels, key)
-			}
-		}
-	})
-}
-
 func FuzzInstanceIDs(f *testing.F) {
 	f.Add("workers", "f2xcbhxuuz3z", uint8(2), uint8(1))
 	f.Add("a.b", "#/-1-of-2", uint8(11), uint8(0))
 	f.Add("MachineSet/ns/a#tx-1-of-1", "", uint8(0), uint8(3))
-	f.Fuzz(func(t *testing.T, name, transaction string, inGrow, outside uint8) {
+	f.Fuzz(func(t *testing.T, name, transaction string, inScaleUp, outside uint8) {
 		// A vacancy's ID is resolved without the engine.
-		resolve := func(id string) (target, error) { return new(provider).resolve(&pb.ExternalGrpcNode{ProviderID: id}) }
+		resolve := func(id string) (replicaRef, error) {
+			return new(provider).resolve(&pb.ExternalGrpcNode{ProviderID: id})
+		}
 		if got, err := resolve(vacancyPrefix + name); got.victim.Name != "" || err == nil && !strings.HasPrefix(name+"#", got.group.String()+"#") {
 			t.Fatalf("a made-up vacancy is %+v", got)
 		}
@@ -116,7 +30,7 @@ func FuzzInstanceIDs(f *testing.F) {
 		g := &engine.Group{
 			ID:       machineapi.ID{Kind: machineapi.MachineSet, Namespace: "ns", Name: name},
 			Machines: []engine.Machine{{Name: name, ProviderID: "cloud:///0"}},
-			Vacancies: append(slices.Repeat([]engine.Vacancy{{Pending: engine.Pending{Transaction: "tx-" + transaction}}}, int(inGrow)),
+			Vacancies: append(slices.Repeat([]engine.Vacancy{{Pending: engine.Pending{Transaction: "tx-" + transaction}}}, int(inScaleUp)),
 				make([]engine.Vacancy, outside)...),
 		}
 		list, seen := instances(&group{Group: g}), map[string]bool{}
@@ -125,13 +39,13 @@ func FuzzInstanceIDs(f *testing.F) {
 		}
 		for _, instance := range list[1:] {
 			id := instance.GetId()
-			if got, err := resolve(id); err != nil || got != (target{group: g.ID}) || seen[id] {
+			if got, err := resolve(id); err != nil || got != (replicaRef{group: g.ID}) || seen[id] {
 				t.Fatalf("%q is repeated, or resolves to %+v, %v", id, got, err)
 			}
 			seen[id] = true
 		}
-		if inGrow > 0 {
-			g.Vacancies = g.Vacancies[1:inGrow]
+		if inScaleUp > 0 {
+			g.Vacancies = g.Vacancies[1:inScaleUp]
 			if left := vacancyIDs(g); slices.ContainsFunc(left, func(id string) bool { return seen[id] }) {
 				t.Fatalf("a repeated call would withdraw one of %q too", left)
 			}

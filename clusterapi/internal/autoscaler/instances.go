@@ -1,6 +1,8 @@
 package autoscaler
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,11 +27,21 @@ const (
 	otherError     = 99
 )
 
+// NodeGroupNodes lists a group's instances.
+func (p *provider) NodeGroupNodes(_ context.Context, request *pb.NodeGroupNodesRequest) (*pb.NodeGroupNodesResponse, error) {
+	g, err := p.group(request.GetId())
+	if errors.Is(err, engine.ErrNotFound) {
+		// The core's background refresher can ask about a group of an earlier loop.
+		return &pb.NodeGroupNodesResponse{}, nil
+	}
+	return &pb.NodeGroupNodesResponse{Instances: instances(g)}, nil
+}
+
 func instances(g *group) []*pb.Instance {
 	list := make([]*pb.Instance, 0, len(g.Machines)+len(g.Vacancies))
 	for _, m := range g.Machines {
 		instance := &pb.Instance{Id: m.ProviderID, Status: &pb.InstanceStatus{InstanceState: pb.InstanceStatus_instanceRunning}}
-		joined := m.Joined && !slices.Contains(g.overtime, m.Name)
+		joined := m.Joined && !slices.Contains(g.hiddenNodes, m.Name)
 		if !joined || m.ProviderID == "" {
 			instance.Id = machinePrefix + g.ID.Namespace + "/" + m.Name
 		}
@@ -37,39 +49,43 @@ func instances(g *group) []*pb.Instance {
 		case m.Leaving:
 			instance.Status.InstanceState = pb.InstanceStatus_instanceDeleting
 		case !joined, m.Failure.Class != "":
-			instance.Status = creating(m.Pending)
+			instance.Status = creatingStatus(m.Pending)
 		}
 		list = append(list, instance)
 	}
-	// Without these the core would find the target above the instances, and
-	// stall every group while it tried to put that right.
+	// Without the vacancies, the core would find fewer instances than the target
+	// size, and would stall every group while it tried to put that right.
 	for i, id := range vacancyIDs(g.Group) {
-		list = append(list, &pb.Instance{Id: id, Status: creating(g.Vacancies[i].Pending)})
+		list = append(list, &pb.Instance{Id: id, Status: creatingStatus(g.Vacancies[i].Pending)})
 	}
 	return list
 }
 
-// creating carries an error only for a failure in an open transaction, because
+// creatingStatus carries an error only for a failure in an open transaction, because
 // the core deletes every instance that has one.
-func creating(p engine.Pending) *pb.InstanceStatus {
-	status, f := &pb.InstanceStatus{InstanceState: pb.InstanceStatus_instanceCreating}, p.Failure
-	if f.Class == "" || p.Transaction == "" {
+func creatingStatus(replica engine.Pending) *pb.InstanceStatus {
+	status := &pb.InstanceStatus{InstanceState: pb.InstanceStatus_instanceCreating}
+	failure := replica.Failure
+	if failure.Class == "" || replica.Transaction == "" {
 		return status
 	}
-	status.ErrorInfo = &pb.InstanceErrorInfo{ErrorCode: string(f.Class), ErrorMessage: f.Message, InstanceErrorClass: otherError}
-	if f.Class == txn.Quota || f.Class == txn.Capacity {
+	status.ErrorInfo = &pb.InstanceErrorInfo{ErrorCode: string(failure.Class), ErrorMessage: failure.Message, InstanceErrorClass: otherError}
+	if failure.Class == txn.Quota || failure.Class == txn.Capacity {
 		status.ErrorInfo.InstanceErrorClass = outOfResources
 	}
 	return status
 }
 
-// vacancyIDs names a group's vacancies. They are alike, so each ID holds how many
-// there are: once some are withdrawn, a repeat of that call names none.
+// vacancyIDs names a group's vacancies, as in "...#tx-abc-1-of-3".
+//
+// Vacancies are alike, so a plain number would not do. Say that the core deletes the first of three, loses our reply,
+// and calls again. "The first" would now be another vacancy. But the two that are left are 1-of-2 and 2-of-2, so the repeat names none.
 func vacancyIDs(g *engine.Group) []string {
-	total, seen := map[string]int{}, map[string]int{}
+	total := map[string]int{}
 	for _, v := range g.Vacancies {
 		total[v.Transaction]++
 	}
+	seen := map[string]int{}
 	ids := make([]string, len(g.Vacancies))
 	for i, v := range g.Vacancies {
 		owner := v.Transaction
@@ -82,25 +98,32 @@ func vacancyIDs(g *engine.Group) []string {
 	return ids
 }
 
-// target is what the core means by a node.
-type target struct {
+// replicaRef is the replica that the core means by a node.
+type replicaRef struct {
 	group machineapi.ID
-	// victim is zero for a vacancy.
+	// victim names its Machine, for a removal. It is zero for a vacancy.
 	victim planner.Victim
 }
 
-func (p *provider) resolve(node *pb.ExternalGrpcNode) (target, error) {
+// resolve finds the replica behind a real Node, or behind an instance ID of ours.
+func (p *provider) resolve(node *pb.ExternalGrpcNode) (replicaRef, error) {
 	id := node.GetProviderID()
 	if rest, ok := strings.CutPrefix(id, vacancyPrefix); ok {
 		text, _, _ := strings.Cut(rest, "#")
 		group, err := machineapi.ParseID(text)
-		return target{group: group}, err
+		return replicaRef{group: group}, err
 	}
 	if rest, ok := strings.CutPrefix(id, machinePrefix); ok {
 		namespace, name, _ := strings.Cut(rest, "/")
-		at, err := p.engine.FindMachine(namespace, name)
-		return target{group: at.Group, victim: planner.Victim{Name: name, Unjoined: true}}, err
+		found, err := p.engine.FindMachine(namespace, name)
+		return replicaRef{group: found.Group, victim: planner.Victim{Name: name, Unjoined: true}}, err
 	}
-	at, err := p.engine.FindNode(id, node.GetName())
-	return target{group: at.Group, victim: planner.Victim{Name: at.Machine}}, err
+	found, err := p.engine.FindNode(id, node.GetName())
+	return replicaRef{group: found.Group, victim: planner.Victim{Name: found.Machine}}, err
+}
+
+// isFake reports whether a node is what the core calls fake: one that it has made up for an instance that has no Node.
+func isFake(node *pb.ExternalGrpcNode) bool {
+	_, fake := node.GetAnnotations()["k8s.io/cluster-autoscaler/fake-node-reason"]
+	return fake
 }

@@ -57,7 +57,7 @@ func TestHugeDeltaOfTheWrongSignIsRefused(t *testing.T) {
 
 func TestHugeDecreaseTakesOnlyWhatHasNoNode(t *testing.T) {
 	g := &engine.Group{Size: 2, Machines: []engine.Machine{{Name: "joined", Joined: true}}, Vacancies: make([]engine.Vacancy, 1)}
-	if victims, vacancies := unfilled(g, -math.MinInt32, true); len(victims) > 0 || len(vacancies) != 1 {
+	if victims, vacancies := pickFailedReplicas(g, -math.MinInt32, true); len(victims) > 0 || len(vacancies) != 1 {
 		t.Errorf("got %v and %v vacancies", victims, vacancies)
 	}
 }

@@ -11,31 +11,38 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
-// NodeGroupGetOptions never fails: if it does just after a scale-up, the core
-// forgets that it asked for one.
+// NodeGroupGetOptions returns a group's own values for some of the core's flags. It never
+// fails: if it did just after a scale-up, the core would forget that it had asked for one.
 func (p *provider) NodeGroupGetOptions(_ context.Context, request *pb.NodeGroupAutoscalingOptionsRequest) (*pb.NodeGroupAutoscalingOptionsResponse, error) {
 	response := &pb.NodeGroupAutoscalingOptionsResponse{}
 	if g, err := p.group(request.GetId()); err == nil {
-		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.progress.hasClassified(request.GetId()))
+		response.NodeGroupAutoscalingOptions = options(g, request.GetDefaults(), p.loop.hasClassified(request.GetId()))
 	}
 	return response, nil
 }
 
-// options returns nil to leave the core's flags in force. classified is what [progress] says of the group.
+// options returns nil to leave the core's flags in force. defaults are those flags, and
+// classified says whether the core has classified the group's Nodes in this loop.
 func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, classified bool) *pb.NodeGroupAutoscalingOptions {
+	if defaults == nil {
+		return nil
+	}
 	o := g.Settings.Options
 	_, flag := duration(nil, defaults.GetMaxNodeProvisionTime(), defaults.GetMaxNodeProvisionDuration())
 	limit := provisionTime(g.Group, flag.AsDuration())
-	if len(g.overtime) > 0 {
+	if len(g.hiddenNodes) > 0 {
 		limit = max(limit, *o.MaxNodeStartupTime) // The core takes those Nodes for instances that have yet to join.
 	}
 	// An answer replaces all of the core's flags, also those that the protocol lacks, so none is given without need.
-	if defaults == nil || o == (platform.Options{}) && !g.startsSooner && (limit == flag.AsDuration() || !awaitsNode(g.Group)) {
+	hasOwnOptions := o != platform.Options{} || g.startsSooner
+	needsOwnProvisionTime := limit != flag.AsDuration() && awaitsNode(g.Group)
+	if !hasOwnOptions && !needsOwnProvisionTime {
 		return nil
 	}
-	// With a start-up time of zero, the core would take a Node that has just joined for a broken one, and buy another.
+	// A newer core, which sends no MaxNodeProvisionTime in the old form, reads any answer as a start-up time of zero.
+	// It would then take a Node that has just joined for a broken one, and buy another.
 	zeroesStartup := defaults.GetMaxNodeProvisionTime() == nil
-	if zeroesStartup && !classified && (g.needsStartupFlag || g.newNode.Load()) {
+	if zeroesStartup && !classified && (g.hasYoungNode || g.hasUnseenNode.Load()) {
 		return nil
 	}
 	out := &pb.NodeGroupAutoscalingOptions{
@@ -50,7 +57,8 @@ func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, classified bool
 	return out
 }
 
-// duration fills both forms of an option, since a client that misses its own crashes or reads zero.
+// duration returns an option in both its old and its new form. Releases of the core differ
+// in which they read, and one that misses its own form crashes or reads zero.
 func duration(override *time.Duration, oldDefault *pb.MetaDuration, newDefault *durationpb.Duration) (*pb.MetaDuration, *durationpb.Duration) {
 	d := time.Duration(oldDefault.GetNanoseconds())
 	if newDefault != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
+// PricingNodePrice returns the price of a real Node or a template, for the core's price expander.
 func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePriceRequest) (*pb.PricingNodePriceResponse, error) {
 	node := request.GetNode()
 	g, err := p.group(cmp.Or(templateOwner(node.GetName()), node.GetAnnotations()[groupAnnotation]))
@@ -42,6 +43,7 @@ func templateOwner(name string) string {
 	return ""
 }
 
+// PricingPodPrice estimates the price of what a pod requests.
 func (*provider) PricingPodPrice(_ context.Context, request *pb.PricingPodPriceRequest) (*pb.PricingPodPriceResponse, error) {
 	encoded := request.GetPodBytes()
 	if len(encoded) == 0 {
@@ -64,6 +66,7 @@ type period interface {
 }
 
 func hours(p period) float64 {
-	start, end := cmp.Or(p.GetStartTimestamp(), p.GetStartTime()), cmp.Or(p.GetEndTimestamp(), p.GetEndTime())
+	start := cmp.Or(p.GetStartTimestamp(), p.GetStartTime())
+	end := cmp.Or(p.GetEndTimestamp(), p.GetEndTime())
 	return max(0, end.AsTime().Sub(start.AsTime()).Hours())
 }

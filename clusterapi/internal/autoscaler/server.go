@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -13,30 +12,27 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // maxRequestBytes leaves room for a DeleteNodes with every annotation of thousands of nodes.
 const maxRequestBytes = 64 << 20
 
-// EngineConfig completes config for use under cluster-autoscaler, whose
-// --max-node-provision-time is provisionTime.
-func EngineConfig(config engine.Config, provisionTime time.Duration) engine.Config {
-	config.Caller, config.HoldFailures, config.Scales, config.Learn = "cluster-autoscaler", true, autoscaled, true
-	config.ReplacesProvider, config.WhyNotScaled = true, WhyNotScaled
-	config.Policy = func(o platform.Options) planner.Policy {
-		limit := provisionTime
-		if o.MaxNodeProvisionTime != nil {
-			limit = *o.MaxNodeProvisionTime
-		}
-		// The core has to see our verdict a few scans before it reaches its own.
-		policy := planner.DefaultPolicy()
-		policy.JoinTimeout = limit - min(30*time.Second, limit/3)
-		return policy
-	}
-	return config
+// provider implements the calls of the protocol.
+type provider struct {
+	pb.UnimplementedCloudProviderServer
+
+	engine  *engine.Engine
+	startup StartupRules
+	loop    coreLoop
+	// devices is nil if none are published.
+	devices *devicePublisher
+
+	// mu guards snapshot and otherClusters.
+	mu       sync.RWMutex
+	snapshot *snapshot
+	// otherClusters is true for each cluster whose Nodes are not in the workload cluster.
+	otherClusters map[clusterName]bool
 }
 
 // NewServer returns a gRPC server for an engine that has started, and for a core with the default flags. It publishes no DRA devices.
@@ -44,50 +40,42 @@ func EngineConfig(config engine.Config, provisionTime time.Duration) engine.Conf
 // The engine leads from the first call until ctx ends. cluster-autoscaler calls
 // its provider only once it holds its lease, and exits when it loses it, so a
 // replica on standby writes nothing.
-func NewServer(ctx context.Context, engine *engine.Engine, options ...grpc.ServerOption) *grpc.Server {
-	return newServer(ctx, &provider{engine: engine, startup: defaultStartup}, options...)
+func NewServer(ctx context.Context, eng *engine.Engine, options ...grpc.ServerOption) *grpc.Server {
+	return newServer(ctx, &provider{engine: eng, startup: DefaultStartupRules()}, options)
 }
 
-// newProvider returns the provider for a core that has these settings.
-func newProvider(engine *engine.Engine, config engine.Config, s settings) (*provider, error) {
-	devices, err := newDevicePublisher(engine, config)
-	return &provider{engine: engine, startup: s.startup, devices: devices}, err
+// NewConfiguredServer is like [NewServer], for a core that has these start-up rules. It also
+// publishes DRA devices in the workload cluster of config, which is the engine's own.
+func NewConfiguredServer(ctx context.Context, eng *engine.Engine, config engine.Config, startup StartupRules, options ...grpc.ServerOption) (*grpc.Server, error) {
+	devices, err := newDevicePublisher(eng, config)
+	if err != nil {
+		return nil, err
+	}
+	return newServer(ctx, &provider{engine: eng, startup: startup, devices: devices}, options), nil
 }
 
-func newServer(ctx context.Context, p *provider, options ...grpc.ServerOption) *grpc.Server {
+func newServer(ctx context.Context, p *provider, options []grpc.ServerOption) *grpc.Server {
 	lead := sync.OnceFunc(func() {
-		if p.engine.Lead(ctx); p.devices != nil {
+		p.engine.Lead(ctx)
+		if p.devices != nil {
 			go p.devices.run(ctx)
 		}
 	})
-	server := grpc.NewServer(append(slices.Clone(options), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(
-		func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-			lead()
-			p.progress.observe(request)
-			response, err := handle(ctx, request)
-			return response, statusOf(err)
-		}))...)
+	aroundEachCall := func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+		lead()
+		p.loop.observe(request)
+		response, err := handle(ctx, request)
+		return response, statusOf(err)
+	}
+	options = append(slices.Clone(options), grpc.MaxRecvMsgSize(maxRequestBytes), grpc.UnaryInterceptor(aroundEachCall))
+	server := grpc.NewServer(options...)
 	pb.RegisterCloudProviderServer(server, p)
 	return server
 }
 
-type provider struct {
-	pb.UnimplementedCloudProviderServer
-
-	engine   *engine.Engine
-	progress progress
-	startup  startupRules
-	// devices is nil if none are published.
-	devices *devicePublisher
-
-	mu       sync.RWMutex
-	snapshot *snapshot
-	// elsewhere holds the clusters whose Nodes are not in the workload cluster.
-	elsewhere map[clusterName]bool
-}
-
+// statusOf gives an error of the engine its gRPC code. It returns nil, or an error that has a code, as it is.
 func statusOf(err error) error {
-	if _, is := status.FromError(err); is {
+	if _, hasCode := status.FromError(err); hasCode {
 		return err
 	}
 	code := codes.Unavailable
@@ -108,7 +96,7 @@ func statusOf(err error) error {
 	return status.Error(code, err.Error())
 }
 
-// Cleanup has nothing to do: what is open is in the ledgers.
+// Cleanup has nothing to do: open transactions are in the ledgers, where the next leader finds them.
 func (*provider) Cleanup(context.Context, *pb.CleanupRequest) (*pb.CleanupResponse, error) {
 	return &pb.CleanupResponse{}, nil
 }

@@ -17,7 +17,7 @@ func TestSimulation(t *testing.T) { simulator.Test(t, newSimCore) }
 
 func TestSimulationIsFixedByItsSeed(t *testing.T) { simulator.TestReplay(t, newSimCore) }
 
-// The controller's cache lags by more than the wait that stands in for proof.
+// The controller's cache lags by more than the fixed wait that is used where it does not acknowledge a delete mark.
 func TestSimulationReportsAMachineLostToALaggingController(t *testing.T) {
 	r := simulator.Runner{NewCaller: newSimCore, Only: []simulator.Fault{simulator.LaggingController}}
 	defer r.Close()
@@ -53,7 +53,7 @@ func (*simCore) Settled() {}
 
 func (c *simCore) Start(p *simulator.Process) {
 	c.process, c.looping = p, false
-	c.provider = &provider{engine: p.Lead(EngineConfig(engine.Config{}, time.Hour)), elsewhere: map[clusterName]bool{}}
+	c.provider = &provider{engine: p.Lead(EngineConfig(engine.Config{}, time.Hour)), otherClusters: map[clusterName]bool{}}
 	c.Changed()
 }
 
@@ -67,7 +67,7 @@ func (c *simCore) Standing(m *simulator.Object) simulator.Standing {
 	return simulator.Wanted
 }
 
-// Changed runs the core's loop while a group is growing. It deletes each instance that has an error.
+// Changed runs the core's loop while a group has an open scale-up. It deletes each instance that has an error.
 func (c *simCore) Changed() {
 	p, provider := c.process, c.provider
 	if c.looping || !slices.ContainsFunc(c.Groups, (*simulator.Group).Growing) {

@@ -23,18 +23,20 @@ const (
 	groupAnnotation = "scaletx.dev/group"
 )
 
+// NodeGroupTemplateNodeInfo describes a group's next Node, on which the core simulates its pending pods.
 func (p *provider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.NodeGroupTemplateNodeInfoRequest) (*pb.NodeGroupTemplateNodeInfoResponse, error) {
 	g, err := p.group(request.GetId())
 	if err != nil {
 		return nil, err
 	}
-	// An answer with no node in it would crash the core.
-	if g.Template.Capacity == nil && (invisible(g.Group) || slices.ContainsFunc(g.Machines, func(m engine.Machine) bool { return m.Node != nil })) {
+	// With Unimplemented the core does without our template. An answer with no node in it would crash the core.
+	hasNode := func(m engine.Machine) bool { return m.Node != nil }
+	if g.Template.Capacity == nil && (emptyWithoutTemplate(g.Group) || slices.ContainsFunc(g.Machines, hasNode)) {
 		return nil, status.Errorf(codes.Unimplemented, "%s cannot scale from zero: %s", g.ID, platform.NoCapacity)
 	}
 	node := templateNode(g.Group)
 	if devices := g.Template.Devices; devices.Count > 0 && p.devices != nil {
-		node.Labels[devicesLabel] = p.devices.sliceName(devices)
+		node.Labels[DevicesLabel] = p.devices.sliceName(devices)
 	}
 	encoded, err := node.Marshal()
 	if err != nil {
@@ -60,13 +62,16 @@ func templateNode(g *engine.Group) *corev1.Node {
 	}
 	node.Labels[corev1.LabelHostname] = node.Name
 	// Until a real Node has shown what it reserves, a pod that asks for all of the declared CPU goes to a larger group, as it does in-tree.
-	if cpu, reserved := t.Allocatable.Cpu().DeepCopy(), resource.MustParse(kubeProxyCPU); !t.Measured && cpu.Cmp(reserved) > 0 {
+	cpu := t.Allocatable.Cpu().DeepCopy()
+	reserved := resource.MustParse(kubeProxyCPU)
+	if !t.Measured && cpu.Cmp(reserved) > 0 {
 		cpu.Sub(reserved)
 		node.Status.Allocatable[corev1.ResourceCPU] = cpu
 	}
 	return node
 }
 
+// GPULabel returns the label by which the core knows a Node with GPUs.
 func (*provider) GPULabel(context.Context, *pb.GPULabelRequest) (*pb.GPULabelResponse, error) {
 	return &pb.GPULabelResponse{Label: gpuLabel}, nil
 }

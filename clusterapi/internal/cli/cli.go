@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler/launcher"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/safetext"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/version"
 )
@@ -39,6 +40,7 @@ var errInterrupted = errors.New("interrupted")
 func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	a := &app{name: "scaletx", out: newScreen(stdout), log: newLogger(stderr), clock: clock.RealClock{}}
 	klog.SetLogger(a.log)
+	ctrllog.SetLogger(a.log) // The certificate watcher of "serve" logs there.
 	args := argv[1:]
 	switch filepath.Base(argv[0]) {
 	case "cluster-autoscaler":
@@ -103,7 +105,7 @@ func (a *app) autoscalerCommand() *cobra.Command {
 provider. With any other, the stock binary runs with its arguments unchanged.`,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			a.status, err = autoscaler.Launch(cmd.Context(), args, a.log)
+			a.status, err = launcher.Launch(cmd.Context(), args, a.log)
 			return err
 		},
 	}

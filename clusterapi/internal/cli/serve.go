@@ -8,7 +8,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler/coreflags"
+	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler/standalone"
 	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
 )
 
@@ -18,9 +19,8 @@ const (
 )
 
 func serveCommand(log logr.Logger) *cobra.Command {
-	var at autoscaler.Endpoint
-	// These mean what they do to cluster-autoscaler, so the provider's own parser reads them.
-	var passed []string
+	var at standalone.Endpoint
+	var coreFlags *coreflags.CommandLine
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve an unchanged cluster-autoscaler as its externalgrpc provider",
@@ -28,25 +28,16 @@ func serveCommand(log logr.Logger) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			return autoscaler.Serve(ctx, at, passed, log)
+			return standalone.Serve(ctx, at, coreFlags, log)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&at.Address, "address", "", "Where to listen: unix:///PATH, or HOST:PORT with mutual TLS. By default the socket $TMPDIR/scaletx-UID/grpc.sock.")
-	flags.StringVar(&at.Cert, "tls-cert", "", "The server's certificate.")
-	flags.StringVar(&at.Key, "tls-key", "", "Its key.")
-	flags.StringVar(&at.ClientCA, "tls-client-ca", "", "The CA of the clients that may call.")
+	flags.StringVar(&at.TLS.Cert, "tls-cert", "", "The server's certificate.")
+	flags.StringVar(&at.TLS.Key, "tls-key", "", "Its key.")
+	flags.StringVar(&at.TLS.ClientCA, "tls-client-ca", "", "The CA of the clients that may call.")
 	flags.StringVar(&at.Metrics, "metrics-address", "", metricsUsage)
 	flags.StringVar(&at.Health, "health-address", "", healthUsage)
-	for _, f := range autoscaler.ProviderFlags() {
-		define := flags.Func
-		if f.Boolean {
-			define = flags.BoolFunc
-		}
-		define(f.Name, f.Usage, func(value string) error {
-			passed = append(passed, "--"+f.Name+"="+value)
-			return nil
-		})
-	}
+	coreFlags = coreflags.AddTo(flags)
 	return cmd
 }

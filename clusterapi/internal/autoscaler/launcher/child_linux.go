@@ -1,4 +1,4 @@
-package autoscaler
+package launcher
 
 import "syscall"
 

@@ -1,4 +1,4 @@
-package autoscaler
+package coreflags
 
 import (
 	"strings"
@@ -9,21 +9,21 @@ import (
 )
 
 func TestArgumentsAreSplitAsTheStockParserWould(t *testing.T) {
-	line := split(strings.Fields(`--v=4 --cloud-provider aws --cloud_provider=clusterapi --kubeconfig /w --cloud-config=/m
+	line := Parse(strings.Fields(`--v=4 --cloud-provider aws --cloud_provider=clusterapi --kubeconfig /w --cloud-config=/m
 		--clusterapi-cloud-config-authoritative --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m
 		--node-group-auto-discovery clusterapi:namespace=a,clusterName=c,team=x --node-group-auto-discovery=clusterapi: -- --cloud-config=kept`))
 	want := "--v=4 --namespace kube-system --kube-client-qps=7.5 --max-node-provision-time 20m -- --cloud-config=kept"
-	if diff := cmp.Diff(strings.Fields(want), line.passed); diff != "" {
+	if diff := cmp.Diff(strings.Fields(want), line.Passed); diff != "" {
 		t.Errorf("passed on (-want +got):\n%s", diff)
 	}
-	if provider, _ := line.last(flagProvider); provider != "clusterapi" {
+	if provider, _ := line.Last(CloudProvider); provider != "clusterapi" {
 		t.Errorf("the provider is %q", provider)
 	}
-	s, err := line.settings()
+	s, err := line.Settings()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.kubeconfig != "/w" || s.cloudConfig != "/m" || !s.authoritative || s.qps != 7.5 || s.provisionTime != 20*time.Minute || len(s.selectors) != 2 {
+	if s.clusters.kubeconfig != "/w" || s.clusters.cloudConfig != "/m" || !s.clusters.authoritative || s.clusters.qps != 7.5 || s.provisionTime != 20*time.Minute || len(s.selectors) != 2 {
 		t.Fatalf("got %+v", s)
 	}
 	if first := s.selectors[0]; first.Namespace != "a" || first.Cluster != "c" || first.Labels.String() != "team=x" || !s.selectors[1].Labels.Empty() {
@@ -43,18 +43,18 @@ func TestBadFlagIsNamedWithItsValue(t *testing.T) {
 		"--node-group-auto-discovery=clusterapi:namespace=Not_OK": "not the name of a namespace",
 		"--node-group-auto-discovery=clusterapi:a b=c":            "a label is not valid",
 	} {
-		if _, err := split([]string{arg}).settings(); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]string{arg}).Settings(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", arg, err, want)
 		}
 	}
 }
 
-func TestRestAfterAStallOutlastsTheCoresLeaderElection(t *testing.T) {
+func TestWaitAfterAStallOutlastsTheCoresLeaderElection(t *testing.T) {
 	// The second pair is what OpenShift's operator passes.
 	for args, want := range map[string]time.Duration{"": 15 * time.Second, "--leader-elect-renew-deadline=107s --leader-elect-retry-period 26s": 136 * time.Second} {
-		line := split(strings.Fields(args))
-		if s, err := line.settings(); err != nil || s.resignTime() != want || strings.Join(line.passed, " ") != args {
-			t.Errorf("%q: got %s and %v, and the core gets %q; want %s", args, s.resignTime(), err, line.passed, want)
+		line := Parse(strings.Fields(args))
+		if s, err := line.Settings(); err != nil || s.resignTime() != want || strings.Join(line.Passed, " ") != args {
+			t.Errorf("%q: got %s and %v, and the core gets %q; want %s", args, s.resignTime(), err, line.Passed, want)
 		}
 	}
 }
@@ -67,9 +67,9 @@ func TestTheChartsFiveArrangements(t *testing.T) {
 		"kubeconfig-kubeconfig": {"--kubeconfig=/w --cloud-config=/m", "/w", "/m"},
 		"single-kubeconfig":     {"--kubeconfig=/w", "/w", "/w"},
 	} {
-		s, err := split(strings.Fields(tc.args)).settings()
-		if _, management := s.managementPath(); err != nil || s.kubeconfig != tc.workload || management != tc.management {
-			t.Errorf("%s: got %q and %q, %v", mode, s.kubeconfig, management, err)
+		s, err := Parse(strings.Fields(tc.args)).Settings()
+		if _, management := s.clusters.managementPath(); err != nil || s.clusters.kubeconfig != tc.workload || management != tc.management {
+			t.Errorf("%s: got %q and %q, %v", mode, s.clusters.kubeconfig, management, err)
 		}
 	}
 }

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package autoscaler
+package launcher
 
 import "syscall"
 

@@ -1,4 +1,4 @@
-package autoscaler
+package launcher
 
 import (
 	"fmt"
@@ -10,17 +10,19 @@ import (
 )
 
 // supervise runs a program until it ends, and returns its status as a shell
-// would. It kills the program if the provider stops serving.
+// would. It passes signals on to the program, and kills it if served reports that the provider has stopped.
 func supervise(path string, args []string, served <-chan error) (int, error) {
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
 	defer signal.Stop(signals)
 
-	// Linux ties the death signal to the thread that started the child.
+	// Linux kills the child when the thread that started it ends, even if our process lives on.
+	// While this goroutine holds that thread, the Go runtime cannot end it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	cmd := exec.Command(path, args...) //nolint:gosec,noctx // The operator names the binary, and signals end it.
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, dieWithParent()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("running %s: %w", path, err)
 	}

@@ -1,0 +1,80 @@
+package coreflags
+
+import (
+	"github.com/spf13/pflag"
+)
+
+// The names of the flags that the launcher reads or sets by itself.
+const (
+	CloudProvider  = "cloud-provider"
+	CloudConfig    = "cloud-config"
+	Kubeconfig     = "kubeconfig"
+	Address        = "address"
+	StartupTime    = "max-node-startup-time"
+	Balance        = "balance-similar-node-groups"
+	BalancingLabel = "balancing-label"
+)
+
+// The names of the flags that reach other packages only as [Settings].
+const (
+	flagAuthoritative = "clusterapi-cloud-config-authoritative"
+	flagDiscovery     = "node-group-auto-discovery"
+	flagQPS           = "kube-client-qps"
+	flagBurst         = "kube-client-burst"
+	flagProvisionTime = "max-node-provision-time"
+	flagRenewDeadline = "leader-elect-renew-deadline"
+	flagRetryPeriod   = "leader-elect-retry-period"
+	flagStartupTaint  = "startup-taint"
+	flagStartupPrefix = "startup-taint-prefix"
+	flagIgnoreTaint   = "ignore-taint"
+)
+
+var (
+	// consumedFlags are for the provider alone. The launcher takes them out of the core's arguments.
+	consumedFlags = []string{CloudProvider, CloudConfig, flagAuthoritative, flagDiscovery, Kubeconfig}
+	// sharedFlags are read by the provider, and passed on to the core too.
+	sharedFlags = []string{
+		flagQPS, flagBurst, flagProvisionTime, flagRenewDeadline, flagRetryPeriod,
+		Address, StartupTime, flagStartupTaint, flagStartupPrefix, flagIgnoreTaint, Balance, BalancingLabel,
+	}
+)
+
+// standaloneUsage has the help for each flag that "scaletx serve" takes. That command does not see
+// the core's arguments, so the user has to repeat these.
+var standaloneUsage = map[string]string{
+	Kubeconfig:        "The workload cluster. By default that of kubectl, or the pod's own.",
+	CloudConfig:       "The kubeconfig of the management cluster. By default the workload cluster.",
+	flagAuthoritative: "Without --cloud-config, the management cluster is the pod's own.",
+	flagDiscovery:     "Which groups to scale: clusterapi:namespace=NAME,clusterName=NAME,LABEL=VALUE. It may be repeated.",
+	flagProvisionTime: "The value that cluster-autoscaler has. By default 15m.",
+	StartupTime:       "The value that cluster-autoscaler has. By default 15m.",
+	flagStartupTaint:  "The values that cluster-autoscaler has. It may be repeated.",
+	flagStartupPrefix: "The values that cluster-autoscaler has. It may be repeated.",
+	flagRenewDeadline: "The value that cluster-autoscaler has. By default 10s.",
+	flagRetryPeriod:   "The value that cluster-autoscaler has. By default 2s.",
+	flagQPS:           "Requests a second to each cluster. By default there is no limit.",
+	flagBurst:         "The burst for that limit. By default 10.",
+}
+
+// AddTo defines the flags of "scaletx serve" in set. The result has their values once set has been parsed.
+func AddTo(set *pflag.FlagSet) *CommandLine {
+	line := newCommandLine()
+	for name, usage := range standaloneUsage {
+		line.define(set, name, usage)
+	}
+	return line
+}
+
+// define adds a flag whose values are collected as text. They are checked later, by [CommandLine.Settings],
+// since they are none of our business if the core turns out to have another provider.
+func (l *CommandLine) define(set *pflag.FlagSet, name, usage string) {
+	collect := func(value string) error {
+		l.values[name] = append(l.values[name], value)
+		return nil
+	}
+	if name == flagAuthoritative || name == Balance {
+		set.BoolFunc(name, usage, collect)
+	} else {
+		set.Func(name, usage, collect)
+	}
+}
