@@ -15,6 +15,7 @@ import (
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
@@ -42,61 +43,62 @@ The rights are yours. For those of a deployed scaletx, add
 		Args: cobra.MaximumNArgs(1),
 		RunE: interruptible(c.run),
 	}
-	c.connection = a.connection(cmd).several(cmd)
+	c.connection = a.newConnection(cmd).withSelectorFlags(cmd)
 	cmd.ValidArgsFunction = c.complete(groupNames)
 	return cmd
 }
 
 const findingIndent = "         "
 
-func (c *checker) find(problem bool, text string) {
-	if problem {
-		c.problems++
-		c.out.hanging(c.out.paint(red, "problem")+": ", findingIndent, plain, text)
-	} else {
-		c.warnings++
-		c.out.hanging(c.out.paint(yellow, "warning")+": ", findingIndent, plain, text)
-	}
+// problem prints a finding that makes the command fail.
+func (c *checker) problem(text string) {
+	c.problems++
+	c.out.Hanging(c.out.Paint(terminal.Red, "problem")+": ", findingIndent, terminal.Plain, text)
+}
+
+func (c *checker) warning(text string) {
+	c.warnings++
+	c.out.Hanging(c.out.Paint(terminal.Yellow, "warning")+": ", findingIndent, terminal.Plain, text)
 }
 
 func (c *checker) run(ctx context.Context, args []string) error {
-	config, err := c.config(first(args))
+	config, err := c.engineConfig(optionalArg(args))
 	if err != nil {
 		return err
 	}
-	engine, err := engine.New(ctx, config)
+	eng, err := engine.New(ctx, config)
 	if err != nil {
 		return err
 	}
 	// Without the right to read the groups, the engine does not start, and the missing rights are all that can be said.
-	v, startErr := open(ctx, config)
+	sess, startErr := openSession(ctx, config)
 	if startErr == nil {
-		defer v.close()
-		engine = v.Engine
+		defer sess.close()
+		eng = sess.Engine
 	}
 	nodes := platform.Right{Resource: schema.GroupResource{Resource: "nodes"}, Verbs: []string{"list", "watch"}, Without: "Nothing can be scaled"}
-	err = errors.Join(c.rights(ctx, config.Management, config.Selectors[0].Namespace, engine.Rights()...), c.rights(ctx, config.Workload, "", nodes))
+	err = errors.Join(c.rights(ctx, config.Management, config.Selectors[0].Namespace, eng.Rights()...), c.rights(ctx, config.Workload, "", nodes))
 	if err != nil || startErr != nil {
 		return errors.Join(startErr, err)
 	}
-	groups, err := v.groups(args)
+	groups, err := sess.findGroups(args)
 	if err != nil {
 		return err
 	}
 	for _, s := range groups {
-		c.group(s)
+		c.checkGroup(s)
 	}
 	if err := c.rights(ctx, config.Workload, "", deviceRights(groups)...); err != nil {
 		return err
 	}
 	if len(groups) == 0 {
-		c.find(false, "there are no groups "+v.where()+"; choose one with -n, or all with -A")
+		c.warning("there are no groups " + sess.where() + "; choose one with -n, or all with -A")
 	}
-	summary := fmt.Sprintf("%s and %s in %s", count(c.problems, "problem"), count(c.warnings, "warning"), count(len(groups), "group"))
+	summary := fmt.Sprintf("%s and %s in %s", plural(c.problems, "problem"), plural(c.warnings, "warning"), plural(len(groups), "group"))
 	if c.problems > 0 {
 		return errors.New("found " + summary)
 	}
-	c.out.line(green, summary)
+	c.out.Line(terminal.Green, summary)
 	return nil
 }
 
@@ -141,28 +143,34 @@ func (c *checker) rights(ctx context.Context, config *rest.Config, namespace str
 			}
 		}
 		if len(missing) > 0 {
-			c.find(!right.Optional, fmt.Sprintf("%s; grant %s on %s %s", right.Without, strings.Join(missing, ", "), right.Resource, where))
+			report := c.problem
+			if right.Optional {
+				report = c.warning
+			}
+			report(fmt.Sprintf("%s; grant %s on %s %s", right.Without, strings.Join(missing, ", "), right.Resource, where))
 		}
 	}
 	return nil
 }
 
-func (c *checker) group(s engine.Status) {
+// checkGroup prints what is wrong with how one group is set up.
+func (c *checker) checkGroup(s engine.Status) {
 	id := s.ID.String()
 	for _, problem := range s.Problems {
-		c.find(true, id+": "+problem)
+		c.problem(id + ": " + problem)
 	}
 	if s.Settings.Karpenter && s.ID.Kind == machineapi.MachinePool {
-		c.find(true, id+": Karpenter cannot use a MachinePool; take the label "+wellknown.MemberLabel+" off this one, and offer it a MachineDeployment")
+		c.problem(id + ": Karpenter cannot use a MachinePool; take the label " + wellknown.MemberLabel + " off this one, and offer it a MachineDeployment")
 	}
-	// At zero it is one of the problems.
-	if scaled(s.Settings) && s.Template.Capacity == nil && s.Replicas > 0 && s.Settings.Min == 0 {
-		c.find(false, id+": it cannot scale from zero until scaletx has run beside one of its Nodes: "+platform.NoCapacity)
+	// A group that is already at zero has this among its Problems.
+	if autoscaled(s.Settings) && s.Template.Capacity == nil && s.Replicas > 0 && s.Settings.Min == 0 {
+		c.warning(id + ": it cannot scale from zero until scaletx has run beside one of its Nodes: " + platform.NoCapacity)
 	}
-	if i := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return m.NotRemovable.Holds() && !m.InstanceOnly && !m.Leaving }); i >= 0 && !s.Rollout.Holds() {
-		c.find(false, fmt.Sprintf("%s: Machine %s cannot be removed now: %s", id, s.Machines[i].Name, s.Machines[i].NotRemovable.String()))
+	i := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return m.NotRemovable.Holds() && !m.InstanceOnly && !m.Leaving })
+	if i >= 0 && !s.Rollout.Holds() {
+		c.warning(fmt.Sprintf("%s: Machine %s cannot be removed now: %s", id, s.Machines[i].Name, s.Machines[i].NotRemovable))
 	}
 	if s.Paused.Holds() {
-		c.find(false, id+": nothing is scaled or recovered until the pause ends: "+s.Paused.String())
+		c.warning(id + ": nothing is scaled or recovered until the pause ends: " + s.Paused.String())
 	}
 }

@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
 type cleanFlags struct {
 	*connection
-	dryRun, settings, force bool
+	settings, force bool
 }
 
 func (a *app) cleanCommand() *cobra.Command {
@@ -35,7 +35,7 @@ written comes off the groups, their MachineSets and their Machines.
 		Args: cobra.MaximumNArgs(1),
 		RunE: interruptible(f.run),
 	}
-	f.connection = a.connection(cmd).several(cmd)
+	f.connection = a.newConnection(cmd).withSelectorFlags(cmd)
 	cmd.ValidArgsFunction = f.complete(groupNames)
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "Say what would be done, and write nothing but the label that looks for a running scaletx.")
 	cmd.Flags().BoolVar(&f.force, "force", false, "Do not look for a running scaletx. If there is one, its open scale-ups are rolled back.")
@@ -44,22 +44,25 @@ written comes off the groups, their MachineSets and their Machines.
 }
 
 func (f *cleanFlags) run(ctx context.Context, args []string) error {
-	var workload *rest.Config
-	p, err := f.act(ctx, first(args), f.dryRun, func(config *engine.Config) { workload = config.Workload })
+	config, err := f.engineConfig(optionalArg(args))
 	if err != nil {
 		return err
 	}
-	defer p.close()
-	groups, err := p.groups(args)
+	w, err := f.openForWriting(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	groups, err := w.findGroups(args)
 	if err != nil {
 		return err
 	}
 	if len(groups) == 0 {
-		f.out.line(plain, "There are no groups "+p.where()+".")
+		f.out.Line(terminal.Plain, "There are no groups "+w.where()+".")
 	}
-	var found presence
+	var running runningCheck
 	if !f.force {
-		found = findPresence(ctx, p.Engine, workload, groups)
+		running = checkForRunning(ctx, w.Engine, config.Workload, groups)
 	}
 	// A group that cannot be cleaned holds up no other.
 	var failures []error
@@ -67,61 +70,74 @@ func (f *cleanFlags) run(ctx context.Context, args []string) error {
 		if ctx.Err() != nil {
 			return errInterrupted
 		}
-		if err := f.clean(ctx, p, s, found); err != nil {
+		if err := f.clean(ctx, w, s, running); err != nil {
 			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (f *cleanFlags) clean(ctx context.Context, p *progress, before engine.Status, found presence) error {
+// clean cleans one group. before is its status from before the check for a running scaletx.
+func (f *cleanFlags) clean(ctx context.Context, w *writeSession, before engine.Status, running runningCheck) error {
 	// The groups ahead of this one may have taken minutes.
-	s, exists := p.Status(before.ID)
+	s, exists := w.Status(before.ID)
 	if !exists {
 		return nil
 	}
-	traces, err := p.Traces(ctx, s.ID)
+	all, err := w.Traces(ctx, s.ID)
 	if err != nil {
 		return err
 	}
-	var kept []string
-	traces = slices.DeleteFunc(traces, func(t platform.Trace) bool {
-		if t.Setting && !f.settings {
-			kept = append(kept, t.Key)
-		}
-		return t.Setting && !f.settings
-	})
+	traces, keptSettings := f.splitTraces(all)
+	dirty := len(traces) > 0
 	if !f.force {
-		if err := found.refusal(before, s, len(traces) > 0, f.name, p.Now()); err != nil {
+		if err := running.refusal(before, s, dirty, f.name, w.Now()); err != nil {
 			return err
 		}
 	}
-	if err := p.Cleanable(s.ID); err != nil && len(traces) > 0 {
+	if err := w.Cleanable(s.ID); err != nil && dirty {
 		return err
 	}
+
 	settle, took := "settling", "took"
 	if f.dryRun {
 		settle, took = "would settle", "would take"
 	}
 	for _, t := range s.Transactions {
-		p.say(s.ID, plain, fmt.Sprintf("%s the %s of %d by %s (%s)", settle, transactionNouns[t.Kind], t.Count, t.Caller, t.ID))
+		w.print(s.ID, terminal.Plain, fmt.Sprintf("%s the %s of %d by %s (%s)", settle, transactionNouns[t.Kind], t.Count, t.Caller, t.ID))
 	}
-	if !f.dryRun && len(traces) > 0 {
-		traces, err = p.Clean(ctx, s.ID, f.settings)
-		err = errors.Join(err, p.harm(s.ID))
+	if dirty && !f.dryRun {
+		// Even after an error, Clean returns what it has taken off.
+		traces, err = w.Clean(ctx, s.ID, f.settings)
+		err = errors.Join(err, w.wrongRemoval(s.ID))
 	}
 	for _, t := range traces {
+		what := t.Key
 		if t.Setting {
-			t.Key += fmt.Sprintf("=%q", t.Value)
+			what += fmt.Sprintf("=%q", t.Value)
 		}
-		p.say(s.ID, plain, fmt.Sprintf("%s %s off %s %s", took, t.Key, t.Kind, t.Name))
+		w.print(s.ID, terminal.Plain, fmt.Sprintf("%s %s off %s %s", took, what, t.Kind, t.Name))
 	}
-	switch {
-	case err != nil:
-	case len(kept) > 0:
-		p.say(s.ID, plain, "your settings stay, unless you add --settings: "+some(slices.Compact(slices.Sorted(slices.Values(kept)))))
-	case !f.dryRun || len(traces) == 0:
-		p.say(s.ID, green, "clean")
+	if err != nil {
+		return err
 	}
-	return err
+	if len(keptSettings) > 0 {
+		w.print(s.ID, terminal.Plain, "your settings stay, unless you add --settings: "+listNames(keptSettings))
+	} else if !f.dryRun || !dirty {
+		w.print(s.ID, terminal.Green, "clean")
+	}
+	return nil
+}
+
+// splitTraces returns the labels and annotations that are to come off, and the keys of the user's settings that stay.
+func (f *cleanFlags) splitTraces(all []platform.Trace) (remove []platform.Trace, keptSettings []string) {
+	for _, t := range all {
+		if t.Setting && !f.settings {
+			keptSettings = append(keptSettings, t.Key)
+		} else {
+			remove = append(remove, t)
+		}
+	}
+	slices.Sort(keptSettings)
+	return remove, slices.Compact(keptSettings)
 }

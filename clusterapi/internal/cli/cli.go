@@ -1,4 +1,3 @@
-// Package cli is the scaletx command.
 package cli
 
 import (
@@ -15,7 +14,7 @@ import (
 	"k8s.io/utils/clock"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler/launcher"
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/safetext"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/version"
 )
@@ -24,24 +23,23 @@ import (
 type app struct {
 	// name is how the user calls the program.
 	name  string
-	out   *screen
+	out   *terminal.Printer
 	log   logr.Logger
 	clock clock.WithTicker
-	// running is set once the command line has been understood.
-	running bool
-	status  int
+	// parsed is set once the command line has been understood. An error before that gets a pointer to --help.
+	parsed bool
+	// status is the exit status of a command that returns no error.
+	status int
 }
-
-// errInterrupted ends a command with the status that a shell gives to Ctrl-C.
-var errInterrupted = errors.New("interrupted")
 
 // Run runs the command line argv, whose first word is the program's name, and
 // returns the exit status.
 func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
-	a := &app{name: "scaletx", out: newScreen(stdout), log: newLogger(stderr), clock: clock.RealClock{}}
+	a := &app{name: "scaletx", out: terminal.NewPrinter(stdout), log: newLogger(stderr), clock: clock.RealClock{}}
 	klog.SetLogger(a.log)
 	ctrllog.SetLogger(a.log) // The certificate watcher of "serve" logs there.
 	args := argv[1:]
+	// One binary is installed under several names.
 	switch filepath.Base(argv[0]) {
 	case "cluster-autoscaler":
 		args = append([]string{"autoscaler"}, args...)
@@ -58,10 +56,10 @@ func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	switch {
 	case err == nil:
 		return a.status
-	case !a.running:
+	case !a.parsed:
 		_, _ = fmt.Fprintf(stderr, "scaletx: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
 	default:
-		newScreen(stderr).paragraph("scaletx: ", plain, safetext.OneLine(err.Error()))
+		terminal.NewPrinter(stderr).Paragraph("scaletx: ", terminal.Plain, safetext.OneLine(err.Error()))
 	}
 	if errors.Is(err, errInterrupted) {
 		return 130
@@ -76,9 +74,9 @@ func (a *app) command() *cobra.Command {
 		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		SilenceUsage:     true,
 		SilenceErrors:    true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 	}
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", fmt.Sprint(".FlagUsagesWrapped ", a.out.width)))
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", fmt.Sprint(".FlagUsagesWrapped ", a.out.Width)))
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -91,22 +89,7 @@ func (a *app) command() *cobra.Command {
 	add("Run", a.autoscalerCommand(), serveCommand(a.log), recoverCommand(a.log))
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { a.out.line(plain, version.Describe("scaletx")) },
+		Run: func(*cobra.Command, []string) { a.out.Line(terminal.Plain, version.Describe("scaletx")) },
 	})
 	return root
-}
-
-func (a *app) autoscalerCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "autoscaler [cluster-autoscaler's own flags]",
-		Short: "Run cluster-autoscaler with scaletx as its clusterapi provider",
-		Long: `Run the stock cluster-autoscaler, found at $SCALETX_STOCK_AUTOSCALER or else at
-/cluster-autoscaler-stock. With --cloud-provider=clusterapi, scaletx is its
-provider. With any other, the stock binary runs with its arguments unchanged.`,
-		DisableFlagParsing: true,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			a.status, err = launcher.Launch(cmd.Context(), args, a.log)
-			return err
-		},
-	}
 }

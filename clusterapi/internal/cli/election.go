@@ -28,11 +28,12 @@ type election struct {
 	namespace, name string
 }
 
-// complete fills in what no flag has set. Processes that choose different groups must not wait for each other.
-func (e *election) complete(namespaces []string, cluster, selector string) {
-	own, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+// setDefaults fills in what no flag has set. The default name depends on the choice of
+// groups, since processes that choose different groups must not wait for each other.
+func (e *election) setDefaults(namespaces []string, cluster, selector string) {
+	podNamespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 	namespaces = slices.Sorted(slices.Values(namespaces))
-	e.namespace = cmp.Or(e.namespace, strings.TrimSpace(string(own)), cmp.Or(namespaces...), metav1.NamespaceSystem)
+	e.namespace = cmp.Or(e.namespace, strings.TrimSpace(string(podNamespace)), cmp.Or(namespaces...), metav1.NamespaceSystem)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", namespaces, cluster, selector))
 	e.name = cmp.Or(e.name, fmt.Sprintf("scaletx-recover-%x", sum[:4]))
 }
@@ -52,7 +53,8 @@ func (e *election) run(ctx context.Context, config *rest.Config, log logr.Logger
 	if err != nil {
 		return err
 	}
-	if elector.Run(klog.NewContext(ctx, log)); ctx.Err() == nil {
+	elector.Run(klog.NewContext(ctx, log))
+	if ctx.Err() == nil {
 		return errors.New("lost the Lease " + lock.Describe())
 	}
 	return nil

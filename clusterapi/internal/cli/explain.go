@@ -12,18 +12,19 @@ import (
 
 // explain returns a group's state, and its next step in plain words. Those have no time in
 // them, so that they change only when the group does.
-func explain(s engine.Status, r report, program string, now time.Time) (state, string) {
+func explain(s engine.Status, r groupReport, program string, now time.Time) (state, string) {
 	run := func(command string) string {
 		return fmt.Sprintf(`"%s %s %s -n %s"`, program, command, s.ID.Name, s.ID.Namespace)
 	}
 	retry := "If you have mended the cause, " + run("retry") + " ends the wait."
-	// Another tool that owns the count stops scaling, but not recovery.
-	switch failedMachine := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return stateOf(m) == failed && m.Transaction == "" }); {
+	failedOutsideScaleUp := slices.ContainsFunc(s.Machines, func(m engine.Machine) bool { return stateOf(m) == failed && m.Transaction == "" })
+	switch {
 	case s.Paused.Holds():
 		return paused, "Nothing changes until the pause ends: " + s.Paused.String() + "."
 	case len(s.Transactions) > 0:
 		return explainTransaction(s, r, run("clean"), now)
-	case failedMachine >= 0 && !s.Frozen:
+	case failedOutsideScaleUp && !s.Frozen:
+		// This comes before Unusable, since another tool that owns the count stops scaling, but not recovery.
 		return failed, explainRecovery(s, r, retry, program)
 	case s.Unusable.Holds() && len(s.Problems) > 0:
 		return misconfigured, "The group is not scaled until you put its problem right."
@@ -32,52 +33,61 @@ func explain(s engine.Status, r report, program string, now time.Time) (state, s
 	case s.Rollout.Holds():
 		return rollingOut, "Scale-downs wait while " + s.Rollout.String() + "."
 	case r.Vacancies > 0 && s.NoMachines != "":
-		return starting, fmt.Sprintf("The platform has yet to make %s. It says: %s", count(r.Vacancies, "Machine"), s.NoMachines)
+		return starting, fmt.Sprintf("The platform has yet to make %s. It says: %s", plural(r.Vacancies, "Machine"), s.NoMachines)
 	case r.Vacancies > 0:
-		return starting, fmt.Sprintf("The platform has yet to make %s. If that lasts, see the log of its MachineSet controller.", count(r.Vacancies, "Machine"))
+		return starting, fmt.Sprintf("The platform has yet to make %s. If that lasts, see the log of its MachineSet controller.", plural(r.Vacancies, "Machine"))
 	case s.NodesUnreachable.Holds() && r.Ready < r.Desired:
 		return notReady, "Nothing is replaced while " + s.NodesUnreachable.String() + ". If the Nodes are in another cluster, give --workload-kubeconfig."
 	case r.NotReady > 0:
-		return notReady, fmt.Sprintf("The Node of %s is not Ready. It may still run pods, so scaletx leaves it to you or a MachineHealthCheck.", some(r.in(notReady)))
+		return notReady, fmt.Sprintf("The Node of %s is not Ready. It may still run pods, so scaletx leaves it to you or a MachineHealthCheck.", listNames(r.machinesIn(notReady)))
 	case r.Starting > 0:
-		return starting, fmt.Sprintf("Wait for %s to become Ready. Recovery replaces a Machine that gets no Node in time.", some(r.in(starting)))
+		return starting, fmt.Sprintf("Wait for %s to become Ready. Recovery replaces a Machine that gets no Node in time.", listNames(r.machinesIn(starting)))
 	}
 	return ready, "Nothing: the group is at its size."
 }
 
-// lateBy is how far past its deadline a transaction must be for its caller to be presumed gone. A failure is held for 3 minutes.
-const lateBy = 4 * time.Minute
+// presumedGoneAfter is how far past its deadline a transaction must be for its caller to be
+// presumed gone. It is more than the 3 minutes for which a failure can be held for that caller.
+const presumedGoneAfter = 4 * time.Minute
 
-func explainTransaction(s engine.Status, r report, clean string, now time.Time) (state, string) {
-	// A decrement says more than a scale-up.
-	t := s.Transactions[max(0, slices.IndexFunc(s.Transactions, func(t engine.Transaction) bool { return t.Kind != engine.ScaleUp }))]
-	st, next := scalingUp, fmt.Sprintf("%s waits for %s to join, and rolls back what has not by the deadline.", t.Caller, count(r.Starting, "replica"))
-	switch failedInGrow := slices.ContainsFunc(s.Machines, func(m engine.Machine) bool { return stateOf(m) == failed && m.Transaction != "" }); {
+func explainTransaction(s engine.Status, r groupReport, clean string, now time.Time) (state, string) {
+	// A decrement says more than a scale-up, so the oldest of those is explained if there is one.
+	t := s.Transactions[0]
+	if i := slices.IndexFunc(s.Transactions, func(t engine.Transaction) bool { return t.Kind != engine.ScaleUp }); i >= 0 {
+		t = s.Transactions[i]
+	}
+	groupState := scalingUp
+	next := fmt.Sprintf("%s waits for %s to join, and rolls back what has not by the deadline.", t.Caller, plural(r.Starting, "replica"))
+	failedInScaleUp := slices.ContainsFunc(s.Machines, func(m engine.Machine) bool { return stateOf(m) == failed && m.Transaction != "" })
+	switch {
 	case t.Kind == engine.Rollback:
-		st, next = rollingBack, fmt.Sprintf("%s gives back %s.", t.Caller, count(t.Count, "replica"))
+		groupState = rollingBack
+		next = fmt.Sprintf("%s gives back %s.", t.Caller, plural(t.Count, "replica"))
 	case t.Kind == engine.ScaleDown:
-		st, next = scalingDown, fmt.Sprintf("%s removes %s.", t.Caller, some(t.Victims))
-	case failedInGrow, r.Failed > 0 && r.Vacancies > 0:
-		st, next = failed, fmt.Sprintf("If the error lasts, %s rolls back what has failed, and the group backs off.", t.Caller)
+		groupState = scalingDown
+		next = fmt.Sprintf("%s removes %s.", t.Caller, listNames(t.Victims))
+	case failedInScaleUp, r.Failed > 0 && r.Vacancies > 0:
+		groupState = failed
+		next = fmt.Sprintf("If the error lasts, %s rolls back what has failed, and the group backs off.", t.Caller)
 	case r.Starting == 0:
 		next = fmt.Sprintf("Nothing is left to wait for, so %s closes the scale-up.", t.Caller)
 	case r.Vacancies > 0 && s.NoMachines != "":
 		next += " The platform says: " + s.NoMachines
 	}
 	if s.Blocked.Holds() {
-		return st, next + " That waits: " + s.Blocked.String() + "."
+		return groupState, next + " That waits: " + s.Blocked.String() + "."
 	}
-	if now.After(t.Deadline.Add(lateBy)) {
+	if now.After(t.Deadline.Add(presumedGoneAfter)) {
 		next += fmt.Sprintf(" That is overdue, so it may not be running. Any other scaletx takes over %.0f minutes after the deadline. If none runs, use %s.", planner.ForeignGrace.Minutes(), clean)
 	}
-	return st, next
+	return groupState, next
 }
 
-func explainRecovery(s engine.Status, r report, retry, program string) string {
-	// A failed Machine that a brake keeps may still run pods, so it is never the one to delete.
+func explainRecovery(s engine.Status, r groupReport, retry, program string) string {
+	// A failed Machine that recovery keeps may still run pods, so the advice never names such a one for deletion.
 	i := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return m.Replaceable })
 	if i < 0 {
-		name := r.in(failed)[0]
+		name := r.machinesIn(failed)[0]
 		return fmt.Sprintf("%s is not replaced: %s.", name, s.Kept[name])
 	}
 	byHand := fmt.Sprintf(`"kubectl delete machine -n %s %s"`, s.ID.Namespace, s.Machines[i].Name)

@@ -11,13 +11,14 @@ import (
 
 const groupHelp = "GROUP is NAME, KIND/NAME or KIND/NAMESPACE/NAME."
 
-// parseGroup leaves empty what the text does not say.
+// parseGroup reads a GROUP argument. It leaves empty what the text does not say.
 func parseGroup(text string) (id machineapi.ID, err error) {
 	parts := strings.Split(text, "/")
 	if len(parts) > 3 || slices.Contains(parts, "") {
 		return id, fmt.Errorf("%q is not a group; %s", text, groupHelp)
 	}
-	if id.Name = parts[len(parts)-1]; len(parts) == 1 {
+	id.Name = parts[len(parts)-1]
+	if len(parts) == 1 {
 		return id, nil
 	}
 	if len(parts) == 3 {
@@ -38,26 +39,28 @@ func parseGroup(text string) (id machineapi.ID, err error) {
 	return id, nil
 }
 
-func (v *view) where() string {
-	if v.namespace == "" {
+// where names the namespace that was searched, for a message.
+func (s *session) where() string {
+	if s.namespace == "" {
 		return "in any namespace"
 	}
-	return "in the namespace " + v.namespace
+	return "in the namespace " + s.namespace
 }
 
-// group finds the one group that text names.
-func (v *view) group(text string) (engine.Status, error) {
+// findGroup finds the one group that text names.
+func (s *session) findGroup(text string) (engine.Status, error) {
 	want, err := parseGroup(text)
 	if err != nil {
 		return engine.Status{}, err
 	}
 	var found []engine.Status
 	var matches, others []string
-	for s := range v.Statuses() {
-		if s.ID.Name == want.Name && (want.Kind == "" || s.ID.Kind == want.Kind) {
-			found, matches = append(found, s), append(matches, s.ID.String())
+	for status := range s.Statuses() {
+		if status.ID.Name == want.Name && (want.Kind == "" || status.ID.Kind == want.Kind) {
+			found = append(found, status)
+			matches = append(matches, status.ID.String())
 		}
-		others = append(others, s.ID.Name)
+		others = append(others, status.ID.Name)
 	}
 	switch {
 	case len(found) == 1:
@@ -65,57 +68,71 @@ func (v *view) group(text string) (engine.Status, error) {
 	case len(found) > 1:
 		return engine.Status{}, fmt.Errorf("%q could be %s; write one of those", text, strings.Join(matches, " or "))
 	case len(others) > 0:
-		return engine.Status{}, fmt.Errorf("there is no group %q %s; it has %s", text, v.where(), some(others))
+		return engine.Status{}, fmt.Errorf("there is no group %q %s; it has %s", text, s.where(), listNames(others))
 	}
-	return engine.Status{}, fmt.Errorf("there is no group %q %s, nor any other; choose a namespace with -n", text, v.where())
+	return engine.Status{}, fmt.Errorf("there is no group %q %s, nor any other; choose a namespace with -n", text, s.where())
 }
 
-// groups returns the one that args names, or else all.
-func (v *view) groups(args []string) ([]engine.Status, error) {
+// findGroups returns the group that args names, or else all.
+func (s *session) findGroups(args []string) ([]engine.Status, error) {
 	if len(args) == 0 {
-		return slices.Collect(v.Statuses()), nil
+		return slices.Collect(s.Statuses()), nil
 	}
-	s, err := v.group(args[0])
-	return []engine.Status{s}, err
+	status, err := s.findGroup(args[0])
+	return []engine.Status{status}, err
 }
 
-// machine finds the one Machine that text names, itself or by its Node.
-func (v *view) machine(text string) (engine.Status, engine.Machine, error) {
-	kind, name, typed := strings.Cut(text, "/")
-	if kind, _, _ = strings.Cut(strings.ToLower(kind), "."); !typed {
+// machineRef is a NODE|MACHINE argument. A bare name may be of either.
+type machineRef struct {
+	name                    string
+	mayBeMachine, mayBeNode bool
+}
+
+func parseMachine(text string) (machineRef, error) {
+	kind, name, hasKind := strings.Cut(text, "/")
+	if !hasKind {
 		kind, name = "", text
 	}
-	if kind = strings.TrimSuffix(kind, "s"); kind != "" && kind != "node" && kind != "machine" || name == "" {
-		return engine.Status{}, engine.Machine{}, fmt.Errorf("%q is not a Node or a Machine; write NAME, node/NAME or machine/NAME", text)
+	// kubectl prints machine.cluster.x-k8s.io/NAME, and accepts the plural.
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	kind = strings.TrimSuffix(kind, "s")
+	if name == "" || !slices.Contains([]string{"", "node", "machine"}, kind) {
+		return machineRef{}, fmt.Errorf("%q is not a Node or a Machine; write NAME, node/NAME or machine/NAME", text)
+	}
+	return machineRef{name: name, mayBeMachine: kind != "node", mayBeNode: kind != "machine"}, nil
+}
+
+func (r machineRef) matches(m engine.Machine) bool {
+	return (r.mayBeMachine && m.Name == r.name) || (r.mayBeNode && m.Node != nil && m.Node.Name == r.name)
+}
+
+// findMachine finds the one Machine that text names, by its own name or its Node's, and its group.
+func (s *session) findMachine(text string) (engine.Status, engine.Machine, error) {
+	want, err := parseMachine(text)
+	if err != nil {
+		return engine.Status{}, engine.Machine{}, err
 	}
 	var group engine.Status
 	var found []engine.Machine
-	for s := range v.Statuses() {
-		for _, m := range s.Machines {
-			if kind != "node" && m.Name == name || kind != "machine" && m.Node != nil && m.Node.Name == name {
-				group, found = s, append(found, m)
+	for status := range s.Statuses() {
+		for _, m := range status.Machines {
+			if want.matches(m) {
+				group = status
+				found = append(found, m)
 			}
 		}
 	}
 	switch len(found) {
 	case 0:
-		return group, engine.Machine{}, fmt.Errorf("no group %s has the Node or Machine %q; check -n, and for a Node of another cluster give --workload-kubeconfig", v.where(), text)
+		return group, engine.Machine{}, fmt.Errorf("no group %s has the Node or Machine %q; check -n, and for a Node of another cluster give --workload-kubeconfig", s.where(), text)
 	case 1:
 		return group, found[0], nil
 	}
 	return group, engine.Machine{}, fmt.Errorf("%q could be the Machine %s or %s; write node/NAME or machine/NAME", text, found[0].Name, found[1].Name)
 }
 
-// some spells out a few names.
-func some(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
-
-func first(args []string) string {
+// optionalArg returns a command's one argument, or "" if it has none.
+func optionalArg(args []string) string {
 	if len(args) == 0 {
 		return ""
 	}

@@ -12,12 +12,16 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
-// addKubectlFlags leaves only the common ones in the help, which the rest would drown.
+// kubectlFlag marks the flags that are kubectl's own.
+const kubectlFlag = "kubectl"
+
+// addKubectlFlags adds all of kubectl's connection flags. Only the common ones show in the help, which the rest would drown.
 func addKubectlFlags(cmd *cobra.Command, config *genericclioptions.ConfigFlags) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
-		f.Hidden, f.Annotations = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as"}, f.Name), map[string][]string{kubectlFlag: nil}
+		f.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as"}, f.Name)
+		f.Annotations = map[string][]string{kubectlFlag: nil}
 	})
 	cmd.Flags().AddFlagSet(flags)
 	cmd.Long += "\n\nAll of kubectl's connection flags work; see \"kubectl options\"."
@@ -27,18 +31,18 @@ func addKubectlFlags(cmd *cobra.Command, config *genericclioptions.ConfigFlags) 
 	})
 }
 
-// complete offers, for the one argument, what names finds in the groups.
+// complete returns the shell completion for a command's one argument. names gives the candidates in each group.
 func (c *connection) complete(names func(engine.Group) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (found []string, _ cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		v, err := c.look(cmd.Context(), "")
+		sess, err := c.openForReading(cmd.Context(), "")
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		defer v.close()
-		for _, g := range v.Groups() {
+		defer sess.close()
+		for _, g := range sess.Groups() {
 			found = append(found, names(g)...)
 		}
 		found = slices.DeleteFunc(found, func(name string) bool { return !strings.HasPrefix(name, typed) })

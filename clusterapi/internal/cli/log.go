@@ -10,19 +10,19 @@ import (
 )
 
 func newLogger(out io.Writer) logr.Logger {
-	return textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(entries{out}))).WithName("scaletx")
+	return textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(oneLineWriter{out}))).WithName("scaletx")
 }
 
-// entries keeps each log entry on one line. The logger quotes a value only if it has no line break.
-type entries struct{ out io.Writer }
+// oneLineWriter keeps each log entry on one line. The logger quotes a value only if it has no line break.
+type oneLineWriter struct{ out io.Writer }
 
-func (e entries) Write(entry []byte) (int, error) {
+func (w oneLineWriter) Write(entry []byte) (int, error) {
 	line := strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '
 		}
 		return r
 	}, strings.TrimSuffix(string(entry), "\n"))
-	_, err := io.WriteString(e.out, line+"\n")
+	_, err := io.WriteString(w.out, line+"\n")
 	return len(entry), err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/manual"
 )
@@ -16,7 +17,7 @@ const configuration = "../../../docs/reference/configuration.md"
 func TestManualHasEveryFlag(t *testing.T) {
 	var text strings.Builder
 	waits := new(planner.Policy).Waits()
-	for _, cmd := range (&app{name: "scaletx", out: &screen{}}).command().Commands() {
+	for _, cmd := range (&app{name: "scaletx", out: &terminal.Printer{}}).command().Commands() {
 		rows := ""
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			name := "--" + f.Name

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/monitor"
@@ -65,29 +66,30 @@ wait that doubles while the fault lasts. When it joins, the rest are replaced at
 }
 
 func (f *recoverFlags) run(ctx context.Context, log logr.Logger) error {
-	config, err := f.config()
+	config, err := f.engineConfig()
 	if err != nil {
 		return err
 	}
 	metrics := monitor.New()
-	config.Log, config.Reported = log, metrics.Count
+	config.Log = log
+	config.Reported = metrics.Count
 	if err := metrics.Serve(ctx, f.metrics); err != nil {
 		return err
 	}
 	if err := metrics.ServeHealth(ctx, f.health); err != nil {
 		return err
 	}
-	engine, err := engine.New(ctx, config)
+	eng, err := engine.New(ctx, config)
 	if err != nil {
 		return err
 	}
-	if err := engine.Start(ctx); err != nil {
+	if err := eng.Start(ctx); err != nil {
 		return err
 	}
-	metrics.Watch(engine)
+	metrics.Watch(eng)
 	lead := func(term context.Context) {
-		log.Info("Recovering", "groups", len(engine.Groups()), "dryRun", config.ReadOnly)
-		engine.Lead(term)
+		log.Info("Recovering", "groups", len(eng.Groups()), "dryRun", config.ReadOnly)
+		eng.Lead(term)
 		<-term.Done()
 	}
 	// A dry run must not keep the real one from leading.
@@ -95,11 +97,11 @@ func (f *recoverFlags) run(ctx context.Context, log logr.Logger) error {
 		lead(ctx)
 		return nil
 	}
-	f.election.complete(f.namespaces, f.cluster, f.selector)
+	f.election.setDefaults(f.namespaces, f.cluster, f.selector)
 	return f.election.run(ctx, config.Management, log, lead)
 }
 
-func (f *recoverFlags) config() (engine.Config, error) {
+func (f *recoverFlags) engineConfig() (engine.Config, error) {
 	config, err := environment.Config()
 	if err != nil {
 		return config, err
@@ -115,17 +117,19 @@ func (f *recoverFlags) config() (engine.Config, error) {
 	if f.dryRun {
 		config.Recovery = txn.DryRun
 	}
-	config.Caller, config.ReadOnly, config.Waits = "recover", config.Recovery == txn.DryRun, config.Waits.Override(f.waits)
+	config.Caller = "recover"
+	config.ReadOnly = config.Recovery == txn.DryRun
+	config.Waits = config.Waits.Override(f.waits)
 
 	selector, err := parseSelector(f.selector)
 	if err != nil {
 		return config, err
 	}
-	config.Selectors = []engine.Selector{{Cluster: f.cluster, Labels: selector}}
-	if len(f.namespaces) > 0 {
-		config.Selectors = nil
+	namespaces := f.namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
 	}
-	for _, namespace := range f.namespaces {
+	for _, namespace := range namespaces {
 		config.Selectors = append(config.Selectors, engine.Selector{Namespace: namespace, Cluster: f.cluster, Labels: selector})
 	}
 

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 )
 
 func (a *app) retryCommand() *cobra.Command {
@@ -18,23 +20,27 @@ cluster-autoscaler also keeps a backoff of its own, which this does not end.
 ` + groupHelp,
 		Args: cobra.ExactArgs(1),
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			p, err := c.act(ctx, args[0], false)
+			config, err := c.engineConfig(args[0])
 			if err != nil {
 				return err
 			}
-			defer p.close()
-			s, err := p.group(args[0])
+			w, err := c.openForWriting(ctx, config)
 			if err != nil {
 				return err
 			}
-			ended, err := p.Retry(ctx, s.ID)
+			defer w.close()
+			s, err := w.findGroup(args[0])
+			if err != nil {
+				return err
+			}
+			ended, err := w.Retry(ctx, s.ID)
 			if err == nil && !ended {
-				p.say(s.ID, plain, "it is not backing off")
+				w.print(s.ID, terminal.Plain, "it is not backing off")
 			}
 			return err
 		}),
 	}
-	c = a.connection(cmd)
+	c = a.newConnection(cmd)
 	cmd.ValidArgsFunction = c.complete(groupNames)
 	return cmd
 }

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +14,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 )
 
 type statusFlags struct {
@@ -34,7 +36,7 @@ cloud's error. With a group, show its Machines too.
 		Args: cobra.MaximumNArgs(1),
 		RunE: interruptible(f.run),
 	}
-	f.connection = a.connection(cmd).several(cmd)
+	f.connection = a.newConnection(cmd).withSelectorFlags(cmd)
 	cmd.ValidArgsFunction = f.complete(groupNames)
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "One of wide, json, yaml, jsonpath=TEMPLATE and go-template=TEMPLATE.")
 	cmd.Flags().BoolVarP(&f.watch, "watch", "w", false, "Keep showing changes, until Ctrl-C.")
@@ -57,48 +59,53 @@ func (f *statusFlags) printer() (printers.ResourcePrinter, error) {
 	return p, err
 }
 
-// watchInterval is how often --watch looks at the caches.
-const watchInterval = 500 * time.Millisecond
+const (
+	// watchInterval is how often --watch looks at the caches.
+	watchInterval = 500 * time.Millisecond
+	clearScreen   = "\x1b[H\x1b[J"
+)
 
 func (f *statusFlags) run(ctx context.Context, args []string) error {
 	printer, err := f.printer()
 	if err != nil {
 		return err
 	}
-	v, err := f.look(ctx, first(args))
+	sess, err := f.openForReading(ctx, optionalArg(args))
 	if err != nil {
 		return err
 	}
-	defer v.close()
+	defer sess.close()
 	ticker := f.clock.NewTicker(watchInterval)
 	defer ticker.Stop()
-	redraw := f.watch && printer == nil && f.out.width > 0
+	// On a terminal, --watch replaces the page each time, so that the ages in it advance. Otherwise it prints only changes.
+	fullScreen := f.watch && printer == nil && f.out.Width > 0
 	var shown []byte
 	for {
-		reports, encoded, err := f.read(v, args)
+		reports, encoded, err := f.read(sess, args)
 		if err != nil {
 			return err
 		}
-		if redraw || !bytes.Equal(encoded, shown) {
+		if fullScreen || !bytes.Equal(encoded, shown) {
+			// A page is written in one piece.
 			var page bytes.Buffer
-			switch {
-			case printer != nil:
-				err = printObject(printer, encoded, &page)
-			case redraw:
-				page.WriteString("\x1b[H\x1b[J")
-			case shown != nil:
+			if fullScreen {
+				page.WriteString(clearScreen)
+			} else if printer == nil && shown != nil {
 				page.WriteString("\n")
 			}
 			if printer == nil {
-				f.draw(&screen{Writer: &page, width: f.out.width, coloured: f.out.coloured}, v, reports, len(args) > 0)
+				f.printText(&page, sess, reports, args)
+			} else if err := printObject(printer, encoded, &page); err != nil {
+				return err
 			}
-			if err == nil {
-				_, err = page.WriteTo(f.out)
+			if _, err := page.WriteTo(f.out); err != nil {
+				return err
 			}
 		}
-		if shown = encoded; err != nil || !f.watch {
-			return err
+		if !f.watch {
+			return nil
 		}
+		shown = encoded
 		select {
 		case <-ticker.C():
 		case <-ctx.Done():
@@ -108,16 +115,18 @@ func (f *statusFlags) run(ctx context.Context, args []string) error {
 }
 
 // read returns the reports, and their JSON: one object for a named group, or else a list.
-func (f *statusFlags) read(v *view, args []string) (reports []report, encoded []byte, err error) {
-	statuses, err := v.groups(args)
+func (f *statusFlags) read(sess *session, args []string) (reports []groupReport, encoded []byte, err error) {
+	statuses, err := sess.findGroups(args)
 	if err != nil {
 		return nil, nil, err
 	}
-	reports = []report{}
+	reports = []groupReport{}
 	for _, s := range statuses {
-		reports = append(reports, newReport(s, f.name, v.Now()))
+		reports = append(reports, newReport(s, f.name, sess.Now()))
 	}
-	slices.SortStableFunc(reports, func(a, b report) int { return strings.Compare(a.Namespace+"\x00"+a.Name, b.Namespace+"\x00"+b.Name) })
+	slices.SortStableFunc(reports, func(a, b groupReport) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 	if len(args) > 0 {
 		encoded, err = json.Marshal(reports[0])
 	} else {
@@ -134,15 +143,22 @@ func printObject(printer printers.ResourcePrinter, encoded []byte, out *bytes.Bu
 	return printer.PrintObj(&object, out)
 }
 
-func (f *statusFlags) draw(out *screen, v *view, reports []report, named bool) {
-	switch now := v.Now(); {
-	case len(reports) == 0 && v.namespace != "":
-		out.line(plain, "There are no groups "+v.where()+". Try -A for every namespace.")
+// printText writes the output for people into page: the group that args names, or else a table.
+func (f *statusFlags) printText(page *bytes.Buffer, sess *session, reports []groupReport, args []string) {
+	out := statusPrinter{
+		Printer:    &terminal.Printer{Writer: page, Width: f.out.Width, Coloured: f.out.Coloured},
+		now:        sess.Now(),
+		wide:       f.output == "wide",
+		namespaces: sess.namespace == "",
+	}
+	switch {
+	case len(reports) == 0 && sess.namespace != "":
+		out.Line(terminal.Plain, "There are no groups "+sess.where()+". Try -A for every namespace.")
 	case len(reports) == 0:
-		out.line(plain, "There are no groups "+v.where()+".")
-	case named && f.output != "wide":
-		out.group(reports[0], now)
+		out.Line(terminal.Plain, "There are no groups "+sess.where()+".")
+	case len(args) > 0 && !out.wide:
+		out.printGroup(reports[0])
 	default:
-		out.groups(reports, v.namespace == "", f.output == "wide", now)
+		out.printTable(reports)
 	}
 }

@@ -1,10 +1,8 @@
-// Package monitor gives Prometheus metrics and health endpoints for an engine.
 package monitor
 
 import (
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -22,6 +20,7 @@ type Monitor struct {
 	bystanders                        prometheus.Counter
 }
 
+// outcomes has the label value for each way in which a transaction ends.
 var outcomes = map[txn.Reason]string{
 	txn.ScaleUpCommitted: "scaled_up", txn.ScaledDown: "scaled_down", txn.RolledBack: "rolled_back",
 	txn.ScaleDownDropped: "dropped", txn.Superseded: "superseded",
@@ -55,14 +54,14 @@ func New() *Monitor {
 }
 
 // Watch sets the engine whose groups are reported, once it has started. Nil means none.
-func (m *Monitor) Watch(engine *engine.Engine) { m.engine.Store(engine) }
+func (m *Monitor) Watch(eng *engine.Engine) { m.engine.Store(eng) }
 
-// Count is for [nodegroup.Config.Reported].
+// Count is for [engine.Config.Reported]. It counts what the engine has done.
 func (m *Monitor) Count(_ machineapi.ID, note txn.Note) {
 	if outcome, ends := outcomes[note.Reason]; ends {
 		m.transactions.WithLabelValues(outcome).Inc()
 	}
-	// The class may come from a ledger, which others can write.
+	// The class may come from a ledger, which others can write. Each new label value would be a new time series.
 	class := string(note.Class)
 	if !slices.Contains(planner.Classes(), note.Class) {
 		class = string(txn.Error)
@@ -77,49 +76,6 @@ func (m *Monitor) Count(_ machineapi.ID, note txn.Note) {
 	case reason == txn.BystanderLost:
 		m.bystanders.Inc()
 	}
-}
-
-type gauge struct {
-	*prometheus.Desc
-	value func(s *engine.Status, now time.Time) float64
-}
-
-func perGroup(name, help string, value func(*engine.Status, time.Time) float64) gauge {
-	return gauge{prometheus.NewDesc(name, help, []string{"group"}, nil), value}
-}
-
-var (
-	leader = prometheus.NewDesc("scaletx_leader", "1 if this process may write. Only then does it report groups.", nil, nil)
-	gauges = []gauge{
-		perGroup("scaletx_group_desired_replicas", "Replicas, less those that await rollback.", func(s *engine.Status, _ time.Time) float64 {
-			return float64(s.Size)
-		}),
-		perGroup("scaletx_group_shortfall_replicas", "Desired replicas that are not a Ready Node.", func(s *engine.Status, _ time.Time) float64 {
-			return float64(max(0, s.Size-s.Healthy))
-		}),
-		perGroup("scaletx_group_failed_replicas", "Desired replicas that have failed.", func(s *engine.Status, _ time.Time) float64 {
-			return float64(s.Failed())
-		}),
-		perGroup("scaletx_group_oldest_transaction_seconds", "The age of the oldest open transaction, or 0.", func(s *engine.Status, now time.Time) float64 {
-			if len(s.Transactions) == 0 {
-				return 0
-			}
-			return max(0, now.Sub(s.Transactions[0].Started).Seconds())
-		}),
-		perGroup("scaletx_group_backoff_seconds", "How much longer scale-ups are refused, or 0.", func(s *engine.Status, now time.Time) float64 {
-			return max(0, s.Backoff.Until.Sub(now).Seconds())
-		}),
-		perGroup("scaletx_group_misconfigured", "1 if the group has a problem that a person has to put right.", func(s *engine.Status, _ time.Time) float64 {
-			return truth(len(s.Problems) > 0 || s.Unusable.Holds())
-		}),
-	}
-)
-
-func truth(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
 }
 
 func (m *Monitor) counters() []prometheus.Collector {
@@ -142,13 +98,14 @@ func (m *Monitor) Collect(out chan<- prometheus.Metric) {
 	for _, c := range m.counters() {
 		c.Collect(out)
 	}
-	engine := m.engine.Load()
-	leads := engine != nil && engine.Leads()
-	if out <- prometheus.MustNewConstMetric(leader, prometheus.GaugeValue, truth(leads)); !leads {
+	eng := m.engine.Load()
+	leads := eng != nil && eng.Leads()
+	out <- prometheus.MustNewConstMetric(leader, prometheus.GaugeValue, oneIf(leads))
+	if !leads {
 		return
 	}
-	now := engine.Now()
-	for s := range engine.Statuses() {
+	now := eng.Now()
+	for s := range eng.Statuses() {
 		for _, g := range gauges {
 			out <- prometheus.MustNewConstMetric(g.Desc, prometheus.GaugeValue, g.value(&s, now), s.ID.String())
 		}

@@ -33,6 +33,7 @@ func (m *Monitor) ServeHealth(ctx context.Context, address string) error {
 	return serve(ctx, "--health-address", address, m.health())
 }
 
+// serve listens on address, if there is one. source is the flag or variable that gave it, for an error.
 func serve(ctx context.Context, source, address string, handler http.Handler) error {
 	if address == "" {
 		return nil

@@ -1,4 +1,5 @@
-// Package environment reads the variables that every scaletx program shares.
+// Package environment reads the environment variables that every scaletx program shares: the CAPI_ ones
+// that cluster-autoscaler's in-tree provider has too, and the SCALETX_ ones for waits, recovery and failure classes.
 package environment
 
 import (
@@ -16,23 +17,15 @@ import (
 // Config returns an engine's config with what the environment sets.
 func Config() (engine.Config, error) {
 	config := engine.Config{API: platform.Choice{Group: get("CAPI_GROUP"), Version: get("CAPI_VERSION")}}
-	for _, w := range config.Waits.Waits() {
-		variable := "SCALETX_" + strings.ToUpper(strings.ReplaceAll(w.Name, "-", "_"))
-		text := get(variable)
-		if text == "" {
-			continue
-		}
-		d, err := time.ParseDuration(strings.ToLower(text))
-		if err != nil || d < planner.MinWait {
-			return config, fmt.Errorf(`%s is %q: write a duration of 1s or more with its unit, such as "90s"`, variable, text)
-		}
-		*w.Value = d
+	if err := readWaits(&config.Waits); err != nil {
+		return config, err
 	}
-	if arch := strings.ToLower(get("CAPI_SCALE_ZERO_DEFAULT_ARCH")); slices.Contains([]string{"amd64", "arm64", "ppc64le", "s390x"}, arch) {
-		config.DefaultArch = arch
-	} else if arch != "" {
+	arch := strings.ToLower(get("CAPI_SCALE_ZERO_DEFAULT_ARCH"))
+	if arch != "" && !slices.Contains([]string{"amd64", "arm64", "ppc64le", "s390x"}, arch) {
 		return config, fmt.Errorf("CAPI_SCALE_ZERO_DEFAULT_ARCH is %q: write amd64, arm64, ppc64le or s390x", arch)
 	}
+	config.DefaultArch = arch
+
 	var err error
 	if text := get("SCALETX_RECOVERY"); text != "" {
 		if config.Recovery, err = planner.ParseMode(text); err != nil {
@@ -45,6 +38,23 @@ func Config() (engine.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// readWaits sets each wait that has a variable. That of join-timeout, for example, is SCALETX_JOIN_TIMEOUT.
+func readWaits(policy *planner.Policy) error {
+	for _, w := range policy.Waits() {
+		variable := "SCALETX_" + strings.ToUpper(strings.ReplaceAll(w.Name, "-", "_"))
+		text := get(variable)
+		if text == "" {
+			continue
+		}
+		d, err := time.ParseDuration(strings.ToLower(text))
+		if err != nil || d < planner.MinWait {
+			return fmt.Errorf(`%s is %q: write a duration of 1s or more with its unit, such as "90s"`, variable, text)
+		}
+		*w.Value = d
+	}
+	return nil
 }
 
 func readClasses(path string) (platform.Classes, error) {

@@ -15,8 +15,9 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// connection is one reading of a context.
+// connection is what one reading of the kubeconfig gave for the context in use.
 type connection struct {
+	// entries is a kubeconfig with only that context, its cluster and its user.
 	entries *clientcmdapi.Config
 	// files are the certificates, the key and the token that the entries name. Any may be "".
 	files  []string
@@ -28,13 +29,14 @@ type connection struct {
 
 func connect(config *rest.Config, entries *clientcmdapi.Config) (*connection, error) {
 	c := &connection{entries: entries, files: []string{config.CAFile, config.CertFile, config.KeyFile, config.BearerTokenFile}}
-	// The transport gets the content of these files, and not their paths. client-go would read them
-	// again by itself, even after the Secret that holds them had been filled with another cluster's.
+	// The transport gets the content of these files, and not their paths. Given the paths, client-go would read the files again
+	// by itself. If someone had filled their Secret with another cluster's credentials, it would send those to our cluster.
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return nil, errors.New("a certificate or key that it names cannot be read")
 	}
 	if token, err := os.ReadFile(config.BearerTokenFile); err == nil {
-		if config.BearerToken = strings.TrimSpace(string(token)); config.BearerToken == "" {
+		config.BearerToken = strings.TrimSpace(string(token))
+		if config.BearerToken == "" {
 			return nil, errors.New("its tokenFile is empty")
 		}
 	}

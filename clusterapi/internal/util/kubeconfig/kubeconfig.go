@@ -1,5 +1,3 @@
-// Package kubeconfig loads a kubeconfig as kubectl does, for a process that runs much longer than kubectl.
-// Such a process takes up renewed credentials, and stays with the cluster that it started on.
 package kubeconfig
 
 import (
@@ -46,6 +44,7 @@ func InCluster(flag string) (*rest.Config, error) {
 	return config, nil
 }
 
+// open returns a config that renews its credentials, or that of the pod's service account if no kubeconfig is meant.
 func open(rules *clientcmd.ClientConfigLoadingRules) (*rest.Config, error) {
 	config, entries, err := read(rules, "")
 	switch {
@@ -77,7 +76,8 @@ func read(rules *clientcmd.ClientConfigLoadingRules, name string) (*rest.Config,
 	}
 	entries := clientcmdapi.NewConfig()
 	if context := all.Contexts[name]; context != nil {
-		entries.CurrentContext, entries.Contexts[name] = name, context
+		entries.CurrentContext = name
+		entries.Contexts[name] = context
 		if cluster := all.Clusters[context.Cluster]; cluster != nil && cluster.Server != "" {
 			entries.Clusters[context.Cluster] = cluster
 		}

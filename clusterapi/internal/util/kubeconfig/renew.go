@@ -23,8 +23,8 @@ type renewer struct {
 	last *connection
 	// content is what the files held when they were last parsed. It is nil until the first request.
 	content []byte
-	// refusal is why the files are not in use, so that it is logged only once.
-	refusal string
+	// lastLogged is the error that was last logged, so that each request does not repeat it.
+	lastLogged string
 }
 
 // renewing returns a config whose address is fixed, and whose credentials are those of a renewer.
@@ -46,25 +46,29 @@ func (r *renewer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return c.transport.RoundTrip(request)
 }
 
-// current keeps the last connection while the files are half written, or no longer lead to the same cluster.
+// current returns the connection for the next request. It keeps the last one while
+// the files are half written, or no longer lead to the same cluster.
 func (r *renewer) current() *connection {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.renew(); err == nil {
-		r.refusal = ""
-	} else if err.Error() != r.refusal {
-		r.refusal = err.Error()
+	err := r.renew()
+	if err == nil {
+		r.lastLogged = ""
+	} else if err.Error() != r.lastLogged {
+		r.lastLogged = err.Error()
 		klog.Background().Error(err, "Ignoring a change to the kubeconfig, and keeping the cluster and the credentials in use",
 			"server", Public(r.last.server.String()))
 	}
 	return r.last
 }
 
+// renew replaces the connection if the files have changed, and still lead to the same cluster.
 func (r *renewer) renew() error {
 	var content []byte
 	for _, file := range slices.Concat(r.rules.GetLoadingPrecedence(), r.last.files) {
 		text, _ := os.ReadFile(file) //nolint:gosec // The user names the files. The loader reports those that it cannot read.
-		content = append(append(content, text...), 0)
+		content = append(content, text...)
+		content = append(content, 0) // This separates one file from the next.
 	}
 	if bytes.Equal(content, r.content) {
 		return nil
@@ -83,6 +87,7 @@ func (r *renewer) renew() error {
 		return err
 	}
 	utilnet.CloseIdleConnectionsFor(r.last.transport)
-	r.last, r.content = next, content
+	r.last = next
+	r.content = content
 	return nil
 }

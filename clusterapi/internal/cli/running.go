@@ -17,23 +17,21 @@ import (
 )
 
 const (
-	// commandCaller starts the name under which a command such as scale opens its transactions.
-	commandCaller = "scaletx-cli-"
 	// karpenterLease is the Lease of Karpenter's core, in the workload cluster.
 	karpenterLease = "karpenter-leader-election"
 	leaseTimeout   = 10 * time.Second
 )
 
-// presence is what clean has found out about the other scaletx processes.
-type presence struct {
-	// pings is the result of [nodegroup.Engine.Ping].
+// runningCheck is what clean has found out about the other scaletx processes.
+type runningCheck struct {
+	// pings is the result of [engine.Engine.Ping].
 	pings map[machineapi.ID]error
-	// karpenter names a Lease that a Karpenter in the workload cluster renewed meanwhile, or is empty.
-	karpenter string
+	// karpenterLease names a Lease that a Karpenter in the workload cluster renewed meanwhile, or is empty.
+	karpenterLease string
 }
 
-// findPresence takes several seconds, unless a scaletx answers for every group.
-func findPresence(ctx context.Context, engine *engine.Engine, workload *rest.Config, groups []engine.Status) (found presence) {
+// checkForRunning looks for another scaletx in each group. That takes several seconds, unless a scaletx answers for every group.
+func checkForRunning(ctx context.Context, eng *engine.Engine, workload *rest.Config, groups []engine.Status) (found runningCheck) {
 	var ids []machineapi.ID
 	for _, s := range groups {
 		// A frozen group is not written to, whoever runs for it.
@@ -42,14 +40,15 @@ func findPresence(ctx context.Context, engine *engine.Engine, workload *rest.Con
 		}
 	}
 	if !slices.ContainsFunc(groups, hasClaimedNode) {
-		return presence{pings: engine.Ping(ctx, ids...)}
+		return runningCheck{pings: eng.Ping(ctx, ids...)}
 	}
-	// Two readings tell a held Lease from an abandoned one, whatever our clock says.
+	// A Karpenter that was killed leaves its Lease behind, and our clock may differ from the holder's. So we read the
+	// Lease before and after the pings, and take it for held only if it was renewed in between.
 	before := karpenterRenewals(ctx, workload)
-	found.pings = engine.Ping(ctx, ids...)
+	found.pings = eng.Ping(ctx, ids...)
 	for lease, renewed := range karpenterRenewals(ctx, workload) {
 		if before != nil && !renewed.Equal(before[lease]) {
-			found.karpenter = max(found.karpenter, lease)
+			found.karpenterLease = max(found.karpenterLease, lease)
 		}
 	}
 	return found
@@ -88,23 +87,25 @@ func hasClaimedNode(s engine.Status) bool {
 // A provider does not answer while it restarts or changes leader, nor if it is of a release from before
 // the ping. Its open transactions and Karpenter's Lease show it then. A command is never
 // restarted, so one that has not answered is gone.
-func (p presence) refusal(before, s engine.Status, dirty bool, program string, now time.Time) error {
+func (c runningCheck) refusal(before, s engine.Status, dirty bool, program string, now time.Time) error {
 	force := fmt.Sprintf(`"%s clean %s --force"`, program, s.ID)
-	switch err := p.pings[s.ID]; {
+	switch err := c.pings[s.ID]; {
 	case errors.Is(err, engine.ErrAnswered):
 		return fmt.Errorf("%s is left as it is: %w; stop that first", s.ID, err)
 	case !dirty:
 		return nil
 	case err != nil:
 		return fmt.Errorf("%s is left as it is: cannot tell whether a scaletx is running for it: %w; if none is, use %s", s.ID, err, force)
-	case p.karpenter != "" && hasClaimedNode(s):
-		return fmt.Errorf("%s is left as it is: its Nodes serve NodeClaims, and a Karpenter holds the Lease %s; stop that first, or if it is not scaletx, use %s", s.ID, p.karpenter, force)
+	case c.karpenterLease != "" && hasClaimedNode(s):
+		return fmt.Errorf("%s is left as it is: its Nodes serve NodeClaims, and a Karpenter holds the Lease %s; stop that first, or if it is not scaletx, use %s", s.ID, c.karpenterLease, force)
 	case s.NodesElsewhere && slices.ContainsFunc(s.Machines, func(m engine.Machine) bool { return m.Claim != "" && !m.Leaving }):
 		return fmt.Errorf("%s is left as it is: its Nodes serve NodeClaims in another cluster, where a Karpenter may run; add --workload-kubeconfig, or if you have stopped it, use %s", s.ID, force)
 	}
 	for _, t := range s.Transactions {
 		pinged := slices.ContainsFunc(before.Transactions, func(old engine.Transaction) bool { return old.Caller == t.Caller })
-		if gone := pinged && strings.HasPrefix(t.Caller, commandCaller) || now.After(t.Deadline.Add(lateBy)); !gone {
+		deadCommand := pinged && strings.HasPrefix(t.Caller, commandCaller)
+		longOverdue := now.After(t.Deadline.Add(presumedGoneAfter))
+		if !deadCommand && !longOverdue {
 			return fmt.Errorf("%s is left as it is: %s has a %s open, and may be restarting or of an older release; if you have stopped it, use %s",
 				s.ID, t.Caller, transactionNouns[t.Kind], force)
 		}

@@ -10,20 +10,23 @@ import (
 	"strings"
 )
 
-// No error or log line may have any of a kubeconfig's content.
+// A kubeconfig holds credentials, so no error or log line may have any of its content.
 
 // CheckPath refuses a kubeconfig's own text, in any encoding, where source should have its path.
 func CheckPath(source, path string) error {
 	// No file name is that long.
 	const longestName = 255
 	for _, file := range filepath.SplitList(path) {
-		if strings.ContainsAny(file, "\n{") || len(file) > longestName && !strings.Contains(file, ".") && !filepath.IsAbs(file) {
+		looksLikeYAMLOrJSON := strings.ContainsAny(file, "\n{")
+		looksLikeBase64 := len(file) > longestName && !strings.Contains(file, ".") && !filepath.IsAbs(file)
+		if looksLikeYAMLOrJSON || looksLikeBase64 {
 			return fmt.Errorf("%s looks like the text of a kubeconfig; put that in a file, and give its path", source)
 		}
 	}
 	return nil
 }
 
+// clientcmd flattens most of these errors into text, so only their text tells them apart.
 var (
 	lineNumber = regexp.MustCompile(`yaml: (line \d+)`)
 	unreadable = regexp.MustCompile(`error loading config file "[^"]*": (?:open|read) .*?: (permission denied|is a directory)`)

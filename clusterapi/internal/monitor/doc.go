@@ -1,0 +1,6 @@
+// Package monitor gives Prometheus metrics and health endpoints for an engine.
+//
+//   - metrics.go has [Monitor], and the counters that it keeps from what the engine reports.
+//   - gauges.go has the gauges of each group, which are worked out at each scrape.
+//   - serve.go has the HTTP endpoints.
+package monitor
