@@ -18,7 +18,11 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, serveNull(socket))
 		os.Exit(1)
 	}
-	if inside, status := rig.Enter(rig.Everything); !inside {
+	needs := rig.Everything
+	if soaking() {
+		needs = rig.EverythingAndLastRelease
+	}
+	if inside, status := rig.Enter(needs); !inside {
 		os.Exit(status)
 	}
 	var err error

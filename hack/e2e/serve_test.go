@@ -24,8 +24,13 @@ const serving = "Serving, and writing nothing"
 
 func startServe(t *testing.T, c *rig.Cluster, args ...string) (*rig.Process, *rig.Proxy) {
 	t.Helper()
+	return startServeFrom(t, rig.Binary("scaletx"), c, args...)
+}
+
+func startServeFrom(t *testing.T, program string, c *rig.Cluster, args ...string) (*rig.Process, *rig.Proxy) {
+	t.Helper()
 	proxy := newProxy(t, c.Management, "")
-	p, err := rig.Run(c.Name+"-serve", nil, rig.Binary("scaletx"), append([]string{
+	p, err := rig.Run(c.Name+"-serve", nil, program, append([]string{
 		"serve", "--kubeconfig", c.Workload.Kubeconfig, "--cloud-config", proxy.Kubeconfig, "--node-group-auto-discovery", "clusterapi:namespace=" + c.Name,
 	}, args...)...)
 	check(t, err)

@@ -38,7 +38,12 @@ type Autoscaler struct {
 
 // InstallKarpenter applies what "scaletx-karpenter crds" prints.
 func (c *Cluster) InstallKarpenter(ctx context.Context) error {
-	crds, err := exec.CommandContext(ctx, Binary("scaletx-karpenter"), "crds").Output()
+	return c.InstallKarpenterFrom(ctx, Binary("scaletx-karpenter"))
+}
+
+// InstallKarpenterFrom applies the CRDs of one build of scaletx-karpenter, over any that are there.
+func (c *Cluster) InstallKarpenterFrom(ctx context.Context, program string) error {
+	crds, err := exec.CommandContext(ctx, program, "crds").Output()
 	if err != nil {
 		return fmt.Errorf("scaletx-karpenter crds: %w", err)
 	}

@@ -98,14 +98,20 @@ func cacheDir(module string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return cacheSubdirectory(fmt.Sprintf("%s-%s-%x", filepath.Base(module), runtime.GOARCH, hash.Sum(nil)[:6]))
+}
+
+// cacheSubdirectory makes a directory in the rig's cache, which is outside the checkout.
+func cacheSubdirectory(name string) (string, error) {
 	base := os.Getenv("SCALETX_CACHE")
 	if base == "" {
-		if base, err = os.UserCacheDir(); err != nil {
+		userCache, err := os.UserCacheDir()
+		if err != nil {
 			return "", fmt.Errorf("%w; set SCALETX_CACHE to a directory for built programs", err)
 		}
-		base = filepath.Join(base, "scaletx")
+		base = filepath.Join(userCache, "scaletx")
 	}
-	dir := filepath.Join(base, fmt.Sprintf("%s-%s-%x", filepath.Base(module), runtime.GOARCH, hash.Sum(nil)[:6]))
+	dir := filepath.Join(base, name)
 	return dir, os.MkdirAll(dir, 0o750)
 }
 

@@ -28,10 +28,14 @@ const (
 // Needs says what a program will run.
 type Needs int
 
-// ClusterAPIOnly spares the build of the other machine APIs, and of helm.
+// Each of these includes the one before it.
 const (
+	// ClusterAPIOnly is Kubernetes, Cluster API and scaletx.
 	ClusterAPIOnly Needs = iota
+	// Everything adds the other machine APIs, and helm.
 	Everything
+	// EverythingAndLastRelease adds [ReleasedPrograms].
+	EverythingAndLastRelease
 )
 
 // Enter builds what the rig needs, and runs this program again under a
@@ -83,11 +87,16 @@ func supervise(ctx context.Context, needs Needs) (status int, err error) {
 	if err := build(ctx, filepath.Join(root, "hack", "cluster"), clusterPrograms, bin, os.Stderr); err != nil {
 		return 0, err
 	}
-	if needs == Everything {
+	if needs >= Everything {
 		if err := build(ctx, filepath.Join(root, "hack", "platforms"), platformPrograms, bin, os.Stderr); err != nil {
 			return 0, err
 		}
 		if err := build(ctx, filepath.Join(root, "hack", "tools", "helm"), helm, bin, os.Stderr); err != nil {
+			return 0, err
+		}
+	}
+	if needs >= EverythingAndLastRelease {
+		if err := buildLastRelease(ctx, root, bin, os.Stderr); err != nil {
 			return 0, err
 		}
 	}
