@@ -91,7 +91,7 @@ test-e2e:
 
 # The race detector sees only an engine that runs in the test's own process, yet it slows the rig down for every case.
 # These cases call such an engine from several goroutines, and take it through each kind of transaction. soak-race runs all.
-RACED = TestConcurrent|TestBurstOfClaims|TestCoreCallsInTheCoreOrder|TestCommandsBesideTheProvider|TestSlowGroupDelaysNoOther|TestOutageOfTheWorkloadCluster|TestEachClassOfFailure|TestBrakesOnAMachine
+RACED = TestConcurrent|TestBurstOfClaims|TestCoreCallsInTheCoreOrder|TestCommandsBesideTheProvider|TestSlowGroupDelaysNoOther|TestOutageOfTheWorkloadCluster|TestEachClassOfFailure|TestSafeguardsOnAMachine
 test-race:
 	cd hack/e2e && $(RACE_TEST) $(E2E) -run='^($(RACED))' $(TESTFLAGS)
 

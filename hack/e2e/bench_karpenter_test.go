@@ -135,7 +135,7 @@ func (t trials) String() string {
 
 func BenchmarkHundredPods(b *testing.B) {
 	var byHand, bare, ours, peer trials
-	// One run can differ from the next by more than the contenders do, so they take turns.
+	// One run can differ from the next by more than the contenders do, so they alternate.
 	for range rounds {
 		byHand.run(b, "hand", handBurst)
 		bare.run(b, "bare", bareBurst)

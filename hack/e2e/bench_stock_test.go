@@ -113,9 +113,9 @@ func BenchmarkHundredGroups(b *testing.B) {
 }
 
 func BenchmarkWrites(b *testing.B) {
-	grow, marks, shrink := growAndShrink(b, 100)
-	report(row{7, "Grow by 100", fmt.Sprint(grow, " writes"), "", "2", grow == 2})
-	report(row{8, "100 concurrent single-node deletes", fmt.Sprintf("%d marks, %d writes to the group", marks, shrink), "", "100 and at most 10", marks == 100 && shrink <= 10})
+	scaleUpWrites, marks, scaleDownWrites := scaleUpAndDown(b, 100)
+	report(row{7, "Grow by 100", fmt.Sprint(scaleUpWrites, " writes"), "", "2", scaleUpWrites == 2})
+	report(row{8, "100 concurrent single-node deletes", fmt.Sprintf("%d marks, %d writes to the group", marks, scaleDownWrites), "", "100 and at most 10", marks == 100 && scaleDownWrites <= 10})
 }
 
 func BenchmarkFallback(b *testing.B) {

@@ -209,8 +209,8 @@ func TestChartScalesUnderTheCoresCalls(t *testing.T) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, quotaOfOne)
 	r := install(t, c, c.Management, "mode=cluster-autoscaler", "metrics.enabled=true")
-	// The probes go to the stock binary, and the stand-in does not answer them.
-	p := r.start("", []string{rig.StockVariable + "=" + writeStandIn(t)}, "--kubeconfig="+r.kubeconfig)
+	// The probes go to the stock binary, and the fake one does not answer them.
+	p := r.start("", []string{rig.StockVariable + "=" + writeFakeStock(t)}, "--kubeconfig="+r.kubeconfig)
 	childOf(t, p.Process)
 	core := dial(t, socketOf(t, p.Process))
 	core.loop()

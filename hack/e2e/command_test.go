@@ -68,7 +68,7 @@ func TestCommandsBesideTheProvider(t *testing.T) {
 	core.loopUntil(g, "the command's replicas", func(s seen) bool { return s.target == 4 })
 	check(t, scale.Process.Signal(os.Interrupt))
 	failsWith(t, scale.Wait(), nil, "exit status 130")
-	equal(t, "open grows", len(g.state().Ledger.ScaleUps), 1)
+	equal(t, "open scale-ups", len(g.state().Ledger.ScaleUps), 1)
 	g.SetCloud(rig.Cloud{})
 	added := slices.DeleteFunc(g.rests(2).Joined(), func(name string) bool { return name == g.first[0] })
 

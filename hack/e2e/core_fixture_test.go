@@ -141,25 +141,25 @@ func realNode(name string) *pb.ExternalGrpcNode {
 	return &pb.ExternalGrpcNode{Name: name, ProviderID: "kubemark://" + name}
 }
 
-// standIn takes the place of the stock binary. It prints what it was given, and exits with 7 on SIGTERM.
-const standIn = `#!/bin/sh
+// fakeStock takes the place of the stock binary. It prints what it was given, and exits with 7 on SIGTERM.
+const fakeStock = `#!/bin/sh
 trap 'exit 7' TERM
 printf 'argument %s\n' "$@"
-echo "stand-in $$"
+echo "fake-stock $$"
 while :; do sleep 1 & wait; done
 `
 
-func writeStandIn(t testing.TB) string {
+func writeFakeStock(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "stock")
 	// No fork may hold the file open for writing while it is run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	check(t, os.WriteFile(path, []byte(standIn), 0o700))
+	check(t, os.WriteFile(path, []byte(fakeStock), 0o700))
 	return path
 }
 
-// launched is "scaletx autoscaler" over the stand-in, with the test as its core.
+// launched is "scaletx autoscaler" over a fake stock binary, with the test as its core.
 type launched struct {
 	*rig.Autoscaler
 	core
@@ -172,7 +172,7 @@ func launch(t testing.TB, c *rig.Cluster, args ...string) *launched {
 	t.Helper()
 	l := &launched{proxy: newProxy(t, c.Management, "")}
 	var err error
-	l.Autoscaler, err = c.Launch(writeStandIn(t), rig.Access{Management: l.proxy.Kubeconfig, Workload: c.Workload.Kubeconfig}, args...)
+	l.Autoscaler, err = c.Launch(writeFakeStock(t), rig.Access{Management: l.proxy.Kubeconfig, Workload: c.Workload.Kubeconfig}, args...)
 	check(t, err)
 	logOnFailure(t, l.Process)
 	l.child = childOf(t, l.Process)
@@ -182,7 +182,7 @@ func launch(t testing.TB, c *rig.Cluster, args ...string) *launched {
 	return l
 }
 
-// socketOf returns the address that the launcher has given the stand-in.
+// socketOf returns the address that the launcher has given the fake stock binary.
 func socketOf(t testing.TB, p *rig.Process) string {
 	t.Helper()
 	text, err := os.ReadFile(regexp.MustCompile(`argument --cloud-config=(.*)`).FindStringSubmatch(p.Log())[1])
@@ -196,8 +196,8 @@ func socketOf(t testing.TB, p *rig.Process) string {
 
 func childOf(t testing.TB, p *rig.Process) int {
 	t.Helper()
-	check(t, p.Await(t.Context(), func(context.Context) error { return says(p.Log(), "stand-in ") }))
-	pid, err := strconv.Atoi(regexp.MustCompile(`stand-in (\d+)`).FindStringSubmatch(p.Log())[1])
+	check(t, p.Await(t.Context(), func(context.Context) error { return says(p.Log(), "fake-stock ") }))
+	pid, err := strconv.Atoi(regexp.MustCompile(`fake-stock (\d+)`).FindStringSubmatch(p.Log())[1])
 	check(t, err)
 	return pid
 }

@@ -44,8 +44,8 @@ func (g *group) reached(what, annotation string) {
 	})
 }
 
-// growAndShrink has the core's calls add the nodes at once, and then remove each by itself, all at the same time.
-func growAndShrink(t testing.TB, nodes int32) (growWrites, marks, shrinkWrites int) {
+// scaleUpAndDown has the core's calls add the nodes at once, and then remove each by itself, all at the same time.
+func scaleUpAndDown(t testing.TB, nodes int32) (scaleUpWrites, marks, scaleDownWrites int) {
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Max: nodes + 1, Light: true})
 	core, e := serve(t, c, "")
@@ -57,7 +57,7 @@ func growAndShrink(t testing.TB, nodes int32) (growWrites, marks, shrinkWrites i
 	check(t, core.increase(g, nodes))
 	added := slices.DeleteFunc(g.rests(int(nodes)+1).Joined(), func(name string) bool { return name == g.first[0] })
 	core.loopUntil(g, "every Node", func(s seen) bool { return len(s.running()) == int(nodes)+1 })
-	growWrites = count(g.anyWrite) - 1
+	scaleUpWrites = count(g.anyWrite) - 1
 
 	var deletes errgroup.Group
 	for _, name := range added {
@@ -65,20 +65,20 @@ func growAndShrink(t testing.TB, nodes int32) (growWrites, marks, shrinkWrites i
 	}
 	check(t, deletes.Wait())
 	g.restsWith(g.first...)
-	marks, shrinkWrites = count(g.machineWrite), count(g.write)-growWrites-1
-	equal(t, "writes for the grow", growWrites, 2)
+	marks, scaleDownWrites = count(g.machineWrite), count(g.write)-scaleUpWrites-1
+	equal(t, "writes for the scale-up", scaleUpWrites, 2)
 	equal(t, "writes to Machines", marks, int(nodes))
-	equal(t, fmt.Sprintf("%d writes to the group are at most 10", shrinkWrites), shrinkWrites <= 10, true)
-	return growWrites, marks, shrinkWrites
+	equal(t, fmt.Sprintf("%d writes to the group are at most 10", scaleDownWrites), scaleDownWrites <= 10, true)
+	return scaleUpWrites, marks, scaleDownWrites
 }
 
 // It runs alone. Deletes share a write only if they arrive within a second, and a busy machine would spread them out.
-func TestGrowTakesTwoWritesAndManyDeletesAtMostTen(t *testing.T) {
+func TestScaleUpTakesTwoWritesAndManyDeletesAtMostTen(t *testing.T) {
 	nodes := int32(15)
 	if soaking() {
 		nodes = 100
 	}
-	growAndShrink(t, nodes)
+	scaleUpAndDown(t, nodes)
 }
 
 // manyClaims returns the replicas that this many NodeClaims lead to, and the largest ledger on the way.

@@ -24,7 +24,7 @@ func TestRevertedRolloutAndRollbackDoNotWaitForEachOther(t *testing.T) {
 	check(t, g.StartRollout(t.Context()))
 	g.until("the rollout's new Machine", func(s rig.State) bool { return len(s.Machines) == 3 })
 	e.grow(g, 2)
-	g.until("the grow's Machines", func(s rig.State) bool { return len(s.Machines) == 5 })
+	g.until("the scale-up's Machines", func(s rig.State) bool { return len(s.Machines) == 5 })
 	check(t, g.Patch(t.Context(), `{"spec":{"template":{"spec":{"failureDomain":null}}}}`))
 	g.until("a new Machine of the first template", func(s rig.State) bool {
 		return slices.ContainsFunc(s.Machines, func(m machine) bool { return m.Spec.FailureDomain == "" && !slices.Contains(g.first, m.Name) })
@@ -34,16 +34,16 @@ func TestRevertedRolloutAndRollbackDoNotWaitForEachOther(t *testing.T) {
 	g.roseAndFell(2, 4, 2)
 }
 
-func TestGrowCommitsBesideADeletionThatHangs(t *testing.T) {
+func TestScaleUpCommitsBesideADeletionThatHangs(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 1, Light: true, Cloud: rig.Cloud{Linger: true}, Annotations: waits("join-timeout", "1m", "shortage-wait", "1m")})
 	check(t, g.Cluster.Management.Client.Delete(t.Context(), g.machine(g.first[0])))
 	e.grow(g, 1)
-	s := g.until("the grow to close", func(s rig.State) bool { return !s.Ledger.Busy() })
+	s := g.until("the scale-up to close", func(s rig.State) bool { return !s.Ledger.Busy() })
 	equal(t, "replicas, Machines and failures", []int{int(s.Replicas), len(s.Machines), s.Ledger.Backoff.Attempts}, []int{2, 2, 0})
 	g.reports(txn.ScaleUpCommitted)
 }
 
-func TestGrowBehindADeletionThatHangsNamesItAndEnds(t *testing.T) {
+func TestScaleUpBehindADeletionThatHangsNamesItAndEnds(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true, Cloud: rig.Cloud{Linger: true}, Annotations: waits("backoff-initial", "5m")})
@@ -60,7 +60,7 @@ func TestGrowBehindADeletionThatHangsNamesItAndEnds(t *testing.T) {
 	equal(t, "the maximum", groups.GetNodeGroups()[0].GetMaxSize(), 0)
 }
 
-func TestGrowBehindADeletionThatHangsInAnOldMachineSet(t *testing.T) {
+func TestScaleUpBehindADeletionThatHangsInAnOldMachineSet(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{Linger: true}})
 	check(t, g.Patch(t.Context(), `{"spec":{"rollout":{"strategy":{"type":"OnDelete","rollingUpdate":null}}}}`))
 	check(t, g.StartRollout(t.Context()))

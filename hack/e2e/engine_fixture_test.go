@@ -24,7 +24,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 )
 
-// engine is an engine in the test's own process, behind a proxy.
+// runningEngine is an engine in the test's own process, behind a proxy.
 type runningEngine struct {
 	*engine.Engine
 	proxy, workload *rig.Proxy

@@ -94,7 +94,7 @@ func TestKarpenterOffers(t *testing.T) {
 				`{"spec":{"scalableResourceSelector":{"matchExpressions":[{"key":"a","operator":"Near"}]}}}`))
 			g.classIs("False BadSelector", "Near")
 		},
-		"rival": func(t *testing.T, c *rig.Cluster) {
+		"contested": func(t *testing.T, c *rig.Cluster) {
 			g := member(t, c, rig.GroupSpec{})
 			status := &corev1.ConfigMap{
 				ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "cluster-autoscaler-status", Annotations: map[string]string{

@@ -71,12 +71,12 @@ func (l *laptop) usesProd(p *rig.Process, resource string) {
 // await waits for done, and fails as soon as prod gets a request.
 func (l *laptop) await(p *rig.Process, done func() bool) {
 	l.t.Helper()
-	strayed := func() int { return len(l.prod.Requests(func(rig.Request) bool { return true })) }
+	requestsToProd := func() int { return len(l.prod.Requests(func(rig.Request) bool { return true })) }
 	until(l.t, "the program's requests", func() bool {
 		_, exited := p.Status()
-		return exited || strayed() > 0 || done()
+		return exited || requestsToProd() > 0 || done()
 	})
-	equal(l.t, "requests to prod", strayed(), 0)
+	equal(l.t, "requests to prod", requestsToProd(), 0)
 	equal(l.t, "the program got that far", done(), true)
 }
 
@@ -111,7 +111,7 @@ func TestProgramsStayWithTheirCluster(t *testing.T) {
 
 	t.Run("autoscaler", func(t *testing.T) {
 		l := newLaptop(t, c.Management)
-		p := l.run([]string{rig.StockVariable + "=" + writeStandIn(t)}, "scaletx", "autoscaler", "--cloud-provider=clusterapi", "--kubeconfig="+l.path, discovery)
+		p := l.run([]string{rig.StockVariable + "=" + writeFakeStock(t)}, "scaletx", "autoscaler", "--cloud-provider=clusterapi", "--kubeconfig="+l.path, discovery)
 		childOf(t, p)
 		l.usesProd(p, "machines")
 		listensOn(t, p)
@@ -132,7 +132,7 @@ func TestProgramsStayWithTheirCluster(t *testing.T) {
 		check(t, clientcmd.WriteToFile(clientcmdapi.Config{CurrentContext: "dev"}, first))
 		l.config.CurrentContext = "prod"
 		check(t, clientcmd.WriteToFile(*l.config, l.path))
-		env := []string{"KUBECONFIG=" + first + ":" + l.path, "TMPDIR=" + shortDir(t), rig.StockVariable + "=" + writeStandIn(t)}
+		env := []string{"KUBECONFIG=" + first + ":" + l.path, "TMPDIR=" + shortDir(t), rig.StockVariable + "=" + writeFakeStock(t)}
 		for ready, args := range map[string][]string{
 			"Recovering":             {"recover", "-n", c.Name, "--leader-elect=false"},
 			serving:                  {"serve", discovery},

@@ -69,7 +69,7 @@ func TestLauncherHandsOverOtherProviders(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "cluster-autoscaler")
 	check(t, os.Symlink(rig.Binary("scaletx"), link))
 	args := []string{"--cloud-provider", "aws", "--cloud-config=/etc/aws", "--node-group-auto-discovery=asg:tag=a b", "--help"}
-	p, err := rig.Run("handover", []string{rig.StockVariable + "=" + writeStandIn(t)}, link, args...)
+	p, err := rig.Run("handover", []string{rig.StockVariable + "=" + writeFakeStock(t)}, link, args...)
 	check(t, err)
 	logOnFailure(t, p)
 	check(t, syscall.Kill(childOf(t, p), syscall.SIGTERM))
@@ -104,7 +104,7 @@ func TestBadSettingsAreNamedWithTheirFix(t *testing.T) {
 	closed := newProxy(t, shared.Management, "")
 	closed.Close()
 	nobody := newProxy(t, shared.Management, "nobody").Kubeconfig
-	stock := rig.StockVariable + "=" + writeStandIn(t)
+	stock := rig.StockVariable + "=" + writeFakeStock(t)
 	const ca, karpenter = "scaletx autoscaler --cloud-provider=clusterapi ", "scaletx-karpenter "
 
 	for _, tc := range []struct {

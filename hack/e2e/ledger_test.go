@@ -39,7 +39,7 @@ func TestCallerWhoseRecordIsWipedIsToldSo(t *testing.T) {
 	failsWith(t, e.RollBack(t.Context(), g.ID, id), txn.ErrSuperseded, id)
 	failsWith(t, e.Await(t.Context(), g.ID), txn.ErrSuperseded, id)
 
-	// This time the wipe gets in just before the write that would have closed the grow.
+	// This time the wipe gets in just before the write that would have closed the scale-up.
 	id = e.grow(g, 1)
 	release := make(chan struct{})
 	closing := e.proxy.Inject(rig.Fault{Match: func(r rig.Request) bool { return g.write(r) && writeName(r) == "replicas=3" }, Times: 1, Hold: release})
@@ -75,25 +75,25 @@ func TestLedgerFromABackupChangesNothing(t *testing.T) {
 	g.SetCloud(rig.Cloud{})
 	joined := g.rests(1).Joined()
 
-	// The Machine that takes its place is none of that grow's business.
+	// The Machine that takes its place is none of that scale-up's business.
 	g.SetCloud(rig.Cloud{Quota: new(0)})
 	check(t, g.Cluster.Management.Client.Delete(t.Context(), g.machine(joined[0])))
 	g.until("the replacement", func(s rig.State) bool { return len(s.Machines) == 1 && s.Machines[0].Name != joined[0] })
 	check(t, g.Patch(t.Context(), fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, wellknown.LedgerAnnotation, backup)))
-	g.until("the old grow to close", func(s rig.State) bool { return !s.Ledger.Busy() })
+	g.until("the old scale-up to close", func(s rig.State) bool { return !s.Ledger.Busy() })
 	g.went(0, 1)
 	equal(t, "writes to Machines", len(e.proxy.Requests(g.machineWrite)), 0)
 	g.reports(txn.Superseded, "kubectl-patch has put back an old ledger")
 }
 
-func TestRollbackOfAMergedGrowUndoesItsOwnCount(t *testing.T) {
+func TestRollbackOfAMergedScaleUpUndoesItsOwnCount(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Max: 100, NoMachines: true, Annotations: waits("error-wait", "1h")})
-	// The ledger keeps 24 grows apart, so the first three are merged.
+	// The ledger keeps 24 scale-ups apart, so the first three are merged.
 	ids := []string{e.grow(g, 1), e.grow(g, 2), e.grow(g, 4)}
 	for range 23 {
 		e.grow(g, 1)
 	}
-	equal(t, "the grows in the ledger", len(g.state().Ledger.ScaleUps), 24)
+	equal(t, "the scale-ups in the ledger", len(g.state().Ledger.ScaleUps), 24)
 	for _, step := range []struct {
 		id   string
 		want int32
@@ -103,7 +103,7 @@ func TestRollbackOfAMergedGrowUndoesItsOwnCount(t *testing.T) {
 	}
 }
 
-func TestOpenGrowOfADeselectedGroupIsFinished(t *testing.T) {
+func TestOpenScaleUpOfADeselectedGroupIsFinished(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Light: true, Cloud: rig.Cloud{NoHosts: true}})

@@ -70,6 +70,7 @@ func writeName(r rig.Request) string {
 	return r.Verb + "-" + r.Resource
 }
 
+// ledgerEntries names what a stored ledger holds. "grow" is a scale-up and "shrink" a decrement, as in its JSON.
 func ledgerEntries(text string) (entries []string) {
 	l, err := planner.ParseLedger(text)
 	if err != nil {

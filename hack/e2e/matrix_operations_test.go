@@ -32,7 +32,7 @@ func (r *trial) underLauncher(g *group) *core {
 	return &ca
 }
 
-func growTrial(r *trial, c *rig.Cluster) {
+func scaleUpTrial(r *trial, c *rig.Cluster) {
 	g := newGroup(r.t, c, rig.GroupSpec{Replicas: 1})
 	r.answered(r.underLauncher(g).increase(g, 1))
 	r.finish(restsBare(2))
@@ -68,7 +68,7 @@ func (c core) deleteFailed(g *group) error {
 	return errors.Join(refreshErr, err)
 }
 
-func shrinkTrial(r *trial, c *rig.Cluster) {
+func scaleDownTrial(r *trial, c *rig.Cluster) {
 	g := newGroup(r.t, c, rig.GroupSpec{Replicas: 2})
 	// Unmarked, the MachineSet would take the first by name.
 	err := r.underLauncher(g).delete(r.t.Context(), g, realNode(g.first[1]))

@@ -50,14 +50,14 @@ type operation struct {
 	merges string
 	// sample is the cell that runs outside a soak.
 	sample cell
-	// Either run gets a cluster of its own for each cell, or inTurn prepares one for them all.
-	run    func(*trial, *rig.Cluster)
-	inTurn func(*testing.T) func(*trial)
+	// Either run gets a cluster of its own for each cell, or inSequence prepares one for them all.
+	run        func(*trial, *rig.Cluster)
+	inSequence func(*testing.T) func(*trial)
 }
 
 var operations = map[string]operation{
-	"grow": {
-		run:    growTrial,
+	"scale-up": {
+		run:    scaleUpTrial,
 		writes: []string{"replicas=2,grow", "replicas=2"},
 		sample: cell{"replicas=2,grow", replyLost},
 	},
@@ -67,8 +67,8 @@ var operations = map[string]operation{
 		merges: "replicas=2,owed,backoff",
 		sample: cell{"mark", killed},
 	},
-	"shrink": {
-		run:    shrinkTrial,
+	"scale-down": {
+		run:    scaleDownTrial,
 		writes: []string{"replicas=2,shrink", "mark", "replicas=1,lowered", "replicas=1"},
 		sample: cell{"replicas=1,lowered", killed},
 	},
@@ -78,9 +78,9 @@ var operations = map[string]operation{
 		sample: cell{"delete-machines", refused},
 	},
 	"binding": {
-		inTurn: bindingTrials,
-		writes: []string{"claim,group,revision", "replicas=2,grow", "label", "claim,machine", "replicas=2", "claim,launched", "claim,provider-id"},
-		sample: cell{"label", killed},
+		inSequence: bindingTrials,
+		writes:     []string{"claim,group,revision", "replicas=2,grow", "label", "claim,machine", "replicas=2", "claim,launched", "claim,provider-id"},
+		sample:     cell{"label", killed},
 	},
 }
 
@@ -115,14 +115,14 @@ func TestCrashMatrix(t *testing.T) {
 }
 
 func (o operation) try(t *testing.T, cells []cell) {
-	var inTurn func(*trial)
-	if o.inTurn != nil {
-		inTurn = o.inTurn(t)
+	var inSequence func(*trial)
+	if o.inSequence != nil {
+		inSequence = o.inSequence(t)
 	}
 	for _, c := range cells {
 		passed := t.Run(c.String(), func(t *testing.T) {
-			if inTurn != nil {
-				o.tryCell(t, c, inTurn)
+			if inSequence != nil {
+				o.tryCell(t, c, inSequence)
 				return
 			}
 			t.Parallel()

@@ -47,7 +47,7 @@ func TestToolThatKeepsRevertingIsFoundOut(t *testing.T) {
 			return err
 		})
 		g.apply("some-gitops-tool", 0)
-		g.until("the grow to close", func(s rig.State) bool { return !s.Ledger.Busy() })
+		g.until("the scale-up to close", func(s rig.State) bool { return !s.Ledger.Busy() })
 	}
 	_, err := e.Grow(t.Context(), g.ID, 1)
 	failsWith(t, err, txn.ErrUnusable, "some-gitops-tool owns spec.replicas")

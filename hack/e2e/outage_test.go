@@ -32,7 +32,7 @@ func TestOutageOfTheWorkloadCluster(t *testing.T) {
 	both := g.await(restsBare(2)).Joined()
 	added := slices.DeleteFunc(slices.Clone(both), func(name string) bool { return name == g.first[0] })[0]
 
-	// The proof that the mark has arrived is on the Node, so a shrink waits for it and is dropped.
+	// The proof that the mark has arrived is on the Node, so a scale-down waits for it and is dropped.
 	shrink := func(limit time.Duration) error { return e.shrink(g, g.first[0], limit) }
 	eventually(t, func(context.Context) error {
 		err := shrink(12 * time.Second)
@@ -97,9 +97,9 @@ func TestOutageOfTheAPIServer(t *testing.T) {
 		failsWith(t, err, nil, "the outcome is unknown")
 	}
 	g.restsWith(g.first[0])
-	equal(t, "changes of replicas in the shrink", g.generation()-start, 1)
+	equal(t, "changes of replicas in the scale-down", g.generation()-start, 1)
 
-	// A grow that gives up must be undone, and one that succeeds must commit.
+	// A scale-up that gives up must be undone, and one that succeeds must commit.
 	replicas, changes := 1, int64(3)
 	if err := restartAt("replicas=2,grow", func() error { return e.grow(g) }); err == nil {
 		replicas, changes = 2, 2

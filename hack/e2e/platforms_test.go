@@ -51,7 +51,7 @@ func TestScalingOnEachPlatform(t *testing.T) {
 			return id
 		}
 
-		t.Log("a grow whose reply is lost")
+		t.Log("a scale-up whose reply is lost")
 		e.proxy.Inject(rig.Fault{Match: func(r rig.Request) bool { return g.writeOf(3)(r) && !r.DryRun }, Times: 1, LoseReply: true})
 		grow()
 		machines := g.rests(3).Joined()
@@ -67,7 +67,7 @@ func TestScalingOnEachPlatform(t *testing.T) {
 		g.restsWith(machines...)
 		g.reports(txn.ScaleUpFailed, "Quota")
 
-		t.Log("a shrink through the gRPC server whose reply is lost, repeated while the Machine is deleting")
+		t.Log("a scale-down through the gRPC server whose reply is lost, repeated while the Machine is deleting")
 		e.stop()
 		ca, e := serve(t, c, "")
 		g.SetCloud(rig.Cloud{Linger: true})
@@ -83,7 +83,7 @@ func TestScalingOnEachPlatform(t *testing.T) {
 	})
 }
 
-func TestShrinkBesideAFailedMachineOnEachPlatform(t *testing.T) {
+func TestScaleDownBesideAFailedMachineOnEachPlatform(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, c *rig.Cluster) {
 		g := newGroup(t, c, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{Quota: new(2)}, Annotations: waits("retry-wait", "1s")})
 		e := lead(t, c, engine.Config{Recovery: txn.Off})
@@ -99,7 +99,7 @@ func TestShrinkBesideAFailedMachineOnEachPlatform(t *testing.T) {
 	})
 }
 
-func TestWorkingMachineWithAnErrorBlocksAShrink(t *testing.T) {
+func TestWorkingMachineWithAnErrorBlocksAScaleDown(t *testing.T) {
 	t.Parallel()
 	c := clusterOn(t, rig.Kubermatic)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 2})

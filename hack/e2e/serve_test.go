@@ -129,7 +129,7 @@ func TestServeStopsWritingWhenItsClientLeaves(t *testing.T) {
 	check(t, conn.Close())
 	until(t, "a fresh start", func() bool { return strings.Count(p.Log(), serving) == 2 })
 
-	// Another caller's later grow commits, and the server's own is still open.
+	// Another caller's later scale-up commits, and the server's own is still open.
 	g.SetCloud(rig.Cloud{})
 	other := lead(t, c, engine.Config{})
 	other.grow(g, 1)

@@ -108,7 +108,7 @@ func TestStockStandbyWritesNothingAndThenFinishesTheRollback(t *testing.T) {
 	standby, proxy := startStock(t, c, "--scan-interval=2s")
 	eventually(t, func(context.Context) error { return says(standby.Log(), "Attempting to acquire leader lease") })
 
-	// A standby that acted would close the first grow, or race to.
+	// A standby that acted would close the first scale-up, or race to.
 	leader := lead(t, c, autoscaler.EngineConfig(engine.Config{}, time.Hour))
 	check(t, leader.RollBack(t.Context(), g.ID, leader.grow(g, 1)))
 	g.restsWith()

@@ -18,12 +18,12 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Package recovery tests each brake's decision. These tests show that the real objects reach those decisions.
+// Package recovery tests each safeguard's decision. These tests show that the real objects reach those decisions.
 
-func TestBrakesOnAMachine(t *testing.T) {
+func TestSafeguardsOnAMachine(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
-	brakes := []struct{ patch, says string }{
+	safeguards := []struct{ patch, says string }{
 		{`{"metadata":{"annotations":{"scaletx.dev/recovery":"off"}}}`, "annotation scaletx.dev/recovery"},
 		{`{"metadata":{"annotations":{"cluster.x-k8s.io/skip-remediation":""}}}`, "skip-remediation"},
 		{`{"metadata":{"labels":{"cluster.x-k8s.io/control-plane":""}}}`, "control plane"},
@@ -32,16 +32,16 @@ func TestBrakesOnAMachine(t *testing.T) {
 	g := short(t, c, rig.Cloud{Quota: new(1)}, 5, quickRecovery())
 	s := g.until("the failures", func(s rig.State) bool { return outOfQuota(s) == 5 })
 	failed := slices.DeleteFunc(s.Machines, func(m machine) bool { return m.Name == g.first[0] })
-	for i, brake := range brakes {
-		check(t, c.Management.Patch(t.Context(), g.machine(failed[i].Name), brake.patch))
+	for i, safeguard := range safeguards {
+		check(t, c.Management.Patch(t.Context(), g.machine(failed[i].Name), safeguard.patch))
 	}
 	g.SetCloud(rig.Cloud{})
 	e := lead(t, c, engine.Config{})
 
-	// The one without a brake is the probe. When it joins, any other would follow at once.
+	// The one without a safeguard is the probe. When it joins, any other would follow at once.
 	g.reports(txn.Recovered)
-	for i, brake := range brakes {
-		g.reports(txn.NotReplaced, failed[i].Name, brake.says)
+	for i, safeguard := range safeguards {
+		g.reports(txn.NotReplaced, failed[i].Name, safeguard.says)
 	}
 	equal(t, "deleted Machines", e.deleted(g), []string{failed[4].Name})
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func TestGrowShrinkAndRollBack(t *testing.T) {
+func TestScaleUpScaleDownAndRollback(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{"v1beta2", "v1beta1"} {
 		for _, kind := range []machineapi.Kind{machineapi.MachineDeployment, machineapi.MachineSet} {
@@ -40,7 +40,7 @@ func TestGrowShrinkAndRollBack(t *testing.T) {
 
 				e.grow(g, 2)
 				added := slices.DeleteFunc(g.rests(3).Joined(), func(name string) bool { return name == g.first[0] })
-				equal(t, "writes for a grow", len(e.proxy.Requests(applied(g.anyWrite))), 2)
+				equal(t, "writes for a scale-up", len(e.proxy.Requests(applied(g.anyWrite))), 2)
 
 				// Left to itself, the MachineSet would take the oldest.
 				check(t, e.Shrink(t.Context(), g.ID, planner.Victim{Name: added[0]}))
@@ -71,7 +71,7 @@ func untouched(t *testing.T, g *group) *unstructured.Unstructured {
 	return u
 }
 
-func TestGrowCountsOnceWhenItsReplyIsLost(t *testing.T) {
+func TestScaleUpCountsOnceWhenItsReplyIsLost(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{})
 	fault := e.proxy.Inject(rig.Fault{Match: g.writeOf(1), Times: 1, LoseReply: true})
 	e.grow(g, 1)
@@ -81,7 +81,7 @@ func TestGrowCountsOnceWhenItsReplyIsLost(t *testing.T) {
 	g.reports(txn.ScaleUpStarted, "0 -> 1")
 }
 
-func TestGrowThatLandsAfterItsCallerLeftIsUndone(t *testing.T) {
+func TestScaleUpThatLandsAfterItsCallerLeftIsUndone(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}})
 	g.settled()
 	release := make(chan struct{})
@@ -101,7 +101,7 @@ func TestGrowThatLandsAfterItsCallerLeftIsUndone(t *testing.T) {
 	g.restsWith()
 }
 
-func TestGrowIsRefusedWithTheCause(t *testing.T) {
+func TestScaleUpIsRefusedWithTheCause(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Max: 2})
 	_, err := e.Grow(t.Context(), g.ID, 3)
 	failsWith(t, err, txn.ErrBounds, g.ID.String(), "maximum of 2")
@@ -115,7 +115,7 @@ func TestGrowIsRefusedWithTheCause(t *testing.T) {
 	g.went(0)
 }
 
-func TestConcurrentGrowsOfTwoProcessesStopAtTheMaximum(t *testing.T) {
+func TestConcurrentScaleUpsOfTwoProcessesStopAtTheMaximum(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Max: 7, Cloud: rig.Cloud{NoHosts: true}})
 	other := lead(t, g.Cluster, engine.Config{Caller: "other"})
 	var granted atomic.Int32
@@ -130,7 +130,7 @@ func TestConcurrentGrowsOfTwoProcessesStopAtTheMaximum(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	equal(t, "grows granted", granted.Load(), 7)
+	equal(t, "scale-ups granted", granted.Load(), 7)
 	equal(t, "replicas", g.state().Replicas, 7)
 	if values := g.history.Values(); !slices.IsSorted(values) {
 		t.Errorf("a write was lost: replicas went %v", values)

@@ -24,7 +24,7 @@ func (e *runningEngine) shrink(ctx context.Context, g *group, machine string) er
 	return e.Shrink(ctx, g.ID, planner.Victim{Name: machine})
 }
 
-// shrinkUntil starts a shrink, and cancels it once when returns.
+// shrinkUntil starts a scale-down, and cancels it once when returns.
 func (e *runningEngine) shrinkUntil(g *group, machine string, when func()) error {
 	ctx, cancel := context.WithCancel(g.t.Context())
 	defer cancel()
@@ -35,7 +35,7 @@ func (e *runningEngine) shrinkUntil(g *group, machine string, when func()) error
 	return <-result
 }
 
-func TestConcurrentShrinksStopAtTheMinimum(t *testing.T) {
+func TestConcurrentScaleDownsStopAtTheMinimum(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 5, Min: 2})
 	errs := make([]error, len(g.first))
 	var wg sync.WaitGroup
@@ -54,7 +54,7 @@ func TestConcurrentShrinksStopAtTheMinimum(t *testing.T) {
 	g.restsWith(refused...)
 }
 
-func TestShrinkWaitsForTheMarkToReachTheNode(t *testing.T) {
+func TestScaleDownWaitsForTheMarkToReachTheNode(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
 	release := make(chan struct{})
 	fault := e.proxy.Inject(rig.Fault{Match: g.writeOf(1), Hold: release})
@@ -85,7 +85,7 @@ func TestMarkThatWasDecidedBeforeAStallIsDecidedAgain(t *testing.T) {
 	equal(t, "the request after the stall", next.Verb, "list")
 }
 
-func TestLateDecrementOfAnAbandonedShrinkCannotLand(t *testing.T) {
+func TestLateDecrementOfAnAbandonedScaleDownCannotLand(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
 	release := make(chan struct{})
 	fault := e.proxy.Inject(rig.Fault{Match: g.writeOf(1), Hold: release})
@@ -100,19 +100,19 @@ func TestLateDecrementOfAnAbandonedShrinkCannotLand(t *testing.T) {
 	g.went(2)
 }
 
-func TestShrinkIsRefusedWhileAWorkingMachineWouldGoInstead(t *testing.T) {
+func TestScaleDownIsRefusedWhileAWorkingMachineWouldGoInstead(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2})
-	rival := g.machine(g.first[0])
-	check(t, g.Cluster.Management.Patch(t.Context(), rival, `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}}`))
-	g.reports("Blocked", rival.GetName(), "take that mark off")
-	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, rival.GetName(), "someone else's delete mark")
+	markedByHand := g.machine(g.first[0])
+	check(t, g.Cluster.Management.Patch(t.Context(), markedByHand, `{"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}}`))
+	g.reports("Blocked", markedByHand.GetName(), "take that mark off")
+	failsWith(t, e.shrink(t.Context(), g, g.first[1]), txn.ErrVictim, markedByHand.GetName(), "someone else's delete mark")
 	equal(t, "writes", len(e.proxy.Requests(g.anyWrite)), 0)
 
-	check(t, e.shrink(t.Context(), g, rival.GetName()))
+	check(t, e.shrink(t.Context(), g, markedByHand.GetName()))
 	g.restsWith(g.first[1])
 }
 
-func TestShrinkWaitsOutARollout(t *testing.T) {
+func TestScaleDownWaitsOutARollout(t *testing.T) {
 	g, e := oneGroup(t, rig.GroupSpec{Replicas: 2, Cloud: rig.Cloud{NoHosts: true}})
 	check(t, g.StartRollout(t.Context()))
 	g.until("the rollout's new Machine", func(s rig.State) bool { return len(s.Machines) == 3 })
