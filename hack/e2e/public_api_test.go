@@ -45,17 +45,18 @@ func TestAutoscalerOnThePublicAPI(t *testing.T) {
 	// The new replica fails. It is held, so the autoscaler sees the failure and removes the Machine itself.
 	transaction, err := scaler.Grow(ctx, full.ID, 1)
 	check(t, err)
-	seen := sees(full, "the failure and its backoff", func(g nodegroup.Group) bool { return g.Failed() == 1 && g.Backoff.Attempts == 1 })
+	seen := sees(full, "the failure", func(g nodegroup.Group) bool { return g.Failed() == 1 })
 	full.settled()
 	full.went(1, 2)
 	equal(t, "the size while the failure is held", seen.Size, 2)
-	equal(t, "the group can grow after a failure", seen.CanGrow(), false)
 	failed := seen.Machines[slices.IndexFunc(seen.Machines, func(m nodegroup.Machine) bool { return !m.Joined })]
 	equal(t, "the failure's class and transaction", []string{string(failed.Failure.Class), failed.Transaction}, []string{string(txn.Quota), transaction})
 	check(t, says(failed.Failure.Message, "Quota exceeded"))
 	check(t, scaler.Shrink(ctx, full.ID, nodegroup.Victim{Name: failed.Name, UID: failed.UID, Unjoined: true}))
 	full.restsWith(full.first...)
 	full.went(1, 2, 1)
+	seen = sees(full, "the backoff", func(g nodegroup.Group) bool { return g.Size == 1 && !g.CanGrow() })
+	equal(t, "the cause of the backoff", seen.Backoff.Failure.Class, txn.Quota)
 	_, err = scaler.Grow(ctx, full.ID, 1)
 	failsWith(t, err, txn.ErrBackoff)
 

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -20,6 +23,7 @@ func TestUpgradeOfKarpenter(t *testing.T) {
 		groups := newClaimGroups(t, c)
 		first, proxy := startKarpenterOf(t, c, from)
 		groups.launchRunningClaims()
+		groups.launchOneOfTwo()
 		groups.launchUntilKilled(first, proxy)
 
 		before := map[*group]types.UID{}
@@ -29,6 +33,7 @@ func TestUpgradeOfKarpenter(t *testing.T) {
 			before[g] = claims[0].UID
 			from.record(g, "claim-"+g.ID.Name, &claims[0])
 		}
+		from.record(groups.pair, "claim-pair")
 		// An upgrade applies the new CRDs, as the manual says. A downgrade leaves them.
 		if !to.published {
 			check(t, c.InstallKarpenter(t.Context()))
@@ -36,6 +41,8 @@ func TestUpgradeOfKarpenter(t *testing.T) {
 		startKarpenterOf(t, c, to)
 		groups.labelled.SetCloud(rig.Cloud{})
 		groups.raised.SetCloud(rig.Cloud{})
+		groups.pair.SetCloud(rig.Cloud{})
+		groups.pair.agrees(2)
 		for _, g := range groups.claimed() {
 			g.agrees(1)
 		}
@@ -57,6 +64,8 @@ func TestUpgradeOfKarpenter(t *testing.T) {
 		}
 		equal(t, "why the claim at the minimum is kept", groups.adopted.claims()[0].Annotations["scaletx.dev/kept"], "minimum")
 		equal(t, "the groups that the claim failed in", groups.labelled.claims()[0].Annotations["scaletx.dev/tried"], groups.soldOut.ID.String())
+		groups.pair.went(0, 1, 2)
+		equal(t, "Machines made for the pair", len(groups.pair.history.Made()), 2)
 		groups.soldOut.restsWith()
 		groups.soldOut.went(0, 1, 0)
 
@@ -93,6 +102,8 @@ type claimGroups struct {
 	soldOut, labelled *group
 	// The claim of raised has its replica, and no Machine yet.
 	raised *group
+	// pair has two claims whose launches overlapped. One has its Node, and the other does not.
+	pair *group
 
 	apps map[*group]rig.App
 }
@@ -114,6 +125,7 @@ func newClaimGroups(t *testing.T, c *rig.Cluster) claimGroups {
 		soldOut:     add("soldout", rig.GroupSpec{Cloud: rig.Cloud{Quota: new(0)}, Annotations: cheapAndFailing}),
 		labelled:    add("labelled", rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: price("0.2")}),
 		raised:      add("raised", rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}}),
+		pair:        add("pair", rig.GroupSpec{Cloud: rig.Cloud{BootDelay: time.Hour}}),
 	}
 	neverDisrupt := func(spec *karpv1.NodePoolSpec) { spec.Disruption.Budgets = []karpv1.Budget{{Nodes: "0"}} }
 	g.apps = map[*group]rig.App{
@@ -124,6 +136,7 @@ func newClaimGroups(t *testing.T, c *rig.Cluster) claimGroups {
 		g.driftsLater: g.driftsLater.pool(neverDisrupt),
 		g.labelled:    g.labelled.pool(nil, g.soldOut),
 		g.raised:      g.raised.pool(nil),
+		g.pair:        g.pair.pool(nil),
 	}
 	return g
 }
@@ -149,6 +162,20 @@ func (g claimGroups) launchRunningClaims() {
 	until(t, "the adopted claim to be kept", func() bool { return g.adopted.agrees(1)[0].Annotations["scaletx.dev/kept"] == "minimum" })
 	check(t, g.drifted.StartRollout(t.Context()))
 	drifts(g.drifted)
+}
+
+// launchOneOfTwo leaves a ledger that has one claim settled, and one open.
+func (g claimGroups) launchOneOfTwo() {
+	t, pair := g.t, g.pair
+	check(t, g.apps[pair].SetPods(t.Context(), 1))
+	pair.until("the first instance to boot", func(s rig.State) bool {
+		return len(s.Machines) == 1 && strings.Contains(fmt.Sprint(s.Machines[0].Status.Conditions), "the instance is booting")
+	})
+	pair.SetCloud(rig.Cloud{BootDelay: time.Hour, NoHosts: true})
+	check(t, g.apps[pair].SetPods(t.Context(), 2))
+	pair.until("both Machines to be claimed", func(s rig.State) bool { return len(claimed(s)) == 2 })
+	pair.SetCloud(rig.Cloud{NoHosts: true})
+	pair.until("the first claim to settle", func(s rig.State) bool { return s.Ledger.NewMachines.Settled == 1 })
 }
 
 // launchUntilKilled starts two more launches, and kills Karpenter when the API server has applied the increment of the second.

@@ -3,8 +3,8 @@
 // A program that follows a release's manual keeps working. program_test.go builds each release's example against
 // today's code, and api_test.go compares the public names with testdata/api.txt.
 //
-// What a release has stored in a cluster opens whole in every later one. stored_test.go reads objects that a release
-// has left in a real cluster, and keys_test.go checks that they cover every label and annotation of ours.
+// What a release has stored in a cluster opens whole in every later one. ledger_test.go and stored_test.go read objects
+// that a release has left in a real cluster, and keys_test.go checks that those cover every label and annotation of ours.
 //
 // The directory testdata/VERSION belongs to one release, and its files never change:
 //
