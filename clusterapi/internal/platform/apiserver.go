@@ -11,6 +11,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
 )
 
 // APIServer is what a [Client] needs of the management cluster.
@@ -39,7 +41,7 @@ func (s restServer) Stream(ctx context.Context, gvr schema.GroupVersionResource,
 		return metav1.ListMeta{}, err
 	}
 	defer func() { _ = body.Close() }()
-	return readList(body, yield)
+	return wire.ReadList(body, yield)
 }
 
 func (s restServer) ResourceOf(kind schema.GroupKind) (schema.GroupVersionResource, error) {

@@ -1,22 +1,23 @@
 package platform
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -25,98 +26,85 @@ const requestTimeout = 10 * time.Second
 
 // Client talks to one machine API.
 type Client struct {
-	platform
-	server         APIServer
-	group, version string
-	classes        Classes
-	scheduler      host.Scheduler
+	parser    *Parser
+	server    APIServer
+	scheduler host.Scheduler
 }
 
-// Choice names a machine API. What is left empty is detected.
-type Choice struct {
-	Group   string
-	Version string
-}
-
-// Connect finds the machine API that a cluster serves. The rules in extra come before the built-in ones.
-func Connect(ctx context.Context, config *rest.Config, known []Platform, choice Choice, extra Classes) (*Client, error) {
-	config = rest.CopyConfig(config)
-	// Through v1beta1, every reply would log a deprecation warning.
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+// NewClient returns a client for a machine API whose group and version are known. The rules in extra come before the built-in ones.
+func NewClient(server APIServer, known []Platform, api Choice, extra errorrules.Classes, scheduler host.Scheduler) (*Client, error) {
+	parser, err := NewParser(known, api, extra)
 	if err != nil {
-		return nil, fmt.Errorf("making a client for %s: %w", config.Host, err)
+		return nil, err
 	}
-	disco, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("making a client for %s: %w", config.Host, err)
-	}
-	var served metav1.APIGroupList
-	if err := disco.RESTClient().Get().AbsPath("/apis").Timeout(requestTimeout).Do(ctx).Into(&served); err != nil {
-		return nil, fmt.Errorf("asking the management cluster at %s for its APIs: %w; check the server and credentials in its kubeconfig", config.Host, err)
-	}
-	if choice.Group, choice.Version, err = choose(served.Groups, choice); err != nil {
-		return nil, fmt.Errorf("the cluster at %s %w", config.Host, err)
-	}
-	return NewClient(restServer{dynamic.New(raw), raw, disco}, known, choice, extra, host.Real(clock.RealClock{}))
-}
-
-var builtin = sync.OnceValues(func() (Classes, error) { return ParseClasses(builtinClasses) })
-
-// NewClient returns a client for a machine API whose group and version are known.
-func NewClient(server APIServer, _ []Platform, api Choice, extra Classes, scheduler host.Scheduler) (*Client, error) {
-	classes, err := builtin()
-	if len(extra.rules) > 0 {
-		classes = Classes{slices.Concat(extra.rules, classes.rules)}
-	}
-	return &Client{platform: platformOf(api.Group), server: server, group: api.Group, version: api.Version, classes: classes, scheduler: scheduler}, err
-}
-
-func choose(served []metav1.APIGroup, choice Choice) (group, version string, err error) {
-	if group = choice.Group; group == "" {
-		known := []string{clusterAPIGroup, kubermaticGroup, openShiftGroup}
-		found := slices.DeleteFunc(slices.Clone(known), func(name string) bool {
-			return !slices.ContainsFunc(served, func(g metav1.APIGroup) bool { return g.Name == name })
-		})
-		switch len(found) {
-		case 0:
-			return "", "", fmt.Errorf("serves none of the machine APIs %s; point scaletx at the management cluster", strings.Join(known, ", "))
-		case 1:
-			group = found[0]
-		default:
-			return "", "", fmt.Errorf("serves several machine APIs; set CAPI_GROUP to one of %s", strings.Join(found, ", "))
-		}
-	}
-	i := slices.IndexFunc(served, func(g metav1.APIGroup) bool { return g.Name == group })
-	if i < 0 {
-		return "", "", fmt.Errorf("does not serve the API group %q; point scaletx at the management cluster, or correct CAPI_GROUP", group)
-	}
-	var versions []string
-	for _, v := range served[i].Versions {
-		versions = append(versions, v.Version)
-	}
-	version = cmp.Or(choice.Version, served[i].PreferredVersion.Version)
-	if choice.Version == "" && group == openShiftGroup {
-		version = "v1beta1" // The group prefers v1, which has only the control plane's kinds.
-	}
-	if !slices.Contains(versions, version) {
-		return "", "", fmt.Errorf("does not serve version %q of %s; set CAPI_VERSION to one of %s, or unset it", version, group, strings.Join(versions, ", "))
-	}
-	return group, version, nil
+	return &Client{parser: parser, server: server, scheduler: scheduler}, nil
 }
 
 // APIVersion returns the group and version in use.
-func (c *Client) APIVersion() string { return c.group + "/" + c.version }
+func (c *Client) APIVersion() string { return c.parser.api.Group + "/" + c.parser.api.Version }
+
+// MaxSizeAnnotation returns the key of a group's maximum on this platform.
+func (c *Client) MaxSizeAnnotation() string { return c.parser.api.Group + groupconfig.MaxSizeSuffix }
 
 func (c *Client) resource(kind machineapi.Kind, namespace string) dynamic.ResourceInterface {
 	return c.server.Resource(c.gvr(kind)).Namespace(namespace)
 }
 
 func (c *Client) gvr(kind machineapi.Kind) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: c.group, Version: c.version, Resource: resourceOf(kind)}
+	return c.parser.api.WithResource(strings.ToLower(string(kind)) + "s")
 }
 
 // bounded returns the context for one request.
 func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	return c.scheduler.WithTimeout(ctx, requestTimeout)
+}
+
+func (c *Client) get(ctx context.Context, kind machineapi.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	u, err := c.resource(kind, namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading %s %s/%s: %w", kind, namespace, name, err)
+	}
+	return u, nil
+}
+
+// list returns the objects of a kind that a group's selector matches. Some may belong to another group.
+func (c *Client) list(ctx context.Context, kind machineapi.Kind, of *Scalable) (list []*unstructured.Unstructured, err error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	_, err = c.server.Stream(ctx, c.gvr(kind), of.Namespace, metav1.ListOptions{LabelSelector: of.selector}, func(u *unstructured.Unstructured) { list = append(list, u) })
+	if err != nil {
+		return nil, fmt.Errorf("listing the %ss of %s: %w", kind, of.ID(), err)
+	}
+	return list, nil
+}
+
+// conflict returns an error like the one with which the API server refuses a stale write, so that callers read again.
+func (c *Client) conflict(kind machineapi.Kind, name, why string) error {
+	return apierrors.NewConflict(c.gvr(kind).GroupResource(), name, errors.New(why))
+}
+
+func (c *Client) update(ctx context.Context, kind machineapi.Kind, u *unstructured.Unstructured, dryRun ...string) (*unstructured.Unstructured, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	updated, err := c.resource(kind, u.GetNamespace()).Update(ctx, u, metav1.UpdateOptions{FieldManager: wellknown.FieldManager, DryRun: dryRun})
+	if err != nil {
+		return nil, fmt.Errorf("updating %s %s/%s: %w", kind, u.GetNamespace(), u.GetName(), err)
+	}
+	return updated, nil
+}
+
+// delete removes a Machine, unless that has changed since it was read.
+func (c *Client) delete(ctx context.Context, u *unstructured.Unstructured, dryRun ...string) error {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	err := c.resource(machineKind, u.GetNamespace()).Delete(ctx, u.GetName(), metav1.DeleteOptions{
+		DryRun:        dryRun,
+		Preconditions: &metav1.Preconditions{UID: ptr.To(u.GetUID()), ResourceVersion: ptr.To(u.GetResourceVersion())},
+	})
+	if err != nil {
+		return fmt.Errorf("deleting Machine %s/%s: %w", u.GetNamespace(), u.GetName(), err)
+	}
+	return nil
 }

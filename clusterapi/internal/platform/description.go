@@ -1,68 +1,100 @@
 package platform
 
 import (
-	"fmt"
 	"hash/maphash"
-	"sync/atomic"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/labelset"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // description is the part of a group's view that is costly to parse and that seldom changes.
 type description struct {
-	Settings      Settings
+	Settings groupconfig.Settings
+	// InfraTemplate names the infrastructure template of its Machines.
 	InfraTemplate InfraRef
 	// Revision changes with the parts of the template that only a new Machine can take on.
 	Revision string
+	// NextNode predicts the group's next Node. It is nil if the group is malformed.
+	NextNode *nodetemplate.Group
 
-	// source is a hash of all that the rest comes from.
-	source                         uint64
-	multiZone                      bool
-	fingerprint, strictFingerprint string
-	learnedText                    string
-	enrolment                      enrolment
-	selector, badSpec              string
-	templateCluster                string
-	templateLabels                 labelSet
-	// next keeps the last result of Template.
-	next *atomic.Pointer[knownTemplate]
-	// taught is a hash of the last Nodes that had nothing to add to learnedText.
-	taught *atomic.Uint64
+	// sourceHash is a hash of all that the description comes from.
+	sourceHash uint64
+	enrolment  parsedEnrolment
+	// selector finds the group's MachineSets and Machines, unless badSpec says why there is none.
+	selector string
+	badSpec  cause.Cause
+	// templateLabels are those of the Machine template, and templateCluster is the cluster that they name.
+	templateLabels  labelset.Set
+	templateCluster string
 }
 
-func (c *Client) describe(kind machineapi.Kind, u *unstructured.Unstructured) description {
-	spec, malformed := readSpec(u)
-	if len(spec.FailureDomains) == 1 {
-		spec.Template.Spec.FailureDomain = spec.FailureDomains[0]
+var badSelector = cause.Define("spec.selector is not valid: %s")
+
+// describe returns the description of an earlier view, which may be nil, if that still holds.
+func (p *Parser) describe(kind machineapi.Kind, u *unstructured.Unstructured, earlier *Scalable) description {
+	sourceHash := hashDescribedFields(u)
+	if earlier != nil && earlier.sourceHash == sourceHash {
+		return earlier.description
 	}
+	spec, specErr := wire.ReadSpec(u)
+	template := spec.Template
 	annotations := u.GetAnnotations()
+	settings, declared := groupconfig.Parse(groupconfig.Input{
+		APIGroup:     p.api.Group,
+		Annotations:  annotations,
+		Template:     machineTemplateOf(spec),
+		Conventions:  p.conventions.nodeTemplates(),
+		HonoursMarks: slices.Contains(p.facts.PoolsThatHonourMarks, template.Spec.InfrastructureRef.Kind),
+	})
+	nextNode := nodetemplate.NewGroup(u, declared, spec.FailureDomains)
 	d := description{
-		Settings: parseSettings(c.group, annotations, spec.Template), InfraTemplate: spec.Template.Spec.InfrastructureRef.ref(), Revision: revisionOf(u),
-		multiZone: len(spec.FailureDomains) > 1, strictFingerprint: strictFingerprint(u), learnedText: annotations[wellknown.LearnedAnnotation],
-		taught: new(atomic.Uint64), enrolment: parseEnrolment(annotations[wellknown.EnrolledAnnotation]),
-		templateCluster: spec.Template.Metadata.Labels[c.clusterLabel], templateLabels: newLabelSet(spec.Template.Metadata.Labels), next: new(atomic.Pointer[knownTemplate]),
+		Settings:        settings,
+		InfraTemplate:   infraRefOf(template.Spec.InfrastructureRef),
+		Revision:        nextNode.Revision(),
+		NextNode:        nextNode,
+		sourceHash:      sourceHash,
+		enrolment:       readEnrolment(annotations[wellknown.EnrolledAnnotation]),
+		templateLabels:  labelset.New(template.Metadata.Labels),
+		templateCluster: template.Metadata.Labels[p.facts.ClusterLabel],
 	}
-	d.fingerprint = fingerprint(d.Revision, spec.FailureDomains)
-	if malformed != nil {
-		d.badSpec = fmt.Sprintf("its spec or status is malformed: %v", malformed)
+	if specErr != nil {
+		d.badSpec = malformed.With(specErr.Error())
 	} else if kind == machineapi.MachinePool {
-		d.selector = clusterAPIGroup + "/pool-name"
+		d.selector = p.facts.PoolMachineLabel
 	} else if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
-		d.badSpec = fmt.Sprintf("spec.selector is not valid: %v", err)
+		d.badSpec = badSelector.With(err.Error())
 	} else {
 		d.selector = selector.String()
 	}
 	return d
 }
 
+func machineTemplateOf(spec wire.Spec) nodetemplate.MachineTemplate {
+	t := nodetemplate.MachineTemplate{
+		MachineLabels: spec.Template.Metadata.Labels,
+		NodeLabels:    spec.Template.Spec.Metadata.Labels,
+		Taints:        spec.Template.Spec.Taints,
+		FailureDomain: spec.Template.Spec.FailureDomain,
+	}
+	if len(spec.FailureDomains) == 1 {
+		t.FailureDomain = spec.FailureDomains[0]
+	}
+	return t
+}
+
 var hashSeed = maphash.MakeSeed()
 
-// sourceOfDescription leaves out what a transaction changes.
-func sourceOfDescription(u *unstructured.Unstructured) uint64 {
+// hashDescribedFields hashes the annotations and the spec, less what a transaction changes.
+func hashDescribedFields(u *unstructured.Unstructured) uint64 {
 	annotations, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "annotations")
 	return maphash.Comparable(hashSeed, [2]uint64{hashJSON(annotations, wellknown.LedgerAnnotation), hashJSON(u.Object["spec"], "replicas")})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
@@ -16,7 +15,8 @@ import (
 
 const enrolmentVersion = 1
 
-// enrolment is the value of [EnrolledAnnotation].
+// enrolment is the value of [wellknown.EnrolledAnnotation]. It tells the Machines that a group had
+// before Karpenter came from those that were made since.
 type enrolment struct {
 	Version int `json:"version"`
 	// UID is the group's. A copy, or a group that has been moved, has other creation times.
@@ -24,34 +24,53 @@ type enrolment struct {
 	Since planner.NewMachines `json:"since"`
 }
 
-// parseEnrolment takes what it cannot read for nothing. A new line then leaves more Machines alone, never fewer.
+// parseEnrolment returns no enrolment for a text that it cannot read. That is safe: the group
+// is then enrolled afresh, which leaves more Machines alone, and never fewer.
 func parseEnrolment(text string) (e enrolment) {
-	// The fields of a newer format may have other shapes.
-	if text == "" || json.Unmarshal([]byte(text), &e) != nil && e.Version <= enrolmentVersion {
+	if text == "" {
+		return enrolment{}
+	}
+	// The fields of a newer format may have other shapes, and its version must still be seen.
+	if err := json.Unmarshal([]byte(text), &e); err != nil && e.Version <= enrolmentVersion {
 		return enrolment{}
 	}
 	return e
 }
 
-func (s *Scalable) enrolled() bool {
-	return s.enrolment.Version == enrolmentVersion && s.enrolment.UID == s.UID
+// isFor reports whether e is of our format, and was written for this very group.
+func (e enrolment) isFor(group types.UID) bool {
+	return e.Version == enrolmentVersion && e.UID == group
 }
 
-// Enrolment returns the value of the group's [EnrolledAnnotation], or "" if it is not enrolled.
+// parsedEnrolment is an enrolment with its text, in the form in which we would write it.
+type parsedEnrolment struct {
+	enrolment
+	text string
+}
+
+func readEnrolment(text string) parsedEnrolment {
+	e := parseEnrolment(text)
+	if e.Version != enrolmentVersion {
+		return parsedEnrolment{enrolment: e}
+	}
+	encoded, _ := json.Marshal(e) // It came from JSON.
+	return parsedEnrolment{e, string(encoded)}
+}
+
+func (s *Scalable) enrolled() bool { return s.enrolment.isFor(s.UID) }
+
+// Enrolment returns the value of the group's [wellknown.EnrolledAnnotation], or "" if it is not enrolled.
 func (s *Scalable) Enrolment() string {
 	if !s.enrolled() {
 		return ""
 	}
-	encoded, _ := json.Marshal(s.enrolment) // It came from JSON.
-	return string(encoded)
+	return s.enrolment.text
 }
 
-// unattendedAfter is the age at which a Machine with no claim shows that no Karpenter has been looking after its group.
-const unattendedAfter = time.Hour
-
-// Enroll draws the line after the group's Machines, unless it has one. It puts back an earlier [Scalable.Enrolment] of the same group instead, if it can.
+// Enroll records which Machines the group has now, unless it is enrolled already.
+// It puts back an earlier [Scalable.Enrolment] of the same group instead, if it can.
 //
-// Say that we raise replicas for a claim, and "kubectl replace" then wipes our annotations. A new line would count
+// Say that we raise replicas for a claim, and "kubectl replace" then wipes our annotations. A new enrolment would count
 // the claim's Machine among those that were there before Karpenter, and nobody would ever use it or give it back.
 func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 	g := l.Group
@@ -61,7 +80,7 @@ func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 	if g.enrolment.Version > enrolmentVersion {
 		return nil, fmt.Errorf("annotation %s has format %d, and this release of scaletx reads up to format %d", wellknown.EnrolledAnnotation, g.enrolment.Version, enrolmentVersion)
 	}
-	if before := parseEnrolment(earlier); before.Version == enrolmentVersion && before.UID == g.UID && !l.unattendedSince(before.Since) {
+	if before := parseEnrolment(earlier); before.isFor(g.UID) && !l.unattendedSince(before.Since) {
 		return l.annotate(ctx, nil, wellknown.EnrolledAnnotation, earlier)
 	}
 	machines := make([]*planner.Machine, len(l.Machines))
@@ -75,34 +94,21 @@ func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 	return l.annotate(ctx, nil, wellknown.EnrolledAnnotation, string(encoded))
 }
 
-// unattendedSince reports whether someone else has scaled the group since the line, as they may after "scaletx clean". Their Machines are not ours to take.
-func (l *Live) unattendedSince(line planner.NewMachines) bool {
+// unattendedAfter is the age at which a Machine with no claim shows that no Karpenter has been looking after its group.
+const unattendedAfter = time.Hour
+
+// unattendedSince reports whether someone else has scaled the group since an enrolment, as they may
+// after "scaletx clean". Their Machines are not ours to take.
+func (l *Live) unattendedSince(enrolled planner.NewMachines) bool {
 	return slices.ContainsFunc(l.Machines, func(m *Machine) bool {
 		s := &m.State
-		return line.Includes(s) && s.Claim == "" && !l.Group.labelled(m) && !s.Deleting() && l.read.Sub(s.Created) > unattendedAfter
+		unclaimed := s.Claim == "" && !l.Group.claimedByPreviousProvider(m)
+		return enrolled.Includes(s) && unclaimed && !s.Deleting() && l.readAt.Sub(s.Created) > unattendedAfter
 	})
 }
 
-// revisionOf hashes the fields that make a Machine what it is. Claims keep the
-// result, so it must be the same in every release and through every API version.
-func revisionOf(u *unstructured.Unstructured) string {
-	var fields []any
-	for _, path := range [][]string{
-		{"infrastructureRef", "kind"}, {"infrastructureRef", "name"}, {"bootstrap", "configRef", "kind"}, {"bootstrap", "configRef", "name"},
-		{"bootstrap", "dataSecretName"}, {"version"}, {"failureDomain"}, {"providerSpec"}, {"versions"},
-	} {
-		value, _, _ := unstructured.NestedFieldNoCopy(u.Object, append([]string{"spec", "template", "spec"}, path...)...)
-		if value == "" {
-			value = nil
-		}
-		fields = append(fields, value)
-	}
-	encoded, _ := json.Marshal(fields) // It came from JSON.
-	return digest(string(encoded))
-}
-
-// labelled reports whether karpenter-provider-cluster-api has claimed a Machine of the group. The member
+// claimedByPreviousProvider reports whether karpenter-provider-cluster-api has claimed a Machine of the group. The member
 // label says nothing if the Machine template has it too, as it does when a ClusterClass makes the group.
-func (s *Scalable) labelled(m *Machine) bool {
+func (s *Scalable) claimedByPreviousProvider(m *Machine) bool {
 	return m.State.ClaimedByPreviousProvider && !s.templateLabels.Has(wellknown.MemberLabel)
 }

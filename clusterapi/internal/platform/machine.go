@@ -1,7 +1,7 @@
 package platform
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 	"time"
 
@@ -9,16 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/labelset"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// Machine is a Machine.
+// Machine is the view of a Machine. It is shared, and must not be changed.
 type Machine struct {
 	Meta
-	Set Owner
+	// Set is the MachineSet or the MachinePool that owns it.
+	Set wire.Owner
 	// NodeName is the Node that the platform has linked to the Machine. Not every platform gives its UID.
 	NodeName string
 	NodeUID  types.UID
@@ -26,13 +29,13 @@ type Machine struct {
 	NodeHints []string
 	// AcksMarks is set if the platform is sure to copy our mark to the Node.
 	AcksMarks bool
-	// Infrastructure names the InfraMachine, on Cluster API.
+	// Infrastructure names its [InfraMachine], on a platform that has those.
 	Infrastructure InfraRef
-	// State lacks what only the Node, the family and the passing of time add.
+	// State lacks what only the Node, the rest of the group and the passing of time add.
 	State planner.Machine
 
-	labels  labelSet
-	verdict verdict
+	labels labelset.Set
+	fault  fault
 	// disconnected is set if the platform says that it cannot reach the workload cluster.
 	disconnected bool
 	// infraMissing is set if the platform cannot find its InfraMachine.
@@ -44,63 +47,96 @@ type Machine struct {
 // rankUnhealthy is between the ranks of a healthy Machine and a marked one.
 const rankUnhealthy = 50
 
-// Reasons for which a Machine is exempt from recovery on more than one platform.
-const (
-	controlPlaneMachine = "it is part of the control plane"
-	beingRemediated     = "a MachineHealthCheck is remediating it"
-)
-
-func (c *Client) parseMachine(u *unstructured.Unstructured) *Machine {
-	wire, err := readMachine(u)
-	annotations, labels := wire.Annotations, u.GetLabels()
-	_, paused := annotations[pausedAnnotation]
+// Machine parses a Machine. One that it cannot read is taken to be working and paused, so that nothing touches it.
+func (p *Parser) Machine(u *unstructured.Unstructured) *Machine {
+	fields := wire.ReadMachine(u)
+	report := p.platform.ReadMachine(fields)
 	m := &Machine{
-		Meta: MetaOf(u), Set: ownerOf(u, machineapi.MachineSet), labels: newLabelSet(labels),
-		NodeName: wire.Status.Node.Name, NodeUID: wire.Status.Node.UID,
+		Meta:           MetaOf(u),
+		Set:            cmp.Or(report.Pool, wire.OwnerOf(u, machineapi.MachineSet)),
+		NodeName:       fields.Status.NodeName,
+		NodeUID:        fields.Status.NodeUID,
+		AcksMarks:      report.AcksMarks,
+		Infrastructure: infraRefOf(report.Infrastructure),
+		labels:         labelset.New(fields.Labels),
+		fault:          p.faultOf(u, report.Errors),
+		disconnected:   report.Disconnected,
+		infraMissing:   report.InfraMissing,
+		provisioned:    report.Provisioned,
 	}
+	joined := fields.MayHaveNode() || report.HadNode
+	if joined && m.NodeName == "" && planner.IsShortage(m.fault.Class) {
+		// The platform has lost the Node, found no instance, and failed to make another.
+		m.fault.Class = txn.Vanished
+	}
+	claim := fields.Labels[wellknown.ClaimLabel]
 	m.State = planner.Machine{
 		Name:       m.Name,
 		UID:        string(m.UID),
-		ProviderID: wire.ProviderID,
+		ProviderID: fields.ProviderID,
 		Created:    u.GetCreationTimestamp().Time,
-		// A Machine that we cannot read is taken to be working, and is not touched.
-		Joined:   m.NodeName != "" || err != nil,
-		Paused:   paused || err != nil,
-		Claim:    labels[wellknown.ClaimLabel],
-		Claimant: annotations[wellknown.ClaimantAnnotation],
-		Marked:   slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) }),
-		Mark:     annotations[wellknown.MarkAnnotation],
+		Joined:     joined,
+		Ready:      report.Ready,
+		Paused:     report.Paused || fields.Malformed() || p.conventions.pauseAnnotation(fields.Annotations) != "",
+		Unobserved: report.Unobserved,
+		Exempt:     cmp.Or(p.exemptByAnnotation(fields.Annotations), report.Exempt),
+		Errored:    report.RanksAsMarked,
+		Fault:      m.fault.Failure,
+		FaultSeen:  m.fault.since,
+		Claim:      claim,
+		Claimant:   fields.Annotations[wellknown.ClaimantAnnotation],
+
+		ClaimedByPreviousProvider: claim == "" && hasKey(fields.Labels, wellknown.MemberLabel),
 	}
-	m.State.LeftoverMark = m.State.Marked && m.State.Mark == "" &&
-		!slices.ContainsFunc(c.markKeys, func(key string) bool { return c.marked(annotations, key) && !isGoTimestamp(annotations[key]) })
-	_, member := labels[wellknown.MemberLabel]
-	m.State.ClaimedByPreviousProvider = member && m.State.Claim == ""
-	if deleted := u.GetDeletionTimestamp(); deleted != nil {
-		m.State.Deleted, m.State.Finalizers = deleted.Time, strings.Join(u.GetFinalizers(), ", ")
-	}
-	m.verdict = c.classes.classify(c.machine(m, u, wire))
-	if class := m.verdict.Class; m.State.Joined && m.NodeName == "" && (class == txn.Quota || class == txn.Capacity) {
-		// Kubermatic has lost the Node, found no instance, and failed to make another.
-		m.verdict.Class = txn.Vanished
-	}
-	m.verdict.date(u)
-	m.State.Fault, m.State.FaultSeen = m.verdict.Failure, m.verdict.since
-	if !m.State.Joined && m.State.ProviderID == "" {
-		m.NodeHints = append([]string{m.Name, string(m.UID), wire.NodeName, wire.Status.InstanceID}, wire.Status.Addresses...)
-	}
-	if m.State.Marked {
+	p.readMarks(&m.State, fields.Annotations)
+	if m.State.Marked || report.RanksAsMarked {
 		m.State.Rank = planner.RankMarked
+	} else if report.Unhealthy {
+		m.State.Rank = rankUnhealthy
 	}
-	if _, skip := annotations[skipRemediationAnnotation]; skip {
-		m.State.Exempt = cause.TODO("it has the annotation " + skipRemediationAnnotation)
+	if deleted := u.GetDeletionTimestamp(); deleted != nil {
+		m.State.Deleted = deleted.Time
+		m.State.Finalizers = strings.Join(u.GetFinalizers(), ", ")
 	}
+	if !joined && fields.ProviderID == "" {
+		m.NodeHints = append([]string{m.Name, string(m.UID), fields.NodeName, fields.Status.InstanceID}, fields.Status.Addresses...)
+	}
+	return m
+}
+
+var hasAnnotation = cause.Define("it has the annotation %s")
+
+// exemptByAnnotation says which annotation keeps recovery from replacing a Machine.
+func (p *Parser) exemptByAnnotation(annotations map[string]string) cause.Cause {
 	// Whatever this says, unless it is "on", someone wants the Machine kept.
 	if text, set := annotations[wellknown.RecoveryAnnotation]; set {
 		if mode, err := planner.ParseMode(text); err != nil || mode != txn.On {
-			m.State.Exempt = cause.TODO("it has the annotation " + wellknown.RecoveryAnnotation)
+			return hasAnnotation.With(wellknown.RecoveryAnnotation)
 		}
 	}
-	return m
+	if key := p.conventions.skipRemediationAnnotation(annotations); key != "" {
+		return hasAnnotation.With(key)
+	}
+	return cause.Cause{}
+}
+
+func (p *Parser) readMarks(m *planner.Machine, annotations map[string]string) {
+	m.Mark = annotations[wellknown.MarkAnnotation]
+	// A delete mark is a leftover if we did not set it, and each of its annotations has an earlier provider's value.
+	leftover := m.Mark == ""
+	for _, key := range p.facts.MarkKeys {
+		if p.isMarkedBy(annotations, key) {
+			m.Marked = true
+			leftover = leftover && isGoTimestamp(annotations[key])
+		}
+	}
+	m.LeftoverMark = m.Marked && leftover
+}
+
+// isMarkedBy reports whether the platform takes the annotation with this key, one of [Facts.MarkKeys], for a delete mark.
+func (p *Parser) isMarkedBy(annotations map[string]string, key string) bool {
+	value, present := annotations[key]
+	return value != "" || present && p.facts.EmptyMarkCounts
 }
 
 // isGoTimestamp recognises the value with which the in-tree provider and karpenter-provider-cluster-api mark a Machine.
@@ -109,4 +145,13 @@ func isGoTimestamp(value string) bool {
 	wall, _, _ := strings.Cut(value, " m=")
 	_, err := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", wall)
 	return err == nil
+}
+
+// decidesAlike reports whether two versions of a Machine agree in all that a decision to edit it rests on.
+func (m *Machine) decidesAlike(other *Machine) bool {
+	a, b := &m.State, &other.State
+	return m.UID == other.UID && m.Set == other.Set &&
+		a.Claim == b.Claim && a.Mark == b.Mark && a.Marked == b.Marked &&
+		a.Joined == b.Joined && a.Ready == b.Ready && a.Deleting() == b.Deleting() &&
+		a.Paused == b.Paused && a.Exempt == b.Exempt && a.Fault.Class == b.Fault.Class
 }

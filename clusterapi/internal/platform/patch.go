@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
@@ -36,7 +37,7 @@ func (l *Live) send(ctx context.Context, u *unstructured.Unstructured, dryRun ..
 	var operations []patchOperation
 	add := func(op string, from *unstructured.Unstructured, parent, field string) {
 		// To test for null is to test that the field is absent.
-		if values := fieldsOf(from, new(error)).object(parent).values; values != nil {
+		if values := wire.FieldsOf(from).Object(parent).Map(); values != nil {
 			operations = append(operations, patchOperation{op, "/" + parent + "/" + field, values[field]})
 		}
 	}

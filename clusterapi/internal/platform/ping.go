@@ -10,7 +10,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// Ping sets a group's [PingLabel], in the place of any other value. It returns the version that has it.
+// Ping sets a group's [wellknown.PingLabel], in the place of any other value. It returns the version that has it.
 func (c *Client) Ping(ctx context.Context, id machineapi.ID, value string) (Meta, error) {
 	u, err := c.get(ctx, id.Kind, id.Namespace, id.Name)
 	if err != nil {
@@ -27,7 +27,7 @@ func (c *Client) Ping(ctx context.Context, id machineapi.ID, value string) (Meta
 	return MetaOf(u), nil
 }
 
-// Unping takes off a group's [PingLabel] if it has this value. It reports whether it had, also after an error in the write.
+// Unping takes off a group's [wellknown.PingLabel] if it has this value. It reports whether it had, also after an error in the write.
 func (c *Client) Unping(ctx context.Context, id machineapi.ID, value string) (found bool, err error) {
 	u, err := c.get(ctx, id.Kind, id.Namespace, id.Name)
 	if err != nil || u.GetLabels()[wellknown.PingLabel] != value {
@@ -42,8 +42,8 @@ func (c *Client) Unping(ctx context.Context, id machineapi.ID, value string) (fo
 // relabel replaces a group's labels, unless that write would start a rollout.
 func (c *Client) relabel(ctx context.Context, kind machineapi.Kind, u *unstructured.Unstructured, labels map[string]string) (*unstructured.Unstructured, error) {
 	u.SetLabels(labels)
-	if c.rewritesTemplates {
-		live := &Live{client: c, GroupObjects: GroupObjects{Group: c.parseScalable(kind, u)}}
+	if c.parser.facts.RewritesTemplates {
+		live := &Live{client: c, GroupObjects: GroupObjects{Group: c.parser.Scalable(kind, u, nil)}}
 		if err := live.checkTemplate(ctx, u); err != nil {
 			return nil, err
 		}

@@ -1,77 +1,83 @@
 package platform
 
 import (
-	"slices"
+	"k8s.io/apimachinery/pkg/types"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/handover"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// The API groups that scaletx knows.
-const (
-	clusterAPIGroup = "cluster.x-k8s.io"
-	kubermaticGroup = "cluster.k8s.io"
-	openShiftGroup  = "machine.openshift.io"
-)
-
-// platform is what sets one machine API apart from the others.
-type platform struct {
-	// kinds are those that it has beside MachineSets and Machines.
-	kinds []machineapi.Kind
-	// clusterLabel names the cluster of a group that has no spec.clusterName.
-	clusterLabel string
-	// markKeys are the annotations that put a Machine first in line for deletion.
-	// An empty value counts only with emptyMarks.
-	markKeys   []string
-	emptyMarks bool
-	// ranking returns how a MachineSet with this spec.deletePolicy picks its victims.
-	ranking func(deletePolicy string) ranking
-	// countsDeleting is set if a Machine that is deleting still takes up a replica.
-	countsDeleting bool
-	// revisionKey orders the MachineSets of a MachineDeployment.
-	revisionKey string
-	// keepsCopies is set if a MachineSet keeps the annotations that its
-	// MachineDeployment has dropped, and logs each change in historyKey.
-	keepsCopies bool
-	historyKey  string
-	// rewritesTemplates is set if admission can change the template on any update.
-	rewritesTemplates bool
-	// machine fills in what the platform's own fields say of a Machine.
-	machine func(m *Machine, u *unstructured.Unstructured, wire wireMachine) []cloudError
+// Platform is what sets one machine API apart from the others. The API must have MachineSets that keep spec.replicas
+// Machines, and an annotation that has a MachineSet remove a Machine before the others.
+//
+// To add a platform, implement this in a new package beside the others, and add it to supported.Platforms. The package
+// kubermatic is the shortest example. optional.go has further interfaces, for what few platforms need.
+//
+// The methods make no request. They are called for every watch event, from several goroutines at once.
+type Platform interface {
+	// Facts returns what never changes.
+	Facts() Facts
+	// ReadMachine says what the platform's own fields tell of a Machine.
+	ReadMachine(m wire.Machine) MachineReport
+	// Ranking says how a MachineSet with this spec.deletePolicy picks the Machines that it removes.
+	Ranking(deletePolicy string) Ranking
+	// MachineOf returns the Machine that a Node's annotations name, and whether they name one.
+	MachineOf(nodeAnnotations map[string]string) (types.NamespacedName, bool)
+	// HandoverAdvice tells a user how to take spec.replicas from the tool that owns it, without losing a Machine.
+	HandoverAdvice(g handover.Group) string
 }
 
-// platformOf takes an unknown group for Cluster API under another name.
-func platformOf(group string) platform {
-	p := platform{clusterLabel: group + "/cluster-name", markKeys: []string{group + "/delete-machine"}}
-	switch group {
-	case kubermaticGroup:
-		p.kinds, p.machine = []machineapi.Kind{machineapi.MachineDeployment}, kubermaticMachine
-		p.ranking = kubermaticRanking
-		p.revisionKey = "machinedeployment.clusters.k8s.io/revision"
-		p.keepsCopies, p.historyKey, p.rewritesTemplates = true, p.revisionKey+"-history", true
-	case openShiftGroup:
-		p.kinds, p.machine = []machineapi.Kind{healthCheckKind}, openShiftMachine
-		p.ranking = openShiftRanking
-		p.clusterLabel = group + "/cluster-api-cluster"
-		p.markKeys = append(p.markKeys, group+"/cluster-api-delete-machine")
-	default:
-		p.kinds, p.machine = []machineapi.Kind{machineapi.MachineDeployment, machineapi.MachinePool, clusterKind, healthCheckKind}, clusterAPIMachine
-		p.revisionKey, p.emptyMarks, p.countsDeleting = "machinedeployment.clusters.x-k8s.io/revision", true, true
-		p.ranking = clusterAPIRanking
-	}
-	return p
+// Facts describes a platform. Name, APIGroup and MarkKeys are required.
+type Facts struct {
+	// Name is what messages call the platform.
+	Name     string
+	APIGroup string
+	// Version is the API version to use, unless the user chooses one. If it is empty, the API server's preferred version is used.
+	Version string
+	// Kinds are those that it has beside MachineSet and Machine: any of MachineDeployment, MachinePool and [HealthCheckKind].
+	// For Clusters, see [ClusterReader].
+	Kinds []machineapi.Kind
+	// ClusterLabel names the cluster of a group that has no spec.clusterName.
+	ClusterLabel string
+
+	// MarkKeys are the annotations that are its delete mark. Any one of them marks a Machine, and scaletx sets them all.
+	MarkKeys []string
+	// EmptyMarkCounts is set if such an annotation marks a Machine even when its value is empty.
+	EmptyMarkCounts bool
+	// CountsDeleting is set if a Machine that is deleting still takes up a replica of its MachineSet.
+	CountsDeleting bool
+
+	// RevisionAnnotation holds the number that orders the MachineSets of a MachineDeployment.
+	RevisionAnnotation string
+	// RewritesTemplates is set if admission can change a group's template on any update, which would replace
+	// every Machine. scaletx then tries a write as a dry run first.
+	RewritesTemplates bool
+
+	// PoolMachineLabel is a label that every Machine of a MachinePool has.
+	PoolMachineLabel string
+	// PoolsThatHonourMarks lists the kinds of infrastructure pool that are known to remove the marked Machine.
+	PoolsThatHonourMarks []string
+
+	// ErrorRules has the error texts that the platform's own code writes. See [errorrules].
+	ErrorRules  *errorrules.File
+	Conventions Conventions
 }
 
-func (p platform) has(kind machineapi.Kind) bool {
-	return kind == machineapi.MachineSet || kind == machineKind || slices.Contains(p.kinds, kind)
+// Conventions are annotations and fields that one platform defines, and that scaletx honours on every platform.
+// So a user can, for one, pause a group by the same annotation everywhere. Each field is optional.
+type Conventions struct {
+	// PauseAnnotation stops all writes to the group, the MachineSet or the Machine that has it.
+	PauseAnnotation string
+	// SkipRemediationAnnotation exempts a Machine from recovery.
+	SkipRemediationAnnotation string
+	// EnforcingManager is a field manager that puts its replica count back whenever that differs.
+	EnforcingManager string
+	// NodeTemplate has the platform's ways to describe a group's Nodes.
+	NodeTemplate nodetemplate.Conventions
+	// ReadGroup says what the platform's own fields tell of a group or a MachineSet.
+	// It is shown those of other platforms too, and must conclude nothing from a field that is missing.
+	ReadGroup func(g wire.Group) GroupReport
 }
-
-// marked reports whether the platform takes this annotation for a delete mark.
-func (p platform) marked(annotations map[string]string, key string) bool {
-	value, present := annotations[key]
-	return value != "" || present && p.emptyMarks
-}
-
-// Platform is one machine API.
-type Platform interface{}

@@ -1,71 +1,47 @@
 package platform
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/machineapi"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 )
 
 // A MachinePool is scaled by its infrastructure provider, which may or may not
 // look at the delete mark, and may not have Machines at all.
 
-// honourMarks lists the kinds of pool that are known to remove the marked Machine.
-var honourMarks = []string{"DockerMachinePool", "DevMachinePool"}
-
-// removal is how a pool loses a replica.
-type removal int
-
-const (
-	removeMarked removal = iota
-	removeNone
-	removeAny
-	// removeOff is removeNone, by the user's choice.
-	removeOff
-)
-
-// ScaleDownOff reports whether the user has chosen that a MachinePool only grows.
-func (s Settings) ScaleDownOff() bool { return s.removal == removeOff }
-
-func parseRemoval(r *annotationReader, wire wireTemplate) removal {
-	choice := read(r, scaleDownAnnotation, `write "marked", "any" or "off"`, func(text string) (removal, bool) {
-		choice, ok := map[string]removal{"marked": removeMarked, "any": removeAny, "off": removeOff}[strings.ToLower(text)]
-		return choice, ok
-	})
-	switch {
-	case choice != nil:
-		return *choice
-	case slices.Contains(honourMarks, wire.Spec.InfrastructureRef.Kind):
-		return removeMarked
+// WithInstances returns o with a placeholder for each instance in place of the Machines, if the group is a pool whose
+// victims cannot be chosen. A placeholder is named by its provider ID, counts as working, and is never written to.
+// So a rollback gives back only replicas that have no instance.
+func (o GroupObjects) WithInstances() GroupObjects {
+	if !o.cannotChooseVictims() {
+		return o
 	}
-	return removeNone
-}
-
-// WithInstances returns f with stand-ins for the instances of a pool whose
-// victims cannot be chosen. A stand-in is named by its provider ID, counts as
-// working, and takes no write. So a rollback gives back only replicas with no instance.
-func (f GroupObjects) WithInstances() GroupObjects {
-	if !f.untargeted() {
-		return f
-	}
-	f.hidden, f.Machines = max(f.hidden, f.live()), nil
-	for _, id := range f.Group.providerIDs {
-		f.Machines = append(f.Machines, &Machine{
-			Meta: Meta{Namespace: f.Group.Namespace, Name: id}, Set: f.Group.owner(),
+	o.replacedMachines = max(o.replacedMachines, o.live())
+	o.Machines = nil
+	for _, id := range o.Group.providerIDs {
+		o.Machines = append(o.Machines, &Machine{
+			Meta:  Meta{Namespace: o.Group.Namespace, Name: id},
+			Set:   o.Group.asOwner(),
 			State: planner.Machine{Name: id, ProviderID: id, Joined: true, InstanceOnly: true},
 		})
 	}
-	return f
+	return o
 }
 
-func (f GroupObjects) untargeted() bool {
-	machineless := len(f.Group.providerIDs) > 0 && !slices.ContainsFunc(f.Machines, func(m *Machine) bool { return !m.State.InstanceOnly })
-	return f.Group.Kind == machineapi.MachinePool && (f.Group.Settings.removal != removeMarked || machineless)
+// cannotChooseVictims reports whether the group is a pool whose provider ignores delete marks, or that has no Machine to mark.
+func (o GroupObjects) cannotChooseVictims() bool {
+	if !o.Group.isPool() {
+		return false
+	}
+	hasMachines := slices.ContainsFunc(o.Machines, func(m *Machine) bool { return !m.State.InstanceOnly })
+	return o.Group.Settings.Removal() != groupconfig.RemoveMarked || len(o.Group.providerIDs) > 0 && !hasMachines
 }
 
-func (f GroupObjects) live() (n int) {
-	for _, m := range f.Machines {
+func (o GroupObjects) live() (n int) {
+	for _, m := range o.Machines {
 		if !m.State.Deleting() {
 			n++
 		}
@@ -73,31 +49,47 @@ func (f GroupObjects) live() (n int) {
 	return n
 }
 
-// unlisted says why a pool may have instances that we do not see, or "". Cluster
-// API stops updating the list when it cannot reach the workload cluster, and while the pool is not ready.
-func (f GroupObjects) unlisted(blind string) string {
-	switch g := f.Group; {
-	case g.Kind != machineapi.MachinePool:
-		return ""
-	case max(len(g.providerIDs), int(g.statusReplicas), f.hidden) > f.live():
-		return "the MachinePool has instances that cannot be chosen, and its provider could remove a working one"
-	case !g.provisioned:
-		return "the MachinePool's provider does not report it as ready, so Cluster API is not updating its list of instances; mend what that provider reports"
+// addPool adds what makes it unsafe to lower the replicas of a MachinePool. It needs state.NodesUnreachable.
+func (o GroupObjects) addPool(state *planner.Group) {
+	if o.Group.Settings.Removal() != groupconfig.RemoveAny {
+		state.MayRemoveWorkingFirst = true
 	}
-	return blind
+	state.NoShrink = o.scaleDownRefused()
+	// The platform also stops updating the list of instances when it cannot reach the workload cluster.
+	state.Unlisted = cmp.Or(o.unlisted(), state.NodesUnreachable)
 }
 
-// noShrink says why the group may not lose a working replica, or "".
-func (f GroupObjects) noShrink() string {
-	if !f.untargeted() || f.Group.Settings.removal == removeAny {
-		return ""
+var (
+	instancesUnlisted = cause.New("the MachinePool has instances that cannot be chosen, and its provider could remove a working one")
+	poolNotReady      = cause.Define("the MachinePool's provider does not report it as ready, so %s is not updating its list of instances; mend what that provider reports")
+)
+
+// unlisted says why a pool may have instances that we do not see.
+func (o GroupObjects) unlisted() cause.Cause {
+	g := o.Group
+	switch {
+	case max(len(g.providerIDs), int(g.status.replicas), o.replacedMachines) > o.live():
+		return instancesUnlisted
+	case !g.status.provisioned:
+		return poolNotReady.With(g.controller.platform)
 	}
-	if f.Group.Settings.ScaleDownOff() {
-		return "the annotation " + scaleDownAnnotation + ` is "off"`
-	}
-	return "the MachinePool's provider could remove another node than the one that was drained; set the annotation " + scaleDownAnnotation +
-		` to "marked" if the pool has Machines and its provider honours their delete mark, to "any" to accept that, or to "off"`
+	return cause.Cause{}
 }
 
-// ProviderIDs returns the instances of a MachinePool.
-func (s *Scalable) ProviderIDs() []string { return s.providerIDs }
+var (
+	scaleDownOff   = cause.New("the annotation " + groupconfig.ScaleDownAnnotation + ` is "off"`)
+	mayRemoveOther = cause.New("the MachinePool's provider could remove another node than the one that was drained; set the annotation " + groupconfig.ScaleDownAnnotation +
+		` to "marked" if the pool has Machines and its provider honours their delete mark, to "any" to accept that, or to "off"`)
+)
+
+// scaleDownRefused says why a pool may not lose a working replica.
+func (o GroupObjects) scaleDownRefused() cause.Cause {
+	settings := &o.Group.Settings
+	switch {
+	case !o.cannotChooseVictims() || settings.Removal() == groupconfig.RemoveAny:
+		return cause.Cause{}
+	case settings.ScaleDownOff():
+		return scaleDownOff
+	}
+	return mayRemoveOther
+}

@@ -2,28 +2,24 @@ package platform
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// Live is a family as the API server has just shown it. Writes start from one.
+// Live is a group's objects as the API server has just shown them. Every write starts from one.
 type Live struct {
 	GroupObjects
 	// IgnoreStatus has writes to the group check all that a decision rests on, in place of the resourceVersion. It is the answer to [ErrBusy].
 	IgnoreStatus bool
 
-	client   *Client
-	read     time.Time
+	client *Client
+	readAt time.Time
+	// These are the objects that the views came from. The maps are keyed by name.
 	group    *unstructured.Unstructured
 	sets     map[string]*unstructured.Unstructured
 	machines map[string]liveMachine
@@ -40,77 +36,93 @@ type Known interface {
 	Machine(namespace, name string) *Machine
 }
 
-// Is reports whether o is the version that m describes.
-func (m Meta) Is(o metav1.Object) bool {
-	return m.ResourceVersion == o.GetResourceVersion() && m.UID == o.GetUID()
-}
-
-// Read gets a group's family from the API server. It reads the group before and
-// after the rest, and fails with a conflict unless the ledger and the spec held
-// still: marks mean something only beside the ledger of their time.
+// Read gets a group with its MachineSets and its Machines from the API server. It reads the group before and
+// after the rest, and fails with a conflict unless the ledger and the spec held still in between. A delete mark
+// on a Machine can be judged only beside the ledger that the group had at the same time.
 func (c *Client) Read(ctx context.Context, id machineapi.ID, known Known) (*Live, error) {
-	scalable := func(kind machineapi.Kind, u *unstructured.Unstructured) *Scalable {
-		s := known.Scalable(machineapi.ID{Kind: kind, Namespace: id.Namespace, Name: u.GetName()})
-		if s != nil && s.Is(u) {
-			return s
-		}
-		return c.reparse(kind, u, s)
-	}
 	raw, err := c.get(ctx, id.Kind, id.Namespace, id.Name)
 	if err != nil {
 		return nil, err
 	}
-	first := scalable(id.Kind, raw)
+	before := c.scalableView(id, raw, known)
 	live := &Live{client: c, sets: map[string]*unstructured.Unstructured{}, machines: map[string]liveMachine{}}
 	if id.Kind == machineapi.MachineDeployment {
-		sets, err := c.list(ctx, machineapi.MachineSet, first)
-		if err != nil {
+		if err := live.readSets(ctx, before, known); err != nil {
 			return nil, err
 		}
-		for i := range sets {
-			if set := scalable(machineapi.MachineSet, sets[i]); set.Deployment.UID == first.UID {
-				live.Sets, live.sets[set.Name] = append(live.Sets, set), sets[i]
-			}
-		}
 	}
-	machines, err := c.list(ctx, machineKind, first)
+	machines, err := c.list(ctx, machineKind, before)
 	if err != nil {
 		return nil, err
 	}
 	if live.group, err = c.get(ctx, id.Kind, id.Namespace, id.Name); err != nil {
 		return nil, err
 	}
-	g := first
-	if !first.Is(live.group) {
-		g = scalable(id.Kind, live.group)
+	after := before
+	if !before.Is(live.group) {
+		after = c.scalableView(id, live.group, known)
 	}
-	// Say that a template is edited, and that the controller makes the new MachineSet just after we have listed
-	// the sets. The group's status would say that the controller has caught up, and we would see no rollout.
-	if g.UID != first.UID || g.Generation != first.Generation || g.ledgerText != first.ledgerText || g.observed != first.observed {
+	// The observed generation must hold still too. Say that a user edits the template, and that the MachineDeployment
+	// controller makes the new MachineSet just after we have listed the sets. The group's status would then
+	// say that the controller has caught up, and we would see no rollout.
+	heldStill := after.UID == before.UID && after.Generation == before.Generation &&
+		after.ledger.text == before.ledger.text && after.status.observed == before.status.observed
+	if !heldStill {
 		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
 	}
-	live.Group, live.read = g, c.scheduler.Now()
+	live.Group = after
+	live.readAt = c.scheduler.Now()
 	if id.Kind != machineapi.MachineDeployment {
-		live.Sets = []*Scalable{g}
+		live.Sets = []*Scalable{after}
 	}
-	for i := range machines {
-		m := known.Machine(id.Namespace, machines[i].GetName())
-		if m == nil || !m.Is(machines[i]) {
-			m = c.parseMachine(machines[i])
-		}
-		if slices.ContainsFunc(live.Sets, func(set *Scalable) bool { return set.UID == m.Set.UID }) {
-			live.Machines = append(live.Machines, m)
-			live.machines[m.Name] = liveMachine{m, machines[i]}
-		}
-	}
+	live.addMachines(machines, known)
 	return live, nil
 }
 
+// scalableView returns the known view of this version of an object, or else parses it.
+func (c *Client) scalableView(id machineapi.ID, u *unstructured.Unstructured, known Known) *Scalable {
+	s := known.Scalable(id)
+	if s != nil && s.Is(u) {
+		return s
+	}
+	return c.parser.Scalable(id.Kind, u, s)
+}
+
+func (l *Live) readSets(ctx context.Context, deployment *Scalable, known Known) error {
+	listed, err := l.client.list(ctx, machineapi.MachineSet, deployment)
+	if err != nil {
+		return err
+	}
+	for _, u := range listed {
+		set := l.client.scalableView(machineapi.ID{Kind: machineapi.MachineSet, Namespace: deployment.Namespace, Name: u.GetName()}, u, known)
+		if set.Deployment.UID == deployment.UID {
+			l.Sets = append(l.Sets, set)
+			l.sets[set.Name] = u
+		}
+	}
+	return nil
+}
+
+// addMachines keeps those of the listed Machines that one of l.Sets owns.
+func (l *Live) addMachines(listed []*unstructured.Unstructured, known Known) {
+	for _, u := range listed {
+		m := known.Machine(l.Group.Namespace, u.GetName())
+		if m == nil || !m.Is(u) {
+			m = l.client.parser.Machine(u)
+		}
+		if slices.ContainsFunc(l.Sets, func(set *Scalable) bool { return set.UID == m.Set.UID }) {
+			l.Machines = append(l.Machines, m)
+			l.machines[m.Name] = liveMachine{m, u}
+		}
+	}
+}
+
 // Confirm is a read of only the group and the Machines that the edits name. It fails with a conflict unless
-// they stand as they do in f. The result is good for those edits and nothing else.
-func (c *Client) Confirm(ctx context.Context, f GroupObjects, edits []planner.Edit) (*Live, error) {
-	g, live := f.Group, &Live{GroupObjects: f, client: c, machines: map[string]liveMachine{}}
-	for _, m := range f.Machines {
+// the decision that was made from cached still holds for them. The result is good for those edits and nothing else.
+func (c *Client) Confirm(ctx context.Context, cached GroupObjects, edits []planner.Edit) (*Live, error) {
+	g := cached.Group
+	live := &Live{GroupObjects: cached, client: c, machines: map[string]liveMachine{}}
+	for _, m := range cached.Machines {
 		if !slices.ContainsFunc(edits, func(e planner.Edit) bool { return e.Machine == m.Name }) {
 			continue
 		}
@@ -118,19 +130,19 @@ func (c *Client) Confirm(ctx context.Context, f GroupObjects, edits []planner.Ed
 		if err != nil {
 			return nil, err
 		}
-		if err := c.checkStanding(m, u); err != nil {
+		if err := c.checkUnchanged(m, u); err != nil {
 			return nil, err
 		}
 		live.machines[m.Name] = liveMachine{m, u}
 	}
 	u, err := c.get(ctx, g.Kind, g.Namespace, g.Name)
-	if err == nil && !g.Is(u) && !g.standsAs(c.reparse(g.Kind, u, g)) {
+	if err == nil && !g.Is(u) && !g.decidesAlike(c.parser.Scalable(g.Kind, u, g)) {
 		err = c.conflict(g.Kind, g.Name, "it has changed")
 	}
 	return live, err
 }
 
-// ChangedError is the conflict over a Machine that no longer stands as it did for a decision.
+// ChangedError is the conflict over a Machine that has changed in a way that bears on a decision.
 type ChangedError struct {
 	// Now is the Machine as the API server has just shown it.
 	Now      *Machine
@@ -141,36 +153,13 @@ func (e *ChangedError) Error() string { return e.conflict.Error() }
 
 func (e *ChangedError) Unwrap() error { return e.conflict }
 
-func (c *Client) checkStanding(decided *Machine, u *unstructured.Unstructured) error {
+// checkUnchanged fails with a [ChangedError] unless a decision about one version of a Machine holds for u as well.
+func (c *Client) checkUnchanged(decided *Machine, u *unstructured.Unstructured) error {
 	if decided.Is(u) {
 		return nil
 	}
-	if now := c.parseMachine(u); !sameStanding(decided, now) {
+	if now := c.parser.Machine(u); !decided.decidesAlike(now) {
 		return &ChangedError{now, c.conflict(machineKind, decided.Name, "it changed since it was read")}
 	}
 	return nil
-}
-
-func (c *Client) get(ctx context.Context, kind machineapi.Kind, namespace, name string) (*unstructured.Unstructured, error) {
-	ctx, cancel := c.bounded(ctx)
-	defer cancel()
-	u, err := c.resource(kind, namespace).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("reading %s %s/%s: %w", kind, namespace, name, err)
-	}
-	return u, nil
-}
-
-func (c *Client) list(ctx context.Context, kind machineapi.Kind, of *Scalable) (list []*unstructured.Unstructured, err error) {
-	ctx, cancel := c.bounded(ctx)
-	defer cancel()
-	_, err = c.server.Stream(ctx, c.gvr(kind), of.Namespace, metav1.ListOptions{LabelSelector: of.selector}, func(u *unstructured.Unstructured) { list = append(list, u) })
-	if err != nil {
-		return nil, fmt.Errorf("listing the %ss of %s: %w", kind, of.ID(), err)
-	}
-	return list, nil
-}
-
-func (c *Client) conflict(kind machineapi.Kind, name, why string) error {
-	return apierrors.NewConflict(schema.GroupResource{Group: c.group, Resource: resourceOf(kind)}, name, errors.New(why))
 }

@@ -28,30 +28,54 @@ type Source[T any] struct {
 
 // Scalables returns the source of one kind of group.
 func (c *Client) Scalables(kind machineapi.Kind, namespace string) Source[*Scalable] {
-	return source(c, kind, namespace, func(u *unstructured.Unstructured, earlier *Scalable) *Scalable { return c.reparse(kind, u, earlier) })
+	return source(c, kind, namespace, func(u *unstructured.Unstructured, earlier *Scalable) *Scalable {
+		return c.parser.Scalable(kind, u, earlier)
+	})
 }
 
 // Machines returns the source of Machines.
 func (c *Client) Machines(namespace string) Source[*Machine] {
-	return source(c, machineKind, namespace, afresh(c.parseMachine))
+	return source(c, machineKind, namespace, afresh(c.parser.Machine))
 }
 
 // Clusters returns the source of Clusters.
 func (c *Client) Clusters(namespace string) Source[*Cluster] {
-	return source(c, clusterKind, namespace, afresh(parseCluster))
+	return source(c, clusterKind, namespace, afresh(c.parser.Cluster))
 }
 
 // HealthChecks returns the source of MachineHealthChecks.
 func (c *Client) HealthChecks(namespace string) Source[*HealthCheck] {
-	return source(c, healthCheckKind, namespace, afresh(parseHealthCheck))
+	return source(c, HealthCheckKind, namespace, afresh(c.parser.HealthCheck))
 }
 
+// InfraMachines returns the source of one kind of InfraMachine.
+func (c *Client) InfraMachines(ctx context.Context, kind schema.GroupKind, namespace string) (Source[*InfraMachine], error) {
+	return infraSource(ctx, c, kind, namespace, c.parser.InfraMachine)
+}
+
+// InfraTemplates returns the source of one kind of infrastructure template.
+func (c *Client) InfraTemplates(ctx context.Context, kind schema.GroupKind, namespace string) (Source[*InfraTemplate], error) {
+	return infraSource(ctx, c, kind, namespace, c.parser.InfraTemplate)
+}
+
+func infraSource[T any](ctx context.Context, c *Client, kind schema.GroupKind, namespace string, parse func(*unstructured.Unstructured) T) (Source[T], error) {
+	if err := ctx.Err(); err != nil {
+		return Source[T]{}, err
+	}
+	resource, err := c.server.ResourceOf(kind)
+	if err != nil {
+		return Source[T]{}, err
+	}
+	return sourceOf(c, resource, kind.Kind, namespace, afresh(parse)), nil
+}
+
+// afresh adapts a parser that has no use for an earlier view.
 func afresh[T any](parse func(*unstructured.Unstructured) T) func(*unstructured.Unstructured, T) T {
 	return func(u *unstructured.Unstructured, _ T) T { return parse(u) }
 }
 
 func source[T any](c *Client, kind machineapi.Kind, namespace string, parse func(*unstructured.Unstructured, T) T) Source[T] {
-	if !c.has(kind) {
+	if !c.parser.has(kind) {
 		return Source[T]{}
 	}
 	return sourceOf(c, c.gvr(kind), string(kind), namespace, parse)

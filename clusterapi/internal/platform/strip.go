@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -44,7 +45,7 @@ func tracesOn(kind machineapi.Kind, u *unstructured.Unstructured) (traces []Trac
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		ours := slices.Contains(written, key) || slices.Contains(ourLabels, key) || key == wellknown.ClaimantAnnotation || key == wellknown.MarkAnnotation
+		ours := groupconfig.IsState(key) || slices.Contains(ourLabels, key) || key == wellknown.ClaimantAnnotation || key == wellknown.MarkAnnotation
 		if ours || strings.HasPrefix(key, wellknown.Prefix) {
 			traces = append(traces, Trace{Kind: kind, Name: u.GetName(), Key: key, Value: all[key], Setting: !ours})
 		}

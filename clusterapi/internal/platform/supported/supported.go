@@ -2,31 +2,52 @@
 package supported
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/clusterapi"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/kubermatic"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/openshift"
 )
 
-// Platforms returns every supported platform.
-func Platforms() []platform.Platform { return nil }
+// Platforms returns every supported platform. Add a new one at the end: messages list them in this
+// order, and where their conventions differ, the earlier one wins.
+func Platforms() []platform.Platform {
+	return []platform.Platform{
+		clusterapi.New(),
+		kubermatic.New(),
+		openshift.New(),
+	}
+}
+
+// all spares the functions below, which see every Node, from making the list.
+var all = Platforms()
 
 // MachineOf returns the Machine that a Node's annotations name, or a zero name.
-func MachineOf(n *corev1.Node) types.NamespacedName {
-	for _, group := range []string{"cluster.k8s.io", "machine.openshift.io"} {
-		if namespace, name, found := strings.Cut(n.Annotations[group+"/machine"], "/"); found {
-			return types.NamespacedName{Namespace: namespace, Name: name}
+// The annotations of the [platform.Fallback] count only if the Node has no other platform's.
+func MachineOf(n *corev1.Node) (machine types.NamespacedName) {
+	for _, p := range all {
+		name, found := p.MachineOf(n.Annotations)
+		if !found {
+			continue
 		}
+		if _, fallback := p.(platform.Fallback); !fallback {
+			return name
+		}
+		machine = name
 	}
-	return types.NamespacedName{Namespace: n.Annotations["cluster.x-k8s.io/cluster-namespace"], Name: n.Annotations["cluster.x-k8s.io/machine"]}
+	return machine
 }
 
 // ClusterOf returns namespace/name of the Cluster that a Node's annotations name, or "".
 func ClusterOf(n *corev1.Node) string {
-	if name := n.Annotations["cluster.x-k8s.io/cluster-name"]; name != "" {
-		return n.Annotations["cluster.x-k8s.io/cluster-namespace"] + "/" + name
+	for _, p := range all {
+		if clusters, ok := p.(platform.ClusterReader); ok {
+			if cluster := clusters.ClusterOf(n.Annotations); cluster != "" {
+				return cluster
+			}
+		}
 	}
 	return ""
 }

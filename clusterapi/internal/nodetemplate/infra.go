@@ -1,0 +1,40 @@
+package nodetemplate
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Infra is what an infrastructure provider says of the instances that it would make.
+type Infra struct {
+	capacity corev1.ResourceList
+	arch, os string
+}
+
+// ReadInfra reads the status of an infrastructure template. It reads each value by itself, so that one odd value costs no other.
+func ReadInfra(u *unstructured.Unstructured) Infra {
+	infra := Infra{
+		capacity: corev1.ResourceList{},
+		arch:     nodeInfo(u, "architecture", corev1.LabelArchStable),
+		os:       nodeInfo(u, "operatingSystem", corev1.LabelOSStable),
+	}
+	amounts, _, _ := unstructured.NestedMap(u.Object, "status", "capacity")
+	for name, amount := range amounts {
+		quantity, ok := parseQuantity(fmt.Sprint(amount))
+		if ok && quantity.Sign() > 0 && validLabel(name, "") {
+			infra.capacity[corev1.ResourceName(name)] = quantity
+		}
+	}
+	return infra
+}
+
+// nodeInfo returns a field of status.nodeInfo, or "" if it cannot be the value of the label.
+func nodeInfo(u *unstructured.Unstructured, field, label string) string {
+	value, _, _ := unstructured.NestedString(u.Object, "status", "nodeInfo", field)
+	if !validLabel(label, value) {
+		return ""
+	}
+	return value
+}

@@ -1,0 +1,91 @@
+package wire
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Group has those fields of a MachineDeployment, a MachineSet or a MachinePool that are cheap to read. [Spec] has the rest.
+type Group struct {
+	Annotations map[string]string
+	ClusterName string
+	Replicas    int32
+	Paused      bool
+	// Strategy is the type of a MachineDeployment's rollout strategy.
+	Strategy string
+	// DeletePolicy is a MachineSet's.
+	DeletePolicy string
+	// ProviderIDs are a MachinePool's.
+	ProviderIDs []string
+	Status      GroupStatus
+}
+
+// GroupStatus has the fields of a group's status.
+type GroupStatus struct {
+	Status
+
+	ObservedGeneration int64
+	Replicas           int32
+	// Provisioned is set while a MachinePool's provider reports it as ready.
+	Provisioned bool
+}
+
+// ReadGroup reads a group. See [Group.Err].
+func ReadGroup(u *unstructured.Unstructured) (g Group) {
+	f := FieldsOf(u)
+	spec, status := f.Object("spec"), f.Object("status")
+	g.Annotations = u.GetAnnotations()
+	g.ClusterName = spec.Text("clusterName")
+	g.Replicas = spec.Count("replicas", 1)
+	g.Paused = spec.Flag("paused")
+	g.ProviderIDs = spec.Texts("providerIDList")
+	// v1beta2 has the strategy under rollout.
+	g.Strategy = cmp.Or(spec.Object("rollout").Object("strategy").Text("type"), spec.Object("strategy").Text("type"))
+	g.Status.Status = ReadStatus(status)
+	g.Status.ObservedGeneration = status.Number("observedGeneration")
+	g.Status.Replicas = status.Count("replicas", 0)
+	g.DeletePolicy = spec.Text("deletePolicy")
+	g.Status.Provisioned = status.Object("initialization").Flag("infrastructureProvisioned") || status.Flag("infrastructureReady")
+	return g
+}
+
+// Err names the first field that has been read so far and was of the wrong type.
+func (g *Group) Err() error { return g.Status.Fields.Err() }
+
+// Spec is the part of a spec that seldom changes. A MachineHealthCheck has its first two fields too.
+type Spec struct {
+	ClusterName    string                `json:"clusterName"`
+	Selector       *metav1.LabelSelector `json:"selector"`
+	Template       Template              `json:"template"`
+	FailureDomains []string              `json:"failureDomains"`
+}
+
+// Template is a group's Machine template.
+type Template struct {
+	Metadata struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Spec struct {
+		FailureDomain     string `json:"failureDomain"`
+		InfrastructureRef Ref    `json:"infrastructureRef"`
+		// Metadata is for the Node.
+		Metadata struct {
+			Labels map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Taints []corev1.Taint `json:"taints"`
+	} `json:"spec"`
+}
+
+// ReadSpec reads a Spec. It uses reflection, so it is too slow for every watch event.
+func ReadSpec(u *unstructured.Unstructured) (spec Spec, err error) {
+	f := FieldsOf(u).Object("spec")
+	if f.values == nil {
+		return spec, f.Err()
+	}
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(f.values, &spec)
+	return spec, err
+}
