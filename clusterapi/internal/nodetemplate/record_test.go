@@ -26,7 +26,7 @@ func TestLearnedFormat1IsStillRead(t *testing.T) {
 	if got := g.Template(nil, ""); got.Allocatable.Cpu().String() != "3900m" || got.Allocatable.Memory().String() != "15Gi" || got.Labels[corev1.LabelArchStable] != "arm64" {
 		t.Errorf("with the fingerprint %s, the template is %+v", g.NextNode.StrictFingerprint(), got)
 	}
-	// It is carried over with no Node in sight, and from then on outlives a change of the annotations.
+	// It is carried over with no Node to learn from, and from then on outlives a change of the annotations.
 	record := platform.GroupObjects{Group: g}.Learn(func(*platform.Machine) (nodetemplate.Sample, bool) { return nodetemplate.Sample{}, false })
 	if !strings.HasPrefix(record, strings.TrimSuffix(storedLearned, "}")) {
 		t.Errorf("the first release would find something else in %s", record)

@@ -75,8 +75,8 @@ func (p *Parser) Scalable(kind machineapi.Kind, u *unstructured.Unstructured, ea
 	return s
 }
 
-// PausedCondition is true on a group that its platform has paused. It shows a paused Cluster to those who may not read Clusters.
-const PausedCondition = "Paused"
+// pausedCondition is true on a group that its platform has paused. It shows a paused Cluster to those who may not read Clusters.
+const pausedCondition = "Paused"
 
 var (
 	beingDeleted       = cause.New("it is being deleted")
@@ -91,7 +91,7 @@ func (p *Parser) readPause(kind machineapi.Kind, g *wire.Group, report GroupRepo
 		result.hidden = clusters.HidesPause(p.api.Version, g.Status.Status)
 	}
 	annotation := p.conventions.pauseAnnotation(g.Annotations)
-	paused := g.Status.Conditions(PausedCondition, metav1.ConditionTrue)
+	paused := g.Status.Conditions(pausedCondition, metav1.ConditionTrue)
 	switch {
 	case annotation != "":
 		result.why = pausedByAnnotation.With(string(kind), annotation)
@@ -102,7 +102,7 @@ func (p *Parser) readPause(kind machineapi.Kind, g *wire.Group, report GroupRepo
 	case len(paused) > 0:
 		result.why = pausedByCondition.With(cmp.Or(safetext.Clean(paused[0].Message), "its Paused condition is true"))
 	default:
-		for _, c := range g.Status.Conditions(PausedCondition, metav1.ConditionFalse) {
+		for _, c := range g.Status.Conditions(pausedCondition, metav1.ConditionFalse) {
 			result.ended = c.Since()
 		}
 	}

@@ -13,7 +13,9 @@ func builtin(t *testing.T) errorrules.Classes {
 	t.Helper()
 	var files []*errorrules.File
 	for _, p := range supported.Platforms() {
-		files = append(files, p.Facts().ErrorRules)
+		if file := p.Facts().ErrorRules; file != nil {
+			files = append(files, file)
+		}
 	}
 	classes, err := errorrules.Builtin(files...)
 	if err != nil {

@@ -4,9 +4,9 @@
 #
 # A rule matches an error whose reason and message together hold one of the texts
 # in "any" and all of those in "all", in any letter case. If rules of several
-# classes match, the first of Waiting, Quota, Capacity, Vanished and Error wins,
-# whichever file has it. Rules in the file that SCALETX_FAILURE_CLASSES names come
-# before all of these.
+# classes match, Waiting wins, and then the class that comes first in the table in
+# ../../planner/classes.go, whichever file has the rule. Rules in the file that
+# SCALETX_FAILURE_CLASSES names come before all of these.
 
 - class: Quota
   any:
