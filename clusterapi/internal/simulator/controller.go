@@ -24,13 +24,13 @@ func (w *World) startController() {
 			kind: k,
 			event: func(o *Object) {
 				c.cache[k].put(o)
-				w.echo(o)
+				w.acknowledge(o)
 				w.wakeController()
 			},
 			relist: func(list objects) {
 				c.cache[k] = slices.Clone(list)
 				for _, o := range list {
-					w.echo(o)
+					w.acknowledge(o)
 				}
 				w.wakeController()
 			},
@@ -38,9 +38,9 @@ func (w *World) startController() {
 	}
 }
 
-// echo reports a Machine's generation as observed, and copies our mark to its Node, once the cache has them.
-func (w *World) echo(m *Object) {
-	if m.kind != machines || !w.platform.echoes {
+// acknowledge reports a Machine's generation as observed, and copies our mark to its Node, once the cache has them.
+func (w *World) acknowledge(m *Object) {
+	if m.kind != machines || !w.platform.acksMarks {
 		return
 	}
 	if live := w.objects[machines].get(m.Name); w.exists(m) && live.observed < m.generation {

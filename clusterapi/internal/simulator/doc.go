@@ -1,4 +1,4 @@
-// Package sim runs the real engine, recovery and a provider's logic against a model
+// Package simulator runs the real engine, recovery and a provider's logic against a model
 // of an API server, a platform's controllers and a cloud, and checks scaletx's promises.
 // Only tests import it.
 //

@@ -56,7 +56,7 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		cause := w.causeOf(m)
 		w.count(g, cause)
 		w.outcome.Bystanders++
-		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.echoes {
+		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.acksMarks {
 			w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named (%s)", g.ID.Name, m.Name, cause)
 		}
 	}

@@ -8,9 +8,9 @@ type machineAPI struct {
 	hasDeployments                   bool
 	// countsDeleting is set if a deleting Machine is still a replica.
 	countsDeleting bool
-	// echoes is set if the controller copies annotations from its cache to the Node, and reports each Machine's generation.
-	echoes  bool
-	machine func(*Object) fields
+	// acksMarks is set if the controller copies annotations from its cache to the Node, and reports each Machine's generation.
+	acksMarks bool
+	machine   func(*Object) fields
 	// score is a Machine's priority for deletion, given that of a healthy one.
 	score func(m *Object, marked bool, order deleteOrder, healthy float64) float64
 }
@@ -26,7 +26,7 @@ const (
 var platforms = []*machineAPI{
 	{
 		name: "Cluster API", group: "cluster.x-k8s.io", version: "v1beta2", apiVersion: "cluster.x-k8s.io/v1beta2",
-		revisionKey: "machinedeployment.clusters.x-k8s.io/revision", hasDeployments: true, countsDeleting: true, echoes: true,
+		revisionKey: "machinedeployment.clusters.x-k8s.io/revision", hasDeployments: true, countsDeleting: true, acksMarks: true,
 		machine: func(m *Object) fields {
 			status := fields{"phase": "Provisioning", "observedGeneration": m.observed}
 			var conditions list

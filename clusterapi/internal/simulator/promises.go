@@ -63,7 +63,7 @@ type account struct {
 	// decided is when we read the Machines for our last decrement.
 	decided   time.Duration
 	disturbed time.Duration
-	// added counts the replicas that we have added since the ledger last had no grow, and made holds the Machines since then.
+	// added counts the replicas that we have added since the ledger last had no scale-up, and made holds the Machines since then.
 	added int32
 	made  []*instance
 	// meddled is set once someone else has caused Machines to be made.

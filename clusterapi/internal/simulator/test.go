@@ -13,11 +13,11 @@ import (
 )
 
 var (
-	runs     = flag.Int("sim.runs", 2000, "how many runs with three transactions and a fault to simulate")
-	from     = flag.Uint64("sim.from", 1, "the first seed")
-	oneSeed  = flag.Uint64("sim.seed", 0, "play only this seed, and print its whole transcript")
-	census   = flag.Bool("sim.count", false, "only count the broken promises, and go on")
-	failures = flag.Int("sim.failures", 3, "how many failures to show before stopping")
+	runs      = flag.Int("sim.runs", 2000, "how many runs with three transactions and a fault to simulate")
+	from      = flag.Uint64("sim.from", 1, "the first seed")
+	oneSeed   = flag.Uint64("sim.seed", 0, "play only this seed, and print its whole transcript")
+	countOnly = flag.Bool("sim.count", false, "only count the broken promises, and go on")
+	failures  = flag.Int("sim.failures", 3, "how many failures to show before stopping")
 )
 
 // tally adds up outcomes.
@@ -49,7 +49,7 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 			defer r.Close()
 			for seed, more := sum.draw(); more; seed, more = sum.draw() {
 				outcome := r.Run(seed)
-				if sum.add(t, seed, &outcome); outcome.Broken != "" && *census {
+				if sum.add(t, seed, &outcome); outcome.Broken != "" && *countOnly {
 					t.Errorf("seed %d broke %.200s", seed, outcome.Broken)
 				} else if outcome.Broken != "" {
 					transcript := Replay(Runner{NewCaller: newCaller}, seed).Transcript
@@ -73,7 +73,7 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 func (s *tally) draw() (seed uint64, more bool) {
 	s.Lock()
 	defer s.Unlock()
-	if s.counted >= *runs || s.failed >= *failures && !*census {
+	if s.counted >= *runs || s.failed >= *failures && !*countOnly {
 		return 0, false
 	}
 	s.next++

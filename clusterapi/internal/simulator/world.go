@@ -90,7 +90,7 @@ func (r *Runner) Run(seed uint64) Outcome {
 	w.Rand, w.spare, w.now = rand.New(rand.NewPCG(seed, 0)), &r.spare, -time.Hour //nolint:gosec // The seed must fix the run.
 	w.platform, w.order = platforms[w.IntN(len(platforms))], deleteOrder(w.IntN(3))
 	w.markKey, w.laggedUntil = w.platform.group+"/delete-machine", w.now
-	w.guarded = w.Chance(50) && !w.platform.echoes
+	w.guarded = w.Chance(50) && !w.platform.acksMarks
 	w.Say("seed %d on %s; admission policy: %t", seed, w.platform.name, w.guarded)
 	for _, f := range r.Only {
 		w.mix[f] = true
