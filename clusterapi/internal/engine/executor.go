@@ -72,8 +72,8 @@ func (x *executor) writeGroup(ctx context.Context, live *platform.Live, step pla
 	written, sent, err := x.send(ctx, live, w)
 	turnedDown := apierrors.IsConflict(err) || isRefusal(err)
 
-	if awaitedDecrement := before.Open() && before.Lowered.IsZero(); awaitedDecrement && !turnedDown {
-		if !w.Ledger.Decrement.Lowered.IsZero() {
+	if before.State() == planner.ScaleDownNamed && !turnedDown {
+		if w.Ledger.Decrement.State().Lowered() {
 			progress.decrementSent(before.Victims, sent)
 		} else if err == nil {
 			progress.decrementShutOut()

@@ -110,7 +110,7 @@ func transactions(v planner.View) (open []Transaction) {
 	}
 	for _, g := range v.Ledger.ScaleUps {
 		t := Transaction{ID: g.ID, Caller: g.Caller, Kind: ScaleUp, Count: counts[g.ID], Started: g.Started, Deadline: v.Deadline(g)}
-		if g.Owed {
+		if g.State() == planner.RollbackOwed {
 			t.Kind = Rollback
 		}
 		open = append(open, t)
@@ -130,11 +130,12 @@ func transactions(v planner.View) (open []Transaction) {
 func decrementBlocked(v planner.View, now time.Time) cause.Cause {
 	s := v.Ledger.Decrement
 	marked := slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.Mark != "" })
-	if !s.Open() && !marked && !slices.ContainsFunc(v.Ledger.ScaleUps, func(g planner.ScaleUp) bool { return g.Owed }) {
+	owed := slices.ContainsFunc(v.Ledger.ScaleUps, func(up planner.ScaleUp) bool { return up.State() == planner.RollbackOwed })
+	if !s.Open() && !marked && !owed {
 		return cause.Cause{}
 	}
 	v.Process.TakesOver, v.Requests = true, planner.Requests{}
-	if s.Open() && s.Lowered.IsZero() {
+	if s.State() == planner.ScaleDownNamed {
 		removal := planner.Removal{ID: s.ID, Deadline: s.Deadline}
 		for _, name := range s.Victims {
 			removal.Victims = append(removal.Victims, planner.Victim{Name: name})

@@ -56,7 +56,7 @@ func (t *ledgerTracker) oursIn(l planner.Ledger) (ours []trackedTransaction) {
 			ours = append(ours, trackedTransaction{id: up.ID})
 		}
 	}
-	if d := l.Decrement; d.Caller == t.config.Caller && !d.Lowered.IsZero() && !d.IsRollback() {
+	if d := l.Decrement; d.Caller == t.config.Caller && d.State() == planner.ScaleDownLowered {
 		ours = append(ours, trackedTransaction{id: d.ID, victims: d.Victims})
 	}
 	return ours
@@ -133,13 +133,15 @@ func (t *ledgerTracker) update(s *platform.Scalable) (wiped []trackedTransaction
 func (t *ledgerTracker) updateScaleUps(l planner.Ledger) {
 	t.scaleUps = slices.DeleteFunc(t.scaleUps, func(known planner.ScaleUp) bool {
 		if i := slices.IndexFunc(l.ScaleUps, func(up planner.ScaleUp) bool { return up.ID == known.ID }); i >= 0 {
-			return l.ScaleUps[i].Owed
+			return l.ScaleUps[i].State() == planner.RollbackOwed
 		}
-		return !slices.ContainsFunc(l.ScaleUps, func(up planner.ScaleUp) bool { return up.Merged() && !up.Owed && !up.Started.Before(known.Started) })
+		return !slices.ContainsFunc(l.ScaleUps, func(up planner.ScaleUp) bool {
+			return up.Merged() && up.State() == planner.ScaleUpOpen && !up.Started.Before(known.Started)
+		})
 	})
 	for _, up := range l.ScaleUps {
 		known := slices.ContainsFunc(t.scaleUps, func(known planner.ScaleUp) bool { return known.ID == up.ID })
-		if !known && up.Caller == t.config.Caller && !up.Owed && !up.Merged() && !l.NewMachines.Claims {
+		if !known && up.Caller == t.config.Caller && up.State() == planner.ScaleUpOpen && !up.Merged() && !l.NewMachines.Claims {
 			t.scaleUps = append(t.scaleUps, up)
 		}
 	}

@@ -36,7 +36,7 @@ func (p *Policy) waitTable() [9]Wait {
 		{"vanished-wait", &p.VanishedWait, 30 * time.Second, "How long an instance must be missing."},
 		{"error-wait", &p.ErrorWait, time.Minute, "How long any other terminal error must last."},
 		{"hold-grace", &p.HoldGrace, 3 * time.Minute, "How long a failure waits for cluster-autoscaler to delete it."},
-		{"resume-grace", &p.ResumeGrace, 2 * time.Minute, "How long recovery holds back after a pause, a move or a loss of sight."},
+		{"resume-grace", &p.ResumeGrace, 2 * time.Minute, "How long recovery holds back after a pause, a move or an outage of the workload cluster."},
 		{"backoff-initial", &p.BackoffInitial, 30 * time.Second, "The first backoff."},
 		{"backoff-max", &p.BackoffMax, 5 * time.Minute, "The longest backoff."},
 	}

@@ -20,36 +20,36 @@ var planted = map[string][]edit{
 		`		u := editable(l.group)
 		u.SetResourceVersion("")
 `}},
-	"undo on an unknown outcome": {{"engine/apply.go",
-		"	if refusal(err) {\n		g.reportRefusal",
-		`	if now, _ := g.engine.api.Read(ctx, g.id, known{g.engine.caches}); now != nil && w.Replicas > live.Group.Replicas {
-			_, _ = now.Write(ctx, txn.Write{Replicas: now.Group.Replicas - (w.Replicas - live.Group.Replicas), Ledger: live.Group.Ledger()})
+	"undo on an unknown outcome": {{"engine/executor.go",
+		"	if isRefusal(err) {\n		x.reports.Refused",
+		`	if now, _ := x.readLive(ctx, live.Group.ID()); now != nil && w.Replicas > live.Group.Replicas {
+			_, _ = now.Write(ctx, planner.Write{Replicas: now.Group.Replicas - (w.Replicas - live.Group.Replicas), Ledger: live.Group.Ledger()})
 		}
-		if refusal(err) { g.reportRefusal`}},
+		if isRefusal(err) { x.reports.Refused`}},
 	"no mark before the decrement": {{"planner/decrement.go",
-		"	if why := p.hazard(victims, undone, vacancies); why != \"\" {",
-		`	if why := p.hazard(victims, undone, vacancies); why != "" && !(len(why) > 10 && why[len(why)-10:] == "yet marked") {`}},
-	"restore a remembered total": {{"planner/yield.go",
-		"	p.draft.ScaleUps = nil\n",
-		`	if len(p.draft.ScaleUps) > 0 {
-			p.replicas = p.Ledger.Replicas - p.draft.ScaleUps[0].Count
+		"hazard(b); hazard.Holds() {",
+		"hazard(b); hazard.Holds() && !hazard.Is(notYetMarked) {"}},
+	"restore a remembered total": {{"planner/superseded.go",
+		"	d.ledger.ScaleUps = nil\n",
+		`	if len(d.ledger.ScaleUps) > 0 {
+			d.replicas = v.Ledger.Replicas - d.ledger.ScaleUps[0].Count
 		}
-		p.draft.ScaleUps = nil
+		d.ledger.ScaleUps = nil
 `}},
 	"clear the record early": {{"planner/decrement.go",
-		"	p.draft.Decrement.Working = p.working()\n",
-		"	p.draft.Decrement = Decrement{}\n"}},
-	"roll back on the cancelled context": {{"engine/call.go",
+		"	d.draft.ledger.Decrement.Working = d.draft.inventory.joinedCount()\n",
+		"	d.draft.ledger.Decrement = Decrement{}\n"}},
+	"roll back on the cancelled context": {{"engine/group.go",
 		"WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)",
 		"WithTimeout(ctx, rollbackTimeout)"}},
 	"a mark comes off when its record is wiped": {{"planner/marks.go",
-		"		if m.Marked && p.choosing() {",
+		"		if m.Marked && k.draft.platformMayBeChoosing() {",
 		"		if false {"}},
-	"a rollback waits for the rollout that waits for it": {{"planner/decrement.go",
-		"	rolling := p.rollsBackSafely(length(victims) + vacancies)\n",
-		"	rolling := false\n"}},
-	"a grow answers for a hung deletion": {{"planner/slots.go",
-		"		vacancies = min(vacancies, max(0, int(total)-int(progress)-len(open)))\n",
+	"a rollback waits for the rollout that waits for it": {{"planner/safety.go",
+		"	duringUpdate := c.mayRollBackDuringUpdate(b)\n",
+		"	duringUpdate := false\n"}},
+	"a scale-up answers for a hung deletion": {{"planner/inventory.go",
+		"		vacancies = min(vacancies, max(0, int(total)-int(newlySettled)-len(tally.candidates)))\n",
 		""}},
 }
 
