@@ -1,10 +1,12 @@
 package nodegroup
 
 import (
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -13,6 +15,8 @@ type Config struct {
 	// Management is the cluster that has the Machines, and Workload the one that
 	// has their Nodes. They may be the same.
 	Management, Workload *rest.Config
+	// API chooses the machine API. It is needed only on a cluster that serves several, as OpenShift with Cluster API does.
+	API machineapi.Choice
 	// Selectors choose the groups. A group must match one; none means all.
 	Selectors []Selector
 	// Caller names the owner of this engine's transactions. An engine finishes
@@ -28,6 +32,8 @@ type Config struct {
 	OnDemand bool
 	// Reported, if it is set, is told of all that becomes an Event. It must not block, or call the engine.
 	Reported func(ID, txn.Note)
+	// Log, if it is set, gets those reports too, and the errors of requests that the engine retries in the background.
+	Log logr.Logger
 }
 
 // Selector matches the groups that meet each of its non-empty fields.
@@ -39,7 +45,7 @@ type Selector struct {
 
 func (c Config) internal() engine.Config {
 	config := engine.Config{
-		Management: c.Management, Workload: c.Workload, Caller: c.Caller,
+		Management: c.Management, Workload: c.Workload, API: c.API, Caller: c.Caller, Log: c.Log,
 		HoldFailures: c.HoldFailures, Recovery: c.Recovery, OnDemand: c.OnDemand, Reported: c.Reported,
 	}
 	for _, s := range c.Selectors {

@@ -99,6 +99,8 @@ type Claim struct {
 	ID string
 	// Deadline is when the Machine must be a Node.
 	Deadline time.Time
+	// Adopt, if it is set, names an existing Machine to take. Replicas are then not raised.
+	Adopt string
 	// Resumed says that a Machine of the group has been seen to carry the claim. If that is gone, the claim fails.
 	Resumed bool
 	// Inherited says that another process may have raised the group for the claim, at some time after Created. The claim then
@@ -117,7 +119,7 @@ type Claim struct {
 // The group backs off unless ctx was simply cancelled.
 func (e *Engine) Provision(ctx context.Context, id ID, claim Claim) (Machine, error) {
 	m, err := e.engine.Provision(ctx, id, engine.Claim{
-		ID: claim.ID, Deadline: claim.Deadline, Resumed: claim.Resumed, Inherited: claim.Inherited, Created: claim.Created, Bound: claim.Bound,
+		ID: claim.ID, Deadline: claim.Deadline, Adopt: claim.Adopt, Resumed: claim.Resumed, Inherited: claim.Inherited, Created: claim.Created, Bound: claim.Bound,
 	})
 	return machineOf(m), err
 }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
@@ -67,7 +67,7 @@ func TestCleanRefusesEachGroupForWhichAScaletxRuns(t *testing.T) {
 	recovery, _ := startRecover(t, c, nil, "-l", rig.GroupLabel+"=recovered", "--leader-elect=false")
 	ca, _ := serve(t, c, leastRights(t, c))
 	check(t, ca.increase(autoscaled, 1))
-	karpenter := lead(t, c, engine.Config{Scales: func(s platform.Settings) bool { return s.Karpenter }})
+	karpenter := lead(t, c, engine.Config{Scales: func(s groupconfig.Settings) bool { return s.Karpenter }})
 	served, err := karpenter.Provision(t.Context(), claimedGroup.ID, hourLongClaim("served"))
 	check(t, err)
 	scale := command(t, c, "scale", commanded.ID.Name, "--replicas=1")

@@ -15,7 +15,8 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -40,7 +41,7 @@ func TestLeaderThatWakesBesideItsSuccessorUndoesNothing(t *testing.T) {
 	old.loop()
 	old.Signal(syscall.SIGSTOP)
 	stopped := time.Now()
-	until(t, "the stall to outlast a lease", func() bool { return time.Since(stopped) > planner.ResignTime })
+	until(t, "the stall to outlast a lease", func() bool { return time.Since(stopped) > host.ResignTime })
 
 	// The successor's scale-down stays open, for which the old leader has no request.
 	successor := lead(t, c, autoscaler.EngineConfig(engine.Config{}, time.Hour))
@@ -50,7 +51,7 @@ func TestLeaderThatWakesBesideItsSuccessorUndoesNothing(t *testing.T) {
 	g.until("the mark", func(s rig.State) bool { return len(marked(s)) == 1 })
 	before := len(old.proxy.Requests(g.anyWrite))
 	old.Signal(syscall.SIGCONT)
-	ctx, cancel := context.WithTimeout(t.Context(), planner.ResignTime/3)
+	ctx, cancel := context.WithTimeout(t.Context(), host.ResignTime/3)
 	defer cancel()
 	failsWith(t, old.increaseIn(ctx, g, 1), nil)
 	old.Kill() // Leader election would.
@@ -69,7 +70,7 @@ func TestClusterThatMayBePausedGetsNoWrite(t *testing.T) {
 	user := leastRights(t, c)
 	g.settled()
 	check(t, c.SetPaused(t.Context(), true))
-	e := startEngine(t, c, user, engine.Config{API: platform.Choice{Version: "v1beta1"}}, replaceInReplies(`"type":"Paused"`, `"type":"Absent"`))
+	e := startEngine(t, c, user, engine.Config{API: machineapi.Choice{Version: "v1beta1"}}, replaceInReplies(`"type":"Paused"`, `"type":"Absent"`))
 	e.Lead(e.term)
 	_, err := e.Grow(t.Context(), g.ID, 1)
 	failsWith(t, err, txn.ErrUnusable, "grant list and watch on clusters")

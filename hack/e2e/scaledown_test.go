@@ -14,6 +14,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -76,7 +77,7 @@ func TestMarkThatWasDecidedBeforeAStallIsDecidedAgain(t *testing.T) {
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 2, Light: true})
 	clock := &skippingClock{}
 	e := lead(t, c, engine.Config{Clock: clock})
-	e.proxy.Inject(rig.Fault{Match: g.write, Times: 1, BeforeReply: func() { clock.skipped.Add(int64(planner.StallTime)) }})
+	e.proxy.Inject(rig.Fault{Match: g.write, Times: 1, BeforeReply: func() { clock.skipped.Add(int64(host.StallTime)) }})
 	check(t, e.shrink(t.Context(), g, g.first[1]))
 	g.restsWith(g.first[0])
 

@@ -19,7 +19,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -36,7 +35,7 @@ func TestScaleUpScaleDownAndRollback(t *testing.T) {
 				check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"example.com/note":"kept"}},"spec":{"deletion":{"order":"Oldest"},
 					"template":{"spec":{"minReadySeconds":1,"deletion":{"nodeDrainTimeoutSeconds":7}}}}}`))
 				before := untouched(t, g)
-				e := lead(t, c, engine.Config{API: platform.Choice{Version: version}})
+				e := lead(t, c, engine.Config{API: machineapi.Choice{Version: version}})
 
 				e.grow(g, 2)
 				added := slices.DeleteFunc(g.rests(3).Joined(), func(name string) bool { return name == g.first[0] })

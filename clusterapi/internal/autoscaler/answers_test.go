@@ -11,8 +11,8 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -21,7 +21,7 @@ func TestDecreasePicksOnlyReplicasThatHaveFailed(t *testing.T) {
 	timedOut := txn.Failure{Class: txn.Timeout}
 	inScaleUp, failedInScaleUp, failed := engine.Pending{Transaction: "tx"}, engine.Pending{Transaction: "tx", Failure: timedOut}, engine.Pending{Failure: timedOut}
 	g := &engine.Group{
-		Size: 9, Settings: platform.Settings{Min: 6}, Vacancies: []engine.Vacancy{{Pending: inScaleUp}, {Pending: failedInScaleUp}, {}},
+		Size: 9, Settings: groupconfig.Settings{Min: 6}, Vacancies: []engine.Vacancy{{Pending: inScaleUp}, {Pending: failedInScaleUp}, {}},
 		Machines: []engine.Machine{
 			{Name: "joined", Joined: true}, {Name: "leaving", Leaving: true}, {Name: "booting-outside"},
 			{Name: "stuck", Pending: failed}, {Name: "kept-by-the-minimum", Pending: failed},
@@ -78,7 +78,7 @@ func TestOptionsFillBothFormsAndSpareAStartingNode(t *testing.T) {
 }
 
 func TestPausedGroupIsPinnedAtItsSize(t *testing.T) {
-	got := describe(&group{Group: &engine.Group{Size: 3, Settings: platform.Settings{Max: 9}, Paused: cause.New("paused")}}, "")
+	got := describe(&group{Group: &engine.Group{Size: 3, Settings: groupconfig.Settings{Max: 9}, Paused: cause.New("paused")}}, "")
 	if got.GetMinSize() != 3 || got.GetMaxSize() != 3 {
 		t.Errorf("got %v", got)
 	}
@@ -86,10 +86,10 @@ func TestPausedGroupIsPinnedAtItsSize(t *testing.T) {
 
 func TestOurDeadlineComesBeforeTheCores(t *testing.T) {
 	policy := EngineConfig(engine.Config{}, 15*time.Minute).Policy
-	if got := policy(platform.Options{}).JoinTimeout; got != 14*time.Minute+30*time.Second {
+	if got := policy(groupconfig.Options{}).JoinTimeout; got != 14*time.Minute+30*time.Second {
 		t.Errorf("by the flag: %s", got)
 	}
-	if got := policy(platform.Options{MaxNodeProvisionTime: new(30 * time.Second)}).JoinTimeout; got != 20*time.Second {
+	if got := policy(groupconfig.Options{MaxNodeProvisionTime: new(30 * time.Second)}).JoinTimeout; got != 20*time.Second {
 		t.Errorf("by the annotation: %s", got)
 	}
 }

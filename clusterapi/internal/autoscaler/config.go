@@ -6,8 +6,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
 // EngineConfig completes config for use under cluster-autoscaler, whose
@@ -19,7 +19,7 @@ func EngineConfig(config engine.Config, provisionTime time.Duration) engine.Conf
 	config.Learn = true
 	config.ReplacesProvider = true
 	config.WhyNotScaled = WhyNotScaled
-	config.Policy = func(o platform.Options) planner.Policy {
+	config.Policy = func(o groupconfig.Options) planner.Policy {
 		// A replica that does not join must fail here a few loops before the core's own timer ends.
 		coreTimeout := ptr.Deref(o.MaxNodeProvisionTime, provisionTime)
 		policy := planner.DefaultPolicy()
@@ -30,6 +30,6 @@ func EngineConfig(config engine.Config, provisionTime time.Duration) engine.Conf
 }
 
 // autoscaled reports whether a group is cluster-autoscaler's to scale.
-func autoscaled(s platform.Settings) bool {
+func autoscaled(s groupconfig.Settings) bool {
 	return s.HasMax && s.Max > 0 && !s.BadBounds.Holds() && !s.Karpenter
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -50,7 +49,7 @@ type devicePublisher struct {
 	clock    clock.Clock
 
 	mu     sync.Mutex
-	wanted map[machineapi.ID]platform.Devices
+	wanted map[machineapi.ID]nodetemplate.Devices
 }
 
 func newDevicePublisher(eng *engine.Engine, config engine.Config) (*devicePublisher, error) {
@@ -69,12 +68,12 @@ func newDevicePublisher(eng *engine.Engine, config engine.Config) (*devicePublis
 
 func shortDigest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-func (d *devicePublisher) sliceName(devices platform.Devices) string {
+func (d *devicePublisher) sliceName(devices nodetemplate.Devices) string {
 	return "scaletx-template-" + shortDigest(fmt.Sprint(d.identity, " ", devices.Driver, " ", devices.Count))
 }
 
 // setWanted says which groups have devices now. It does not wait.
-func (d *devicePublisher) setWanted(wanted map[machineapi.ID]platform.Devices) {
+func (d *devicePublisher) setWanted(wanted map[machineapi.ID]nodetemplate.Devices) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.wanted != nil && maps.Equal(d.wanted, wanted) {
@@ -123,14 +122,14 @@ func (d *devicePublisher) run(ctx context.Context) {
 }
 
 // publish creates the slices that are wanted, and deletes any others of ours.
-func (d *devicePublisher) publish(ctx context.Context, wanted map[machineapi.ID]platform.Devices) error {
+func (d *devicePublisher) publish(ctx context.Context, wanted map[machineapi.ID]nodetemplate.Devices) error {
 	ctx, cancel := context.WithTimeout(ctx, republishTime)
 	defer cancel()
 	list, err := d.slices.List(ctx, metav1.ListOptions{LabelSelector: publisherLabel + "=" + d.identity})
 	if err != nil {
 		return err
 	}
-	missing := map[string]platform.Devices{}
+	missing := map[string]nodetemplate.Devices{}
 	for _, devices := range wanted {
 		missing[d.sliceName(devices)] = devices
 	}
@@ -153,7 +152,7 @@ func (d *devicePublisher) publish(ctx context.Context, wanted map[machineapi.ID]
 	return errors.Join(errs...)
 }
 
-func (d *devicePublisher) slice(devices platform.Devices) *resourcev1.ResourceSlice {
+func (d *devicePublisher) slice(devices nodetemplate.Devices) *resourcev1.ResourceSlice {
 	name := d.sliceName(devices)
 	slice := &resourcev1.ResourceSlice{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{publisherLabel: d.identity}},
@@ -165,7 +164,7 @@ func (d *devicePublisher) slice(devices platform.Devices) *resourcev1.ResourceSl
 		},
 	}
 	for i := range int(devices.Count) {
-		slice.Spec.Devices = append(slice.Spec.Devices, resourcev1.Device{Name: "gpu-" + strconv.Itoa(i), Attributes: devices.Attributes()})
+		slice.Spec.Devices = append(slice.Spec.Devices, resourcev1.Device{Name: devices.Name(i), Attributes: devices.Attributes()})
 	}
 	return slice
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // An instance that has no Node gets an ID of ours. It holds until the Node joins,
@@ -70,7 +69,7 @@ func creatingStatus(replica engine.Pending) *pb.InstanceStatus {
 		return status
 	}
 	status.ErrorInfo = &pb.InstanceErrorInfo{ErrorCode: string(failure.Class), ErrorMessage: failure.Message, InstanceErrorClass: otherError}
-	if failure.Class == txn.Quota || failure.Class == txn.Capacity {
+	if planner.IsShortage(failure.Class) {
 		status.ErrorInfo.InstanceErrorClass = outOfResources
 	}
 	return status

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 )
 
 // NodeGroupGetOptions returns a group's own values for some of the core's flags. It never
@@ -34,7 +34,7 @@ func options(g *group, defaults *pb.NodeGroupAutoscalingOptions, classified bool
 		limit = max(limit, *o.MaxNodeStartupTime) // The core takes those Nodes for instances that have yet to join.
 	}
 	// An answer replaces all of the core's flags, also those that the protocol lacks, so none is given without need.
-	hasOwnOptions := o != platform.Options{} || g.startsSooner
+	hasOwnOptions := o != groupconfig.Options{} || g.startsSooner
 	needsOwnProvisionTime := limit != flag.AsDuration() && awaitsNode(g.Group)
 	if !hasOwnOptions && !needsOwnProvisionTime {
 		return nil

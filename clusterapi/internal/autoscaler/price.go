@@ -12,7 +12,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 )
 
 // PricingNodePrice returns the price of a real Node or a template, for the core's price expander.
@@ -26,7 +26,7 @@ func (p *provider) PricingNodePrice(_ context.Context, request *pb.PricingNodePr
 		return nil, status.Errorf(codes.NotFound, "node %s has no price because it is in no group", node.GetName())
 	}
 	if g.Template.HourlyPrice == 0 && g.Template.Capacity == nil {
-		return nil, status.Errorf(codes.FailedPrecondition, "%s has no price: %s", g.ID, platform.NoCapacity)
+		return nil, status.Errorf(codes.FailedPrecondition, "%s has no price: %s", g.ID, nodetemplate.NoCapacity)
 	}
 	return &pb.PricingNodePriceResponse{Price: g.Template.HourlyPrice * hours(request)}, nil
 }
@@ -54,7 +54,7 @@ func (*provider) PricingPodPrice(_ context.Context, request *pb.PricingPodPriceR
 		return nil, status.Errorf(codes.InvalidArgument, "decoding the pod: %v", err)
 	}
 	requests := resourcehelper.PodRequests(&pod, resourcehelper.PodResourcesOptions{})
-	return &pb.PricingPodPriceResponse{Price: platform.EstimatePrice(requests) * hours(request)}, nil
+	return &pb.PricingPodPriceResponse{Price: nodetemplate.EstimatePrice(requests) * hours(request)}, nil
 }
 
 // period is the time span of a price request, in its old and its new fields.

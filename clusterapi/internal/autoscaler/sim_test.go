@@ -57,7 +57,7 @@ func (c *simCore) Start(p *simulator.Process) {
 	c.Changed()
 }
 
-func (c *simCore) Standing(m *simulator.Object) simulator.Standing {
+func (c *simCore) Intent(m *simulator.Object) simulator.Intent {
 	switch {
 	case c.deleting[m.ProviderID()] > 0:
 		return simulator.Requested
@@ -70,7 +70,7 @@ func (c *simCore) Standing(m *simulator.Object) simulator.Standing {
 // Changed runs the core's loop while a group has an open scale-up. It deletes each instance that has an error.
 func (c *simCore) Changed() {
 	p, provider := c.process, c.provider
-	if c.looping || !slices.ContainsFunc(c.Groups, (*simulator.Group).Growing) {
+	if c.looping || !slices.ContainsFunc(c.Groups, (*simulator.Group).ScalingUp) {
 		return
 	}
 	c.looping = true
@@ -123,7 +123,7 @@ func (c *simCore) Ask(g *simulator.Group) {
 		for _, m := range working[:1+c.IntN(min(2, len(working)))] {
 			c.delete(g, &pb.ExternalGrpcNode{Name: m.NodeName(), ProviderID: m.ProviderID()})
 		}
-	case draw == 4 && g.Growing():
+	case draw == 4 && g.ScalingUp():
 		g.Withdraw(1)
 		c.call("DecreaseTargetSize", g, func(ctx context.Context) error {
 			_, err := provider.NodeGroupDecreaseTargetSize(ctx, &pb.NodeGroupDecreaseTargetSizeRequest{Id: id, Delta: -1})
@@ -156,7 +156,7 @@ func (c *simCore) delete(g *simulator.Group, nodes ...*pb.ExternalGrpcNode) {
 		}
 		return err
 	})
-	if c.Strikes(simulator.CallerRepeats, 40) {
+	if c.Injects(simulator.CallerRepeats, 40) {
 		c.After(c.Between(0, 20*time.Second), func() {
 			if c.process.Leads() {
 				c.delete(g, nodes...)
@@ -173,7 +173,7 @@ func (c *simCore) call(name string, g *simulator.Group, send func(context.Contex
 	p.Go(func() {
 		ctx, cancel := p.WithTimeout(p.Term, time.Minute)
 		defer cancel()
-		if c.Strikes(simulator.CallerTimesOut, 50) {
+		if c.Injects(simulator.CallerTimesOut, 50) {
 			defer p.AfterFunc(c.Between(0, [...]time.Duration{200 * time.Millisecond, 6 * time.Second}[c.IntN(2)]), cancel)()
 		}
 		err := send(ctx)

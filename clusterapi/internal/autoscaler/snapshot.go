@@ -7,7 +7,7 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -35,7 +35,7 @@ func (p *provider) refreshLocked() {
 	p.snapshot = &snapshot{groups: map[string]*group{}, vacancyTimers: map[machineapi.ID]vacancyTimer{}}
 	groups := p.engine.Groups()
 	p.findOtherClusters(groups)
-	devices := map[machineapi.ID]platform.Devices{}
+	devices := map[machineapi.ID]nodetemplate.Devices{}
 	for i := range groups {
 		g := &groups[i]
 		if !autoscaled(g.Settings) || p.otherClusters[clusterOf(g)] {

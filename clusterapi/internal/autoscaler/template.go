@@ -14,7 +14,7 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 )
 
 const (
@@ -32,7 +32,7 @@ func (p *provider) NodeGroupTemplateNodeInfo(_ context.Context, request *pb.Node
 	// With Unimplemented the core does without our template. An answer with no node in it would crash the core.
 	hasNode := func(m engine.Machine) bool { return m.Node != nil }
 	if g.Template.Capacity == nil && (emptyWithoutTemplate(g.Group) || slices.ContainsFunc(g.Machines, hasNode)) {
-		return nil, status.Errorf(codes.Unimplemented, "%s cannot scale from zero: %s", g.ID, platform.NoCapacity)
+		return nil, status.Errorf(codes.Unimplemented, "%s cannot scale from zero: %s", g.ID, nodetemplate.NoCapacity)
 	}
 	node := templateNode(g.Group)
 	if devices := g.Template.Devices; devices.Count > 0 && p.devices != nil {

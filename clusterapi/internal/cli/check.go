@@ -8,15 +8,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -104,16 +103,20 @@ func (c *checker) run(ctx context.Context, args []string) error {
 
 // deviceRights lists what the groups that declare DRA devices need in the workload cluster.
 func deviceRights(groups []engine.Status) (rights []platform.Right) {
-	need := func(karpenter bool, without, resource string, verbs ...string) {
-		if slices.ContainsFunc(groups, func(s engine.Status) bool {
-			return s.Template.Devices.Count > 0 && s.Settings.Karpenter == karpenter
-		}) {
-			rights = append(rights, platform.Right{Resource: resourcev1.Resource(resource), Verbs: verbs, Optional: true, Without: without})
-		}
+	declared := func(karpenter bool) bool {
+		return slices.ContainsFunc(groups, func(s engine.Status) bool { return s.Template.Devices.Count > 0 && s.Settings.Karpenter == karpenter })
 	}
-	need(false, "Under cluster-autoscaler, a pod with a ResourceClaim cannot wake a group that is at zero", "resourceslices", "list", "create", "delete")
-	for _, resource := range []string{"deviceclasses", "resourceclaims", "resourceslices"} {
-		need(true, "Under Karpenter, a pod with a ResourceClaim gets no node", resource, "list", "watch")
+	if declared(false) {
+		rights = append(rights, platform.Right{
+			Resource: resourcev1.Resource("resourceslices"), Verbs: []string{"list", "create", "delete"}, Optional: true,
+			Without: "Under cluster-autoscaler, a pod with a ResourceClaim cannot wake a group that is at zero",
+		})
+	}
+	if declared(true) {
+		for _, right := range platform.DeviceSchedulingRights() {
+			right.Without = "Under Karpenter, a pod with a ResourceClaim gets no node"
+			rights = append(rights, right)
+		}
 	}
 	return rights
 }
@@ -130,17 +133,9 @@ func (c *checker) rights(ctx context.Context, config *rest.Config, namespace str
 		where = "in the namespace " + namespace
 	}
 	for _, right := range rights {
-		var missing []string
-		for _, verb := range right.Verbs {
-			asked := authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: right.Resource.Group, Resource: right.Resource.Resource}
-			review, err := client.SelfSubjectAccessReviews().Create(ctx,
-				&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}, metav1.CreateOptions{})
-			if err != nil {
-				return fmt.Errorf("asking %s about rights: %w", config.Host, err)
-			}
-			if !review.Status.Allowed {
-				missing = append(missing, verb)
-			}
+		missing, err := right.Missing(ctx, client, namespace)
+		if err != nil {
+			return fmt.Errorf("asking %s about rights: %w", config.Host, err)
 		}
 		if len(missing) > 0 {
 			report := c.problem
@@ -164,7 +159,7 @@ func (c *checker) checkGroup(s engine.Status) {
 	}
 	// A group that is already at zero has this among its Problems.
 	if autoscaled(s.Settings) && s.Template.Capacity == nil && s.Replicas > 0 && s.Settings.Min == 0 {
-		c.warning(id + ": it cannot scale from zero until scaletx has run beside one of its Nodes: " + platform.NoCapacity)
+		c.warning(id + ": it cannot scale from zero until scaletx has run beside one of its Nodes: " + nodetemplate.NoCapacity)
 	}
 	i := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return m.NotRemovable.Holds() && !m.InstanceOnly && !m.Leaving })
 	if i >= 0 && !s.Rollout.Holds() {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
-	"github.com/scaletx/scaletx/clusterapi/internal/util/environment"
+	"github.com/scaletx/scaletx/clusterapi/internal/environment"
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/kubeconfig"
 )
 
@@ -69,7 +69,7 @@ func restConfig(flag string, flags *genericclioptions.ConfigFlags) (*rest.Config
 }
 
 // autoscaled reports whether either autoscaler would take a group on.
-func autoscaled(s platform.Settings) bool {
+func autoscaled(s groupconfig.Settings) bool {
 	return !s.BadBounds.Holds() && (s.Karpenter || s.HasMax && s.Max > 0)
 }
 

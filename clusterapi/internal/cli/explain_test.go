@@ -12,8 +12,8 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -30,7 +30,7 @@ type status = engine.Status
 func oneReady(changes ...func(*status)) status {
 	s := status{Group: engine.Group{
 		ID: machineapi.ID{Kind: machineapi.MachineDeployment, Namespace: "ns", Name: "g"}, Replicas: 1, Size: 1, Healthy: 1,
-		Settings: platform.Settings{HasMax: true, Max: 5},
+		Settings: groupconfig.Settings{HasMax: true, Max: 5},
 		Machines: []engine.Machine{{Name: "a", Created: now.Add(-time.Hour), Joined: true, Ready: true, Node: &engine.Node{Name: "node-a"}}},
 	}}
 	for _, change := range changes {

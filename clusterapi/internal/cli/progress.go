@@ -10,6 +10,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -65,9 +66,9 @@ func (w *writeSession) progressLines(id machineapi.ID) []string {
 }
 
 // printDryRun prints what would be done, and what that would have to wait for, if anything.
-func (w *writeSession) printDryRun(id machineapi.ID, plan, waits string) {
-	if waits != "" {
-		plan += ", but would first have to wait: " + waits
+func (w *writeSession) printDryRun(id machineapi.ID, plan string, waits cause.Cause) {
+	if waits.Holds() {
+		plan += ", but would first have to wait: " + waits.String()
 	}
 	w.print(id, terminal.Plain, plan+" (dry run)")
 }

@@ -88,7 +88,7 @@ func TestStoredSettingsKeepTheirMeaning(t *testing.T) {
 		return parse(t, ownedByFlux(objects)).view.Group
 	}
 	with := parse(t, ownedByFlux(readObjects(t, v010("settings")))).view.Group
-	equal(t, "scale-down is refused, with its setting and without", []bool{with.NoShrink.Holds(), without("scaletx.dev/scale-down").NoShrink.Holds()}, []bool{false, true})
+	equal(t, "scale-down is refused, with its setting and without", []bool{with.NoScaleDown.Holds(), without("scaletx.dev/scale-down").NoScaleDown.Holds()}, []bool{false, true})
 	equal(t, "Flux keeps scaletx out, with its setting and without",
 		[]bool{with.Misconfigured.Holds(), without("scaletx.dev/ignore-replica-owner").Misconfigured.Holds()}, []bool{false, true})
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 )
 
@@ -37,7 +36,7 @@ func TestStallEndsOnlyTheClaimsThatBeganBeforeIt(t *testing.T) {
 
 	process.woke = process.now
 	q.reserveClaim("after")
-	process.now = process.now.Add(planner.StallTime)
+	process.now = process.now.Add(host.StallTime)
 	if claims := q.snapshot(fromCache).requests.Claims; len(claims) != 1 || claims[0].ID != "after" {
 		t.Errorf("the claims that go on are %v", claims)
 	}

@@ -11,8 +11,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -23,9 +25,9 @@ type Config struct {
 	// Management is the cluster that has the Machines, and Workload the one that
 	// has their Nodes. They may be the same.
 	Management, Workload *rest.Config
-	API                  platform.Choice
+	API                  machineapi.Choice
 	// Classes extends the built-in failure classes.
-	Classes platform.Classes
+	Classes errorrules.Classes
 	// Selectors choose the groups. A group must match one; none means all.
 	Selectors []Selector
 
@@ -33,13 +35,13 @@ type Config struct {
 	// those of its own name, so at most one of a name may lead a group at a time.
 	Caller string
 	// ResignTime is how long the caller's leader election may take to end a process that wakes without its lease.
-	// After a stall, the engine takes no step for that long, or for [planner.ResignTime] if that is longer.
+	// After a stall, the engine takes no step for that long, or for [host.ResignTime] if that is longer.
 	ResignTime time.Duration
 	// HoldFailures keeps a failed replica, for a grace period, until the caller
 	// removes it with Shrink or Withdraw.
 	HoldFailures bool
 	// Policy returns the waits for a group. Nil means [planner.DefaultPolicy].
-	Policy func(platform.Options) planner.Policy
+	Policy func(groupconfig.Options) planner.Policy
 	// Waits overrides Policy where it is not zero. A group's annotations override both.
 	Waits planner.Policy
 	// Recovery is how far the engine may go to replace Machines that fail outside
@@ -47,7 +49,7 @@ type Config struct {
 	Recovery txn.Mode
 	// Scales tells, of the selected groups, those that the caller scales. Only they
 	// are recovered and learned from. Nil means all.
-	Scales func(platform.Settings) bool
+	Scales func(groupconfig.Settings) bool
 	// WhyNotScaled, if it is set, is asked about each group that Scales turns down. If its owner seems to have
 	// meant it to be scaled, it returns the problem to report. maxSizeKey is the platform's annotation for a maximum.
 	WhyNotScaled func(group *platform.Scalable, maxSizeKey string) cause.Cause
@@ -100,7 +102,7 @@ func (c *Config) validate() error {
 }
 
 // policyFor returns the waits for a group with these settings.
-func (c *Config) policyFor(settings *platform.Settings) planner.Policy {
+func (c *Config) policyFor(settings *groupconfig.Settings) planner.Policy {
 	var policy planner.Policy
 	if c.Policy != nil {
 		policy = c.Policy(settings.Options)

@@ -12,6 +12,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/report"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 )
 
 const (
@@ -40,7 +41,7 @@ func (x *executor) apply(ctx context.Context, live *platform.Live, step planner.
 			return err
 		}
 	}
-	if x.host.Now().Sub(decided) >= planner.StallTime {
+	if x.host.Now().Sub(decided) >= host.StallTime {
 		step.Edits = nil // Another process may lead by now. The next step decides afresh.
 	}
 	progress.editing(step)

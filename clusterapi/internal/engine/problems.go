@@ -3,12 +3,13 @@ package engine
 import (
 	"slices"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 )
 
-var cannotScaleFromZero = cause.New("it cannot scale from zero: " + platform.NoCapacity)
+var cannotScaleFromZero = cause.New("it cannot scale from zero: " + nodetemplate.NoCapacity)
 
 // problems tells a user what to put right about a group.
 func (s *services) problems(g *platform.Scalable, state planner.Group) []string {
@@ -25,7 +26,7 @@ func (s *services) problems(g *platform.Scalable, state planner.Group) []string 
 	case s.scope.scales(g):
 		add(state.Misconfigured)
 		if !g.Settings.ScaleDownOff() {
-			add(state.NoShrink)
+			add(state.NoScaleDown)
 		}
 		if t, settled := s.templates.of(g); settled && t.Capacity == nil && g.Replicas == 0 {
 			add(cannotScaleFromZero)

@@ -114,12 +114,12 @@ func (p *Provisioner) Adopt(ctx context.Context, id machineapi.ID, claim string,
 	return err
 }
 
-// EnrollAsBefore records which Machines a group has now. Any that the platform makes unasked after that is one that a claim may take.
+// Enroll records which Machines a group has now. Any that the platform makes unasked after that is one that a claim may take.
 // Only the first call has an effect.
 //
 // earlier is the group's [Group.Enrolment] if the caller has kept one, or else "". If another writer has wiped
 // that from the group, it is put back, so that claims may still take the Machines that were made since then.
-func (p *Provisioner) EnrollAsBefore(ctx context.Context, id machineapi.ID, earlier string) (err error) {
+func (p *Provisioner) Enroll(ctx context.Context, id machineapi.ID, earlier string) (err error) {
 	defer wrap(&err, "enrolling %s", id)
 	return p.groups.withLive(ctx, id, func(ctx context.Context, live *platform.Live, view planner.View) error {
 		if view.Group.Paused.Holds() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -55,10 +56,10 @@ func (r *Reader) Templates() []Group {
 
 // Try returns the error with which a Grow by delta, or a Shrink of the victims, would be
 // refused now. Otherwise it says what the request would wait for, if anything.
-func (r *Reader) Try(id machineapi.ID, delta int32, victims ...planner.Victim) (waits string, err error) {
+func (r *Reader) Try(id machineapi.ID, delta int32, victims ...planner.Victim) (waits cause.Cause, err error) {
 	_, view, found := r.groups.peek(id)
 	if !found {
-		return "", fmt.Errorf("%s: %w", id, ErrNotFound)
+		return cause.Cause{}, fmt.Errorf("%s: %w", id, ErrNotFound)
 	}
 	now := r.host.Now()
 	if delta != 0 {
@@ -70,13 +71,13 @@ func (r *Reader) Try(id machineapi.ID, delta int32, victims ...planner.Victim) (
 	step := planner.Next(view, now)
 	for _, a := range step.Answers {
 		if a.Err != nil {
-			return "", fmt.Errorf("%s: %w", id, a.Err)
+			return cause.Cause{}, fmt.Errorf("%s: %w", id, a.Err)
 		}
 	}
 	if step.Write != nil {
-		return "", nil
+		return cause.Cause{}, nil
 	}
-	return step.Blocked.String(), nil
+	return step.Blocked, nil
 }
 
 // Rights lists what the engine needs in the management cluster. Before Start, that leaves out infrastructure objects.

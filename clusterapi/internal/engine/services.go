@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/report"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
@@ -59,7 +58,7 @@ func (s *services) onConflict(ctx context.Context, attempt func() error) (err er
 // we would take its transactions for our own, find that no call of ours waits for them, and undo them. So we wait until
 // leader election would have ended this process, had it lost the lease.
 func (s *services) stallWait() time.Duration {
-	return max(planner.ResignTime, s.config.ResignTime) - s.host.Awake()
+	return max(host.ResignTime, s.config.ResignTime) - s.host.Awake()
 }
 
 func (s *services) newTransactionID() string { return "tx-" + s.host.NewID() }

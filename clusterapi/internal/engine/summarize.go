@@ -147,5 +147,5 @@ func notRemovable(m *planner.Machine, tied []*planner.Machine, v *planner.View, 
 	if m.InShrinkingSet {
 		return cause.Cause{}
 	}
-	return cmp.Or(g.NoShrink, g.Rollout)
+	return cmp.Or(g.NoScaleDown, g.Rollout)
 }

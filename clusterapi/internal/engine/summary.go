@@ -3,8 +3,9 @@ package engine
 import (
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -16,8 +17,8 @@ type Group struct {
 	ID         machineapi.ID
 	Labels     map[string]string
 	Generation int64
-	Settings   platform.Settings
-	Template   platform.Template
+	Settings   groupconfig.Settings
+	Template   nodetemplate.Template
 	// Cluster is the name of its cluster. Elsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster        string
 	NodesElsewhere bool

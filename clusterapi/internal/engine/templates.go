@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
@@ -24,7 +25,7 @@ type templates struct {
 }
 
 // of returns the group's next Node, and whether every source has been heard from.
-func (t *templates) of(g *platform.Scalable) (_ platform.Template, settled bool) {
+func (t *templates) of(g *platform.Scalable) (_ nodetemplate.Template, settled bool) {
 	infra, settled := t.cache.InfraTemplate(g)
 	return g.Template(infra, t.config.DefaultArch), settled
 }
@@ -38,13 +39,13 @@ func (t *templates) recordToStore(objects platform.GroupObjects, view planner.Vi
 	if !t.learnsFrom(objects.Group) || view.Ledger.Busy() || state.Rollout.Holds() || state.Lagging.Holds() || state.Misconfigured.Holds() {
 		return ""
 	}
-	return objects.WithInstances().Learn(func(m *platform.Machine) (platform.Sample, bool) {
+	return objects.WithInstances().Learn(func(m *platform.Machine) (nodetemplate.Sample, bool) {
 		n := t.cache.Nodes().Of(m)
 		if n == nil || !n.Ready || m.State.Deleting() {
-			return platform.Sample{}, false
+			return nodetemplate.Sample{}, false
 		}
 		created := n.Summary.Created
-		return platform.Sample{NodeTraits: n.Summary.NodeTraits, Name: n.Name, Created: created, Settled: now.Sub(created) > LabelTime}, true
+		return nodetemplate.Sample{NodeTraits: n.Summary.NodeTraits, Name: n.Name, Created: created, Settled: now.Sub(created) > LabelTime}, true
 	})
 }
 

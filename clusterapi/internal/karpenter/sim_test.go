@@ -126,7 +126,7 @@ func (c *simCore) claimStored(claim *karpv1.NodeClaim) {
 		if !l.behind {
 			lag := c.Between(time.Millisecond, 50*time.Millisecond)
 			l.behind = true
-			if l.process.Leads() && c.Strikes(simulator.StaleWatch, 8) {
+			if l.process.Leads() && c.Injects(simulator.StaleWatch, 8) {
 				lag = c.Between(time.Second, 20*time.Second)
 			}
 			l.process.AfterFunc(lag, l.catchUp)
@@ -181,10 +181,10 @@ func (l *simProcess) reconcile(first *karpv1.NodeClaim) {
 		case claim.Status.ProviderID != "":
 			return
 		default:
-			if launched == nil || l.Strikes(simulator.CallerRepeats, 100) {
+			if launched == nil || l.Injects(simulator.CallerRepeats, 100) {
 				launched = l.launch(claim)
 			}
-			if launched != nil && !l.Strikes(simulator.CallerRepeats, 30) {
+			if launched != nil && !l.Injects(simulator.CallerRepeats, 30) {
 				l.register(claim, launched)
 			}
 		}
@@ -195,7 +195,7 @@ func (l *simProcess) reconcile(first *karpv1.NodeClaim) {
 // launch returns the claim as the core would store it, or nil.
 func (l *simProcess) launch(stored *karpv1.NodeClaim) *karpv1.NodeClaim {
 	p, claim, start := l.process, stored.DeepCopy(), l.Now()
-	if l.Strikes(simulator.CallerTimesOut, 30) {
+	if l.Injects(simulator.CallerTimesOut, 30) {
 		l.After(l.Between(0, 8*time.Second), func() { _ = l.delete(stored) })
 	}
 	answer, err := l.parts.provider.Create(p.Term, claim)
@@ -234,7 +234,7 @@ func (l *simProcess) finalize(claim *karpv1.NodeClaim) {
 	p := l.process
 	if claim.Status.ProviderID != "" {
 		// The core's Node controller calls Delete too.
-		if l.Strikes(simulator.CallerRepeats, 50) {
+		if l.Injects(simulator.CallerRepeats, 50) {
 			p.Go(func() { _ = l.parts.provider.Delete(p.Term, claim) })
 		}
 		err := l.parts.provider.Delete(p.Term, claim)
@@ -253,7 +253,7 @@ func (l *simProcess) finalize(claim *karpv1.NodeClaim) {
 	})
 }
 
-func (c *simCore) Standing(m *simulator.Object) simulator.Standing {
+func (c *simCore) Intent(m *simulator.Object) simulator.Intent {
 	label := m.Labels[wellknown.ClaimLabel]
 	holder := slices.IndexFunc(c.claims, func(claim *karpv1.NodeClaim) bool {
 		return string(claim.UID) == label && claim.DeletionTimestamp == nil

@@ -3,6 +3,7 @@ package nodetemplate
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,9 @@ type Devices struct {
 	Driver string
 	Count  int32
 }
+
+// Name returns that of the device with this index.
+func (Devices) Name(index int) string { return "gpu-" + strconv.Itoa(index) }
 
 // Attributes returns those of each device. They are the ones that the in-tree provider gives it.
 func (Devices) Attributes() map[resourcev1.QualifiedName]resourcev1.DeviceAttribute {

@@ -59,8 +59,8 @@ type Group struct {
 	Unusable cause.Cause
 	// Misconfigured says why new requests are refused. Open transactions still finish.
 	Misconfigured cause.Cause
-	// NoShrink says why the group may not lose a working replica.
-	NoShrink cause.Cause
+	// NoScaleDown says why the group may not lose a working replica.
+	NoScaleDown cause.Cause
 
 	// What its controllers are doing.
 

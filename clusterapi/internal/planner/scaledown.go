@@ -129,8 +129,8 @@ func (s scaleDowns) refusal(names, wanted []string, size int32) error {
 	if group.Misconfigured.Holds() {
 		return fmt.Errorf("%w: %s", txn.ErrUnusable, group.Misconfigured)
 	}
-	if group.NoShrink.Holds() {
-		return fmt.Errorf("%w: %s", txn.ErrVictim, group.NoShrink)
+	if group.NoScaleDown.Holds() {
+		return fmt.Errorf("%w: %s", txn.ErrVictim, group.NoScaleDown)
 	}
 	for _, m := range s.draft.inventory.Live {
 		if m.TiesWithMarked() && !slices.Contains(names, m.Name) && !slices.Contains(wanted, m.Name) {

@@ -5,10 +5,6 @@ import "time"
 // The waits in this file are fixed. Those that a user may change are in policy.go.
 
 const (
-	// StallTime is less than a lease lasts. A process that has stood still for longer may have lost the lead.
-	StallTime = 10 * time.Second
-	// ResignTime is more than leader election takes to end a process that wakes without its lease.
-	ResignTime = 15 * time.Second
 	// ForeignGrace is how long past its deadline another caller's transaction is left alone.
 	ForeignGrace = 5 * time.Minute
 	// LateWrite is the API server's limit on a request, and so the longest that a write can be in flight.

@@ -15,16 +15,11 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// Choice names a machine API. What is left empty is detected.
-type Choice struct {
-	Group   string
-	Version string
-}
-
 // Connect finds the machine API that a cluster serves. The rules in extra come before the built-in ones.
-func Connect(ctx context.Context, config *rest.Config, known []Platform, choice Choice, extra errorrules.Classes) (*Client, error) {
+func Connect(ctx context.Context, config *rest.Config, known []Platform, choice machineapi.Choice, extra errorrules.Classes) (*Client, error) {
 	config = rest.CopyConfig(config)
 	// Through v1beta1, every reply would log a deprecation warning.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -40,26 +35,26 @@ func Connect(ctx context.Context, config *rest.Config, known []Platform, choice 
 	if err := disco.RESTClient().Get().AbsPath("/apis").Timeout(requestTimeout).Do(ctx).Into(&served); err != nil {
 		return nil, fmt.Errorf("asking the management cluster at %s for its APIs: %w; check the server and credentials in its kubeconfig", config.Host, err)
 	}
-	api, err := choice.Complete(known, served.Groups)
+	api, err := CompleteChoice(choice, known, served.Groups)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster at %s %w", config.Host, err)
 	}
 	return NewClient(restServer{dynamic.New(raw), raw, disco}, known, api, extra, host.Real(clock.RealClock{}))
 }
 
-// Complete fills in what c leaves empty, from the API groups that a cluster serves, and checks the rest.
+// CompleteChoice fills in what c leaves empty, from the API groups that a cluster serves, and checks the rest.
 // The text of its error goes on from "the cluster".
-func (c Choice) Complete(known []Platform, served []metav1.APIGroup) (Choice, error) {
+func CompleteChoice(c machineapi.Choice, known []Platform, served []metav1.APIGroup) (machineapi.Choice, error) {
 	if c.Group == "" {
 		detected, err := detectGroup(known, served)
 		if err != nil {
-			return Choice{}, err
+			return machineapi.Choice{}, err
 		}
 		c.Group = detected
 	}
 	i := slices.IndexFunc(served, func(g metav1.APIGroup) bool { return g.Name == c.Group })
 	if i < 0 {
-		return Choice{}, fmt.Errorf("does not serve the API group %q; point scaletx at the management cluster, or correct CAPI_GROUP", c.Group)
+		return machineapi.Choice{}, fmt.Errorf("does not serve the API group %q; point scaletx at the management cluster, or correct CAPI_GROUP", c.Group)
 	}
 	if p := platformOf(known, c.Group); p != nil {
 		c.Version = cmp.Or(c.Version, p.Facts().Version)
@@ -70,7 +65,7 @@ func (c Choice) Complete(known []Platform, served []metav1.APIGroup) (Choice, er
 		versions = append(versions, v.Version)
 	}
 	if !slices.Contains(versions, c.Version) {
-		return Choice{}, fmt.Errorf("does not serve version %q of %s; set CAPI_VERSION to one of %s, or unset it", c.Version, c.Group, strings.Join(versions, ", "))
+		return machineapi.Choice{}, fmt.Errorf("does not serve version %q of %s; set CAPI_VERSION to one of %s, or unset it", c.Version, c.Group, strings.Join(versions, ", "))
 	}
 	return c, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/kubermatic"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/openshift"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 func TestAPIIsDetectedOrChosen(t *testing.T) {
@@ -24,17 +25,17 @@ func TestAPIIsDetectedOrChosen(t *testing.T) {
 	capi, openShift := serve(clusterapi.APIGroup, "v1beta2", "v1beta1"), serve(openshift.APIGroup, "v1", "v1beta1")
 	for _, tc := range []struct {
 		served []metav1.APIGroup
-		choice platform.Choice
+		choice machineapi.Choice
 		want   string
 	}{
-		{[]metav1.APIGroup{serve("apps", "v1"), serve(kubermatic.APIGroup, "v1alpha1")}, platform.Choice{}, "cluster.k8s.io/v1alpha1"},
-		{[]metav1.APIGroup{openShift}, platform.Choice{}, "machine.openshift.io/v1beta1"},
-		{[]metav1.APIGroup{capi, openShift}, platform.Choice{}, "set CAPI_GROUP to one of cluster.x-k8s.io, machine.openshift.io"},
-		{[]metav1.APIGroup{capi, openShift}, platform.Choice{Group: clusterapi.APIGroup, Version: "v1beta1"}, "cluster.x-k8s.io/v1beta1"},
-		{[]metav1.APIGroup{capi}, platform.Choice{Group: "typo"}, `does not serve the API group "typo"`},
-		{nil, platform.Choice{}, "serves none of the machine APIs"},
+		{[]metav1.APIGroup{serve("apps", "v1"), serve(kubermatic.APIGroup, "v1alpha1")}, machineapi.Choice{}, "cluster.k8s.io/v1alpha1"},
+		{[]metav1.APIGroup{openShift}, machineapi.Choice{}, "machine.openshift.io/v1beta1"},
+		{[]metav1.APIGroup{capi, openShift}, machineapi.Choice{}, "set CAPI_GROUP to one of cluster.x-k8s.io, machine.openshift.io"},
+		{[]metav1.APIGroup{capi, openShift}, machineapi.Choice{Group: clusterapi.APIGroup, Version: "v1beta1"}, "cluster.x-k8s.io/v1beta1"},
+		{[]metav1.APIGroup{capi}, machineapi.Choice{Group: "typo"}, `does not serve the API group "typo"`},
+		{nil, machineapi.Choice{}, "serves none of the machine APIs"},
 	} {
-		api, err := tc.choice.Complete(supported.Platforms(), tc.served)
+		api, err := platform.CompleteChoice(tc.choice, supported.Platforms(), tc.served)
 		got := api.Group + "/" + api.Version
 		if err != nil {
 			got = err.Error()

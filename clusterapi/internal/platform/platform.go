@@ -56,6 +56,9 @@ type Facts struct {
 	// every Machine. scaletx then tries a write as a dry run first.
 	RewritesTemplates bool
 
+	// NodeOwnerLabel is a label in which a Node has the UID of its Machine, before the platform has linked the two.
+	NodeOwnerLabel string
+
 	// PoolMachineLabel is a label that every Machine of a MachinePool has.
 	PoolMachineLabel string
 	// PoolsThatHonourMarks lists the kinds of infrastructure pool that are known to remove the marked Machine.

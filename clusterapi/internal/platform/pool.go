@@ -54,7 +54,7 @@ func (o GroupObjects) addPool(state *planner.Group) {
 	if o.Group.Settings.Removal() != groupconfig.RemoveAny {
 		state.MayRemoveWorkingFirst = true
 	}
-	state.NoShrink = o.scaleDownRefused()
+	state.NoScaleDown = o.scaleDownRefused()
 	// The platform also stops updating the list of instances when it cannot reach the workload cluster.
 	state.Unlisted = cmp.Or(o.unlisted(), state.NodesUnreachable)
 }

@@ -1,13 +1,19 @@
 package platform
 
 import (
+	"context"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
-// Right is something that scaletx needs to be allowed in the management cluster.
+// Right is something that scaletx needs to be allowed in a cluster.
 type Right struct {
 	Resource schema.GroupResource
 	Verbs    []string
@@ -15,6 +21,31 @@ type Right struct {
 	Without string
 	// Optional is set if scaling and recovery both go on without it.
 	Optional bool
+}
+
+// Missing asks the API server which of the verbs we may not use in a namespace, or in all if that is "".
+func (r Right) Missing(ctx context.Context, client authorizationclient.SelfSubjectAccessReviewsGetter, namespace string) (verbs []string, err error) {
+	for _, verb := range r.Verbs {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: r.Resource.Group, Resource: r.Resource.Resource},
+		}}
+		review, err := client.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		if err != nil {
+			return nil, err
+		}
+		if !review.Status.Allowed {
+			verbs = append(verbs, verb)
+		}
+	}
+	return verbs, nil
+}
+
+// DeviceSchedulingRights lists what it takes, in the workload cluster, to work out which node a pod with a ResourceClaim needs.
+func DeviceSchedulingRights() (rights []Right) {
+	for _, resource := range []string{"deviceclasses", "resourceclaims", "resourceslices"} {
+		rights = append(rights, Right{Resource: resourcev1.Resource(resource), Verbs: []string{"list", "watch"}, Optional: true})
+	}
+	return rights
 }
 
 // Rights lists those that the platform's own kinds take.

@@ -109,7 +109,7 @@ func (o GroupObjects) addCluster(state *planner.Group) {
 func (o GroupObjects) addCurrentSet(state *planner.Group, current *Scalable) {
 	state.Paused = cmp.Or(state.Paused, current.pause.why)
 	state.CreateBlocked = cmp.Or(current.status.createBlocked, state.CreateBlocked)
-	state.NoShrink = cmp.Or(state.NoShrink, current.controller.ranking.Invalid)
+	state.NoScaleDown = cmp.Or(state.NoScaleDown, current.controller.ranking.Invalid)
 	state.Miscounted = !o.Group.isPool() && o.countedIn(current) != current.status.replicas
 	state.Stuck = o.stuck(current)
 }

@@ -37,7 +37,7 @@ func (p *Process) Read(ctx context.Context, answer func() error) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if w.Strikes(FailedRead, 3) {
+	if w.Injects(FailedRead, 3) {
 		return errRefused
 	}
 	return answer()
@@ -50,17 +50,17 @@ func (p *Process) Write(ctx context.Context, apply func() error) error {
 		return err
 	}
 	switch {
-	case w.Strikes(CrashBeforeWrite, 6), p.recovering && w.Strikes(CrashInRecovery, 25):
+	case w.Injects(CrashBeforeWrite, 6), p.recovering && w.Injects(CrashInRecovery, 25):
 		p.kill()
-	case p.Leads() && w.Strikes(OldLeader, 6):
+	case p.Leads() && w.Injects(OldLeader, 6):
 		p.freeze()
 	}
 	p.Sleep(w.Between(time.Millisecond, 30*time.Millisecond))
 	switch {
-	case w.Strikes(RefusedWrite, 15):
+	case w.Injects(RefusedWrite, 15):
 		w.Say("%s's write is refused", p.name)
 		return errRefused
-	case w.Strikes(LateWrite, 12):
+	case w.Injects(LateWrite, 12):
 		w.Say("%s's write is held up", p.name)
 		w.After(w.Between(0, 30*time.Second), func() { _ = apply() })
 		if w.Chance(50) {
@@ -72,10 +72,10 @@ func (p *Process) Write(ctx context.Context, apply func() error) error {
 	err := apply()
 	switch {
 	case err != nil:
-	case w.Strikes(CrashAfterWrite, 6), p.recovering && w.Strikes(CrashInRecovery, 15):
+	case w.Injects(CrashAfterWrite, 6), p.recovering && w.Injects(CrashInRecovery, 15):
 		p.kill()
 		p.Sleep(0)
-	case w.Strikes(LostReply, 15):
+	case w.Injects(LostReply, 15):
 		w.Say("%s does not get the reply", p.name)
 		return errNoReply
 	}

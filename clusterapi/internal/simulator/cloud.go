@@ -52,7 +52,7 @@ func (o *Object) First() bool { return o.instance.first }
 func (w *World) createMachine(set *Object) *Object {
 	g, id := set.Group, strconv.Itoa(w.next())
 	name := g.ID.Name + "-" + string('a'+w.Int32N(26)) + id
-	if g.freeName != "" && w.Strikes(MachineRecreated, 60) {
+	if g.freeName != "" && w.Injects(MachineRecreated, 60) {
 		name, g.freeName = g.freeName, ""
 	}
 	m := w.create(&Object{
@@ -101,7 +101,7 @@ func (w *World) join(in *instance, linking time.Duration) {
 		return
 	}
 	w.Say("%s joins", m.Name)
-	tainted := w.Strikes(StartupTaint, 50)
+	tainted := w.Injects(StartupTaint, 50)
 	node := w.create(&Object{kind: nodes, Name: in.node, Group: m.Group, instance: in, ready: !tainted || w.Chance(50), tainted: tainted})
 	in.working, in.nodeUID, in.joined = true, node.uid, w.now
 	link := func() {
@@ -130,7 +130,7 @@ func (w *World) finishStartup(in *instance) {
 // givenUp may have a Machine join just as scaletx has marked it.
 func (w *World) givenUp(m *Object) {
 	marked := m.annotations[wellknown.MarkAnnotation] != ""
-	if m.instance.givenUp = marked && (m.linked == 0 || m.instance.givenUp); m.linked == 0 && m.fault != vanished && marked && w.Strikes(JoinsAsWeGiveUp, 60) {
+	if m.instance.givenUp = marked && (m.linked == 0 || m.instance.givenUp); m.linked == 0 && m.fault != vanished && marked && w.Injects(JoinsAsWeGiveUp, 60) {
 		w.After(w.Between(0, 2*time.Second), func() { w.join(m.instance, w.Between(0, 500*time.Millisecond)) })
 	}
 }
@@ -152,7 +152,7 @@ func (w *World) deleteMachine(m *Object) {
 	if w.Chance(30) {
 		takes = w.Between(0, 40*time.Second)
 	}
-	if w.Strikes(HungDeletion, 50) {
+	if w.Injects(HungDeletion, 50) {
 		w.Say("the deletion of %s hangs", m.Name)
 		takes = w.Between(time.Minute, 20*time.Minute)
 	}

@@ -57,8 +57,8 @@ var faultNames = [faults]string{
 
 func (f Fault) String() string { return faultNames[f] }
 
-// Strikes reports whether a fault of the run's mix happens now, which it does this many times in a hundred.
-func (w *World) Strikes(f Fault, percent int) bool {
+// Injects reports whether a fault of the run's mix happens now, which it does this many times in a hundred.
+func (w *World) Injects(f Fault, percent int) bool {
 	if !w.mix[f] || !w.faulty || !w.Chance(percent) {
 		return false
 	}

@@ -70,8 +70,8 @@ func (w *World) group(name string) *Group { return w.Groups[name[0]-'a'] }
 
 func (g *Group) object() *Object { return g.world.objects[g.kind].get(g.ID.Name) }
 
-// Growing reports whether the group has an open scale-up.
-func (g *Group) Growing() bool { return len(g.object().ledger.ScaleUps) > 0 }
+// ScalingUp reports whether the group has an open scale-up.
+func (g *Group) ScalingUp() bool { return len(g.object().ledger.ScaleUps) > 0 }
 
 // Machines includes those that are deleting.
 func (g *Group) Machines() []*Object { return g.own(machines) }

@@ -38,8 +38,8 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		return
 	}
 	g.meddled = g.meddled || m.Works()
-	switch standing := w.caller.Standing(m); {
-	case w.marked(m) && (m.instance.givenUp || standing == Spare || standing == Requested):
+	switch intent := w.caller.Intent(m); {
+	case w.marked(m) && (m.instance.givenUp || intent == Spare || intent == Requested):
 		// We had given it up, and it went ahead of its own decrement.
 		if m.Works() && m.instance.givenUp {
 			w.count(g, joinedLate)

@@ -10,9 +10,9 @@ import (
 // afterOurWrite may have the group's owner overwrite it at the worst of times, before the platform has acted on our write.
 func (w *World) afterOurWrite(g *Group) {
 	switch {
-	case w.Strikes(ManifestReplaced, 10):
+	case w.Injects(ManifestReplaced, 10):
 		w.After(w.Between(0, 300*time.Millisecond), func() { w.replaceManifest(g) })
-	case w.Strikes(BackupRestored, 5):
+	case w.Injects(BackupRestored, 5):
 		w.After(w.Between(0, 300*time.Millisecond), func() { w.restoreBackup(g) })
 	}
 }

@@ -16,9 +16,9 @@ type edit struct{ file, old, new string }
 // planted are bugs that other providers have, or that are easy to write. They exist only in a build overlay.
 var planted = map[string][]edit{
 	"no resourceVersion check": {{"platform/write.go",
-		"		u := editable(l.group)\n",
-		`		u := editable(l.group)
-		u.SetResourceVersion("")
+		"	u := editable(l.group)\n",
+		`	u := editable(l.group)
+	u.SetResourceVersion("")
 `}},
 	"undo on an unknown outcome": {{"engine/executor.go",
 		"	if isRefusal(err) {\n		x.reports.Refused",

@@ -10,8 +10,10 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -46,7 +48,7 @@ var waits = planner.Policy{
 
 // Lead starts an engine in the process.
 func (p *Process) Lead(config engine.Config) *engine.Engine {
-	api, err := platform.NewClient(p.apiServer(), supported.Platforms(), platform.Choice{Group: p.world.platform.group, Version: p.world.platform.version}, platform.Classes{}, p)
+	api, err := platform.NewClient(p.apiServer(), supported.Platforms(), machineapi.Choice{Group: p.world.platform.group, Version: p.world.platform.version}, errorrules.Classes{}, p)
 	if err != nil {
 		panic(err)
 	}

@@ -222,10 +222,10 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 			continue
 		}
 		m.instance.paidFor, m.instance.unrecorded, delta = true, false, delta-1
-		switch standing := w.caller.Standing(m); {
-		case standing == Requested, standing == RequestedUnjoined && !s.knew(m):
+		switch intent := w.caller.Intent(m); {
+		case intent == Requested, intent == RequestedUnjoined && !s.knew(m):
 			unasked--
-		case standing != Spare && s.knew(m):
+		case intent != Spare && s.knew(m):
 			w.Broke(RightVictim, "%s was lowered for %s, which works and is wanted", o.Name, m.Name)
 		}
 	}
@@ -255,12 +255,12 @@ func (g *Group) fulfilled(s sent) bool {
 	})
 }
 
-// Standing is what a caller wants of a Machine.
-type Standing int
+// Intent is what a caller wants of a Machine.
+type Intent int
 
 const (
 	// Wanted means that the Machine must stay, if it works.
-	Wanted Standing = iota
+	Wanted Intent = iota
 	// Spare means that it may be rolled back even so.
 	Spare
 	// Requested means that the caller has asked for it to go.
@@ -271,7 +271,7 @@ const (
 
 func (w *World) deletedByUs(s sent, m *Object) {
 	w.Say("%s deletes %s", s.process.name, m.Name)
-	if s.knew(m) && !m.instance.paidFor && w.caller.Standing(m) != Requested {
+	if s.knew(m) && !m.instance.paidFor && w.caller.Intent(m) != Requested {
 		w.Broke(RightVictim, "%s was deleted although it works", m.Name)
 	}
 	m.Group.meddled = m.Group.meddled || !m.instance.paidFor

@@ -42,16 +42,16 @@ func (wt *watch) poke() {
 	}
 	lag, skip := w.Between(time.Millisecond, 50*time.Millisecond), false
 	switch {
-	case wt.process != nil && w.Strikes(StaleWatch, 8):
+	case wt.process != nil && w.Injects(StaleWatch, 8):
 		lag = w.Between(time.Second, 40*time.Second)
-	case wt.process != nil && w.Strikes(SkippedEvents, 8):
+	case wt.process != nil && w.Injects(SkippedEvents, 8):
 		lag, skip = w.Between(0, 15*time.Second), true
 	case wt.process != nil:
-	case w.Strikes(StaleController, 30):
+	case w.Injects(StaleController, 30):
 		lag = w.Between(0, assumedLag)
-	case w.Strikes(ControllerSkips, 15):
+	case w.Injects(ControllerSkips, 15):
 		lag, skip = w.Between(0, assumedLag), true
-	case w.Strikes(LaggingController, 10):
+	case w.Injects(LaggingController, 10):
 		lag = w.Between(time.Second, 20*time.Second)
 		w.laggedUntil = max(w.laggedUntil, w.now+lag)
 	}

@@ -16,7 +16,7 @@ type Caller interface {
 	Ask(g *Group)
 	// Changed is told of each new version of a group.
 	Changed()
-	Standing(m *Object) Standing
+	Intent(m *Object) Intent
 	// Settled checks the caller's own objects at the end.
 	Settled()
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
@@ -35,13 +36,13 @@ type Node struct {
 type NodeSummary struct {
 	Name    string
 	Created time.Time
-	platform.NodeTraits
+	nodetemplate.NodeTraits
 }
 
 func parseNode(n *corev1.Node) *Node {
 	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
 	_, master := n.Labels["node-role.kubernetes.io/master"]
-	hints := []string{n.Name, n.Labels["machine-controller/owned-by"], path.Base("/" + n.Spec.ProviderID)}
+	hints := append(supported.OwnersOf(n), n.Name, path.Base("/"+n.Spec.ProviderID))
 	for _, a := range n.Status.Addresses {
 		hints = append(hints, a.Address)
 	}
@@ -53,7 +54,7 @@ func parseNode(n *corev1.Node) *Node {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
 		ControlPlane: controlPlane || master,
-		Summary:      NodeSummary{Name: n.Name, Created: n.CreationTimestamp.Time, NodeTraits: platform.TraitsOf(n)},
+		Summary:      NodeSummary{Name: n.Name, Created: n.CreationTimestamp.Time, NodeTraits: nodetemplate.TraitsOf(n)},
 		machine:      supported.MachineOf(n),
 		cluster:      supported.ClusterOf(n),
 		hints:        slices.Compact(slices.Sorted(slices.Values(hints))),

@@ -7,7 +7,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/util/environment"
+	"github.com/scaletx/scaletx/clusterapi/internal/environment"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/kubeconfig"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/fixture"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 )
 
 func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
@@ -106,7 +106,7 @@ func TestOnlyKnownPricesMakeAReplacementCheaper(t *testing.T) {
 	group := func(name, cpu, memory string, price float64) engine.Group {
 		g := fixture.Group(name, cpu, price, typeLabel, name)
 		if g.Template.Nominal[corev1.ResourceMemory] = resource.MustParse(memory); price == 0 {
-			g.Template.HourlyPrice, g.Template.Priced = platform.EstimatePrice(g.Template.Nominal), false
+			g.Template.HourlyPrice, g.Template.Priced = nodetemplate.EstimatePrice(g.Template.Nominal), false
 		}
 		return g
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -34,7 +35,7 @@ var (
 	inOtherCluster     = cause.New("its Nodes are in another cluster")
 	isMachinePool      = cause.New("a MachinePool cannot give a claim a Machine of its own; use a MachineDeployment")
 	scaledByAutoscaler = cause.New("cluster-autoscaler scales it too; narrow cluster-autoscaler's --node-group-auto-discovery to leave it out; " + platform.WithdrawalDrains)
-	capacityUnknown    = cause.New(platform.NoCapacity)
+	capacityUnknown    = cause.New(nodetemplate.NoCapacity)
 )
 
 func (g Group) whyExcluded() cause.Cause {
@@ -90,7 +91,7 @@ func (g Group) IsLearnedLabel(key string) bool {
 }
 
 // withTemplate returns the group with another template. It copies the engine's group, which other values share.
-func (g Group) withTemplate(template platform.Template) Group {
+func (g Group) withTemplate(template nodetemplate.Template) Group {
 	copied := *g.Group
 	copied.Template = template
 	g.Group = &copied

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 )
 
 const (
@@ -91,7 +91,7 @@ func isSetByCore(key string) bool {
 }
 
 // CapacityType returns one of the core's three capacity types. A label that names none of them counts as on-demand, and is not recognized.
-func CapacityType(template platform.Template) (name string, recognized bool) {
+func CapacityType(template nodetemplate.Template) (name string, recognized bool) {
 	switch value := strings.ToLower(template.Labels[karpv1.CapacityTypeLabelKey]); value {
 	case karpv1.CapacityTypeSpot, karpv1.CapacityTypeReserved:
 		return value, true
@@ -102,10 +102,10 @@ func CapacityType(template platform.Template) (name string, recognized bool) {
 }
 
 // shapeName makes up an instance type for a group that has none, such as shape-8cpu-32gib-1gpu-arm64.
-func shapeName(template platform.Template) string {
+func shapeName(template nodetemplate.Template) string {
 	mebibytes := template.Nominal.Memory().Value() >> 20
 	roundedGibibytes := (mebibytes + 512) >> 10
-	name := fmt.Sprintf("%s%dcpu-%dgib", platform.ShapePrefix, template.Nominal.Cpu().Value(), roundedGibibytes)
+	name := fmt.Sprintf("%s%dcpu-%dgib", nodetemplate.ShapePrefix, template.Nominal.Cpu().Value(), roundedGibibytes)
 	var gpus int64
 	for resource, quantity := range template.Nominal {
 		if strings.HasSuffix(string(resource), "/gpu") {
@@ -139,7 +139,7 @@ func disambiguateInstanceTypes(groups []Group) {
 	}
 	for _, g := range groups {
 		key := offeringKeyOf(g.NodeLabels)
-		if count[key] > 1 && strings.HasPrefix(key.instanceType, platform.ShapePrefix) {
+		if count[key] > 1 && strings.HasPrefix(key.instanceType, nodetemplate.ShapePrefix) {
 			g.NodeLabels[corev1.LabelInstanceTypeStable] = uniqueShapeName(g.Group)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 )
 
 // We apply NodeOverlays to the groups ourselves, and leave to the core only their validation. Its own way does not suit
@@ -93,7 +93,7 @@ func priceChange(spec karpv1alpha1.NodeOverlaySpec) (change string, ok bool) {
 }
 
 // withResources returns a template that has these resources, with no overhead taken off them.
-func withResources(template platform.Template, added corev1.ResourceList) platform.Template {
+func withResources(template nodetemplate.Template, added corev1.ResourceList) nodetemplate.Template {
 	reserved := overhead(template.Capacity, template.Allocatable)
 	template.Capacity = maps.Clone(template.Capacity)
 	for name, quantity := range added {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 )
 
 // The core replaces working nodes when a new one costs less than they do. That must never rest on our estimate. So for
@@ -120,7 +120,7 @@ func addRunningOfferings(types map[string]*cloudprovider.InstanceType, groups []
 		}
 		price, known := priceByGroup[claim.Annotations[nodeclaim.GroupAnnotation]]
 		if !known {
-			price = platform.EstimatePrice(claim.Status.Capacity) * unpricedRunningFactor
+			price = nodetemplate.EstimatePrice(claim.Status.Capacity) * unpricedRunningFactor
 		}
 		for _, key := range offeringKeysOf(claim, nodeByClaim[string(claim.UID)]) {
 			// Where groups share a key, the lowest price counts, so that no node is replaced by its equal.

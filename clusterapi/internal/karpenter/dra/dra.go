@@ -5,18 +5,16 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strconv"
 	"time"
 	"unique"
 
 	"github.com/go-logr/logr"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
@@ -53,15 +51,9 @@ func Enable(ctx context.Context, workload kubernetes.Interface, log logr.Logger)
 
 // hasRights reports whether we may list and watch all the DRA objects that the core needs.
 func hasRights(ctx context.Context, workload kubernetes.Interface) (bool, error) {
-	for _, resource := range []string{"deviceclasses", "resourceclaims", "resourceslices"} {
-		for _, verb := range []string{"list", "watch"} {
-			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: resourcev1.GroupName, Resource: resource},
-			}}
-			review, err := workload.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-			if err != nil || !review.Status.Allowed {
-				return false, err
-			}
+	for _, right := range platform.DeviceSchedulingRights() {
+		if missing, err := right.Missing(ctx, workload.AuthorizationV1(), ""); err != nil || len(missing) > 0 {
+			return false, err
 		}
 	}
 	return true, nil
@@ -70,8 +62,9 @@ func hasRights(ctx context.Context, workload kubernetes.Interface) (bool, error)
 // SliceTemplate describes the ResourceSlice that a driver will publish for a new node with count devices.
 func SliceTemplate(driver string, count int32) *cloudprovider.ResourceSliceTemplate {
 	slice := &cloudprovider.ResourceSliceTemplate{Driver: unique.Make(driver), Pool: cloudprovider.ResourcePool{Name: unique.Make("node")}}
+	devices := nodetemplate.Devices{Driver: driver, Count: count}
 	for i := range int(count) {
-		slice.Devices = append(slice.Devices, cloudprovider.Device{Name: unique.Make("gpu-" + strconv.Itoa(i)), Attributes: platform.Devices{}.Attributes()})
+		slice.Devices = append(slice.Devices, cloudprovider.Device{Name: unique.Make(devices.Name(i)), Attributes: devices.Attributes()})
 	}
 	return slice
 }

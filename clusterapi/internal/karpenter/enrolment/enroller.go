@@ -21,7 +21,7 @@ import (
 
 // Engine is the part of the engine that writes a group's enrolment.
 type Engine interface {
-	EnrollAsBefore(ctx context.Context, id machineapi.ID, earlier string) error
+	Enroll(ctx context.Context, id machineapi.ID, earlier string) error
 }
 
 // Enroller enrolls groups, and keeps the copies of their enrolments. It is safe for concurrent use.
@@ -54,7 +54,7 @@ func (e *Enroller) Enroll(ctx context.Context, id machineapi.ID) error {
 			}
 		}
 	}
-	return e.engine.EnrollAsBefore(ctx, id, earlier)
+	return e.engine.Enroll(ctx, id, earlier)
 }
 
 // Update is a change to the copies in the status of one NodeClass.

@@ -9,7 +9,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/catalog"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -131,7 +130,7 @@ func (a attempt) annotations(failedIn []string) map[string]string {
 func (p Provisioner) callEngine(launchCtx context.Context, r *record, group machineapi.ID, request engine.Claim, verifiedAt time.Time) (engine.Machine, error) {
 	for {
 		// This is a loop because the process may also stall during the read.
-		for p.Scheduler.Now().Sub(verifiedAt) >= planner.StallTime {
+		for p.Scheduler.Now().Sub(verifiedAt) >= host.StallTime {
 			verifiedAt = p.Scheduler.Now()
 			if err := r.verify(launchCtx); err != nil {
 				return engine.Machine{}, err

@@ -18,7 +18,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/inservice"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/workload"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
@@ -106,7 +106,7 @@ func (f Finisher) waitForCachedNode(ctx context.Context, name string) {
 func poolTaints(claim *karpv1.NodeClaim) string {
 	var ids []string
 	for _, taint := range slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints) {
-		ids = append(ids, platform.TaintID(taint))
+		ids = append(ids, nodetemplate.TaintID(taint))
 	}
 	return cmp.Or(strings.Join(ids, ","), "none")
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/catalog"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -126,7 +126,7 @@ func (l *launch) adopt(ctx context.Context) (result, error) {
 	if group, _, found := nodeclaim.MachineAt(l.launcher.Engine, at); found {
 		return l.try(ctx, attempt{kind: adoption, group: l.groupForClaim(ctx, group), machine: name})
 	}
-	if l.launcher.Scheduler.Now().Sub(l.began) < 2*planner.StallTime {
+	if l.launcher.Scheduler.Now().Sub(l.began) < 2*host.StallTime {
 		return result{}, errStaleClaim // Our cache may not show the Machine yet, so Create starts again in a second.
 	}
 	return result{}, fmt.Errorf("the claim's Machine, %s/%s, is in no group of ours: %w", namespace, name, cmp.Or(err, engine.ErrNotFound))

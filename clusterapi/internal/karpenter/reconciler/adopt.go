@@ -18,7 +18,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/inservice"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/workload"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 )
@@ -79,7 +79,7 @@ func filterPools(pools []eligiblePool, matches func(*karpv1.NodePool) bool) []el
 func allowsLabelsOf(pool *karpv1.NodePool, node *corev1.Node) bool {
 	for key, allowed := range catalog.PoolRequirements(pool) {
 		// An empty zone and a made-up instance type are ours to change.
-		if value := node.Labels[key]; value != "" && !strings.HasPrefix(value, platform.ShapePrefix) && !allowed.Has(value) {
+		if value := node.Labels[key]; value != "" && !strings.HasPrefix(value, nodetemplate.ShapePrefix) && !allowed.Has(value) {
 			return false
 		}
 	}

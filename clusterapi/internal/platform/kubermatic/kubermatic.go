@@ -43,6 +43,7 @@ func (kubermatic) Facts() platform.Facts {
 		ClusterLabel:       APIGroup + "/cluster-name",
 		MarkKeys:           []string{APIGroup + "/delete-machine"},
 		RevisionAnnotation: revisionAnnotation,
+		NodeOwnerLabel:     "machine-controller/owned-by",
 		RewritesTemplates:  true,
 		ErrorRules:         errorRules,
 	}

@@ -40,6 +40,25 @@ func MachineOf(n *corev1.Node) (machine types.NamespacedName) {
 	return machine
 }
 
+var nodeOwnerLabels = func() (keys []string) {
+	for _, p := range all {
+		if key := p.Facts().NodeOwnerLabel; key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}()
+
+// OwnersOf returns the UIDs of the Machines that a Node's labels name.
+func OwnersOf(n *corev1.Node) (uids []string) {
+	for _, key := range nodeOwnerLabels {
+		if uid := n.Labels[key]; uid != "" {
+			uids = append(uids, uid)
+		}
+	}
+	return uids
+}
+
 // ClusterOf returns namespace/name of the Cluster that a Node's annotations name, or "".
 func ClusterOf(n *corev1.Node) string {
 	for _, p := range all {

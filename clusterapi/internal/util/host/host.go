@@ -24,7 +24,7 @@ type Scheduler interface {
 	WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
 	// Until returns the time to a context's deadline.
 	Until(deadline time.Time) time.Duration
-	// Awake returns the time since the process last stood still for planner.StallTime, or [Always].
+	// Awake returns the time since the process last stood still for [StallTime], or [Always].
 	Awake() time.Duration
 	// NewID returns letters and digits that no process has used.
 	NewID() string

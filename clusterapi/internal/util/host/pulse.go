@@ -6,8 +6,13 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+)
 
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+const (
+	// StallTime is less than a lease lasts. A process that has stood still for longer may have lost the lead.
+	StallTime = 10 * time.Second
+	// ResignTime is more than leader election takes to end a process that wakes without its lease.
+	ResignTime = 15 * time.Second
 )
 
 // Always is how long a process has been awake that has never stood still.
@@ -24,7 +29,7 @@ func (p *pulse) beat(now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// The monotonic clock stops while a host is suspended.
-	if !p.last.IsZero() && max(now.Sub(p.last), now.Round(0).Sub(p.last.Round(0))) >= planner.StallTime {
+	if !p.last.IsZero() && max(now.Sub(p.last), now.Round(0).Sub(p.last.Round(0))) >= StallTime {
 		p.woke = now
 	}
 	if p.last = now; p.woke.IsZero() {
@@ -39,7 +44,7 @@ var processPulse = sync.OnceValue(func() *pulse {
 	var beat func()
 	beat = func() {
 		p.beat(clock.RealClock{}.Now())
-		time.AfterFunc(planner.StallTime/5, beat)
+		time.AfterFunc(StallTime/5, beat)
 	}
 	beat()
 	return p

@@ -11,12 +11,13 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // Config returns an engine's config with what the environment sets.
 func Config() (engine.Config, error) {
-	config := engine.Config{API: platform.Choice{Group: get("CAPI_GROUP"), Version: get("CAPI_VERSION")}}
+	config := engine.Config{API: machineapi.Choice{Group: get("CAPI_GROUP"), Version: get("CAPI_VERSION")}}
 	if err := readWaits(&config.Waits); err != nil {
 		return config, err
 	}
@@ -57,12 +58,12 @@ func readWaits(policy *planner.Policy) error {
 	return nil
 }
 
-func readClasses(path string) (platform.Classes, error) {
+func readClasses(path string) (errorrules.Classes, error) {
 	text, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
 	if err != nil {
-		return platform.Classes{}, fmt.Errorf("%w; set it to the path of a file of rules", err)
+		return errorrules.Classes{}, fmt.Errorf("%w; set it to the path of a file of rules", err)
 	}
-	return platform.ParseClasses(text)
+	return errorrules.ParseClasses(text)
 }
 
 func get(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
