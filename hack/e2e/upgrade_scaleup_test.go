@@ -58,11 +58,6 @@ func secondScaleUpWithNoMachineAcrossReleases(s *serveSwitch) {
 	ca = s.switchOver(g)
 	g.settled()
 	open := len(g.state().Ledger.ScaleUps)
-	if open == 0 && s.from.published {
-		// v0.1.0 writes the ledger's count "settled" only under Karpenter. Today's code reads its absence as zero,
-		// so it credits the first scale-up's Machine to the second.
-		s.t.Skip("known defect: after an upgrade from v0.1.0, the second scale-up commits with no Machine, and its replica is never rolled back")
-	}
 	equal(s.t, "open scale-ups", open, 1)
 	_, err := ca.NodeGroupDecreaseTargetSize(s.t.Context(), &pb.NodeGroupDecreaseTargetSizeRequest{Id: g.ID.String(), Delta: -1})
 	check(s.t, err)

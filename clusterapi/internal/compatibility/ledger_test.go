@@ -70,11 +70,6 @@ func TestStoredLedgersKeepTheirMeaning(t *testing.T) {
 // The first of two scale-ups has committed, and the second has a replica with no Machine.
 func TestStoredScaleUpKeepsItsVacancy(t *testing.T) {
 	got := meaningOf(openV010(t, "scale-up-vacancy"))
-	if got == (meaning{Staying: 2}) {
-		// v0.1.0 writes the ledger's count "settled" only under Karpenter. Today's code reads its absence as zero,
-		// so it credits the first scale-up's Machine to the second.
-		t.Skip("known defect: the second scale-up is taken to have joined, so its replica is never rolled back")
-	}
 	equal(t, "the meaning", got, meaning{Pending: 1, Held: 1, Staying: 2})
 }
 

@@ -54,7 +54,7 @@ func (d *draft) write() *Write {
 // It removes and returns those of our scale-ups that have none. A lower count alone is not worth a write.
 func (d *draft) recount() (closed []ScaleUp) {
 	d.inventory = inventoryOf(d.view, &d.ledger, d.replicas)
-	d.ledger.NewMachines.Settled = d.inventory.settled
+	d.ledger.NewMachines.recordSettled(d.inventory.settled)
 	pending := map[string]int32{}
 	for _, replica := range d.inventory.Pending {
 		pending[replica.ScaleUp.ID]++

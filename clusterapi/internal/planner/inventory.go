@@ -14,7 +14,7 @@ type Inventory struct {
 	// Spare counts the pending replicas that were raised for claims, and that no claim in this process wants.
 	Spare int32
 
-	// settled is the value for NewMachines.Settled.
+	// settled counts the new Machines that have committed, for NewMachines.Settled.
 	settled int32
 }
 
@@ -62,7 +62,7 @@ func inventoryOf(v *View, l *Ledger, replicas int32) Inventory {
 
 	tally := tallyMachines(v, l, inventory.Live)
 	inventory.settled = tally.settled
-	newlySettled := max(0, tally.settled-l.NewMachines.Settled)
+	newlySettled := l.NewMachines.settledSince(tally.settled)
 	scaleUps := l.ScaleUps
 	if l.NewMachines.Claims {
 		scaleUps = deductSettled(scaleUps, newlySettled)

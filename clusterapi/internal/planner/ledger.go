@@ -78,8 +78,30 @@ type NewMachines struct {
 	Except []string `json:"except,omitempty"`
 	// Claims is set when a Machine must be claimed, as well as joined, to commit.
 	Claims bool `json:"claims,omitempty"`
-	// Settled counts the joined Machines that the scale-ups' counts no longer include. With Claims, only claimed ones count.
+	// Settled records how many joined Machines the scale-ups' counts no longer include. With Claims it is that number, and
+	// only claimed Machines count. Without Claims it is one more than that number, so that zero can mean "not recorded".
+	//
+	// Release v0.1.0 does not record it without Claims. Say that it commits one of two scale-ups, and that we then take over.
+	// If we read its silence as "none", we would credit the first one's Machine to the second, and never roll that one back.
 	Settled int32 `json:"settled,omitempty"`
+}
+
+// settledSince returns by how many the settled Machines, of which there are now count, have grown since the ledger was written.
+func (n NewMachines) settledSince(count int32) int32 {
+	switch {
+	case n.Claims:
+		return max(0, count-n.Settled)
+	case n.Settled == 0:
+		return 0
+	}
+	return max(0, count-(n.Settled-1))
+}
+
+func (n *NewMachines) recordSettled(count int32) {
+	n.Settled = count
+	if !n.Claims {
+		n.Settled++
+	}
 }
 
 // MachinesAfter returns the NewMachines that includes whatever is made after these Machines.
