@@ -52,8 +52,11 @@ func (l *workLoop) trigger() {
 	start := !l.running && !closed
 	l.dirty, l.running = true, l.running || start
 	l.mu.Unlock()
-	if start {
-		l.tasks.Go(l.term.ctx, l.run)
+	if start && !l.tasks.Go(l.term.ctx, l.run) {
+		// The term has ended.
+		l.mu.Lock()
+		l.running = false
+		l.mu.Unlock()
 	}
 }
 

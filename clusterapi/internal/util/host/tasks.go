@@ -16,18 +16,19 @@ type Tasks struct {
 // NewTasks returns an empty set of goroutines.
 func NewTasks(s Scheduler) *Tasks { return &Tasks{scheduler: s} }
 
-// Go runs f in the background, unless ctx has ended.
-func (t *Tasks) Go(ctx context.Context, f func(context.Context)) {
+// Go runs f in the background, unless ctx has ended. It reports whether it does.
+func (t *Tasks) Go(ctx context.Context, f func(context.Context)) (started bool) {
 	t.starting.Lock()
 	defer t.starting.Unlock()
 	if ctx.Err() != nil {
-		return
+		return false
 	}
 	t.running.Add(1)
 	t.scheduler.Go(func() {
 		defer t.running.Done()
 		f(ctx)
 	})
+	return true
 }
 
 // Wait returns when every goroutine has ended. Call it after their contexts have.
