@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,16 +34,27 @@ type Group struct {
 	// Machines is in order of name.
 	Machines  []Machine
 	Vacancies []Vacancy
-
-	canGrow bool
-	failed  int32
 }
 
 // CanGrow reports whether the group would take one more replica.
-func (g *Group) CanGrow() bool { return g.canGrow }
+func (g *Group) CanGrow() bool {
+	return g.Paused == "" && g.Unusable == "" && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
+}
 
 // Failed counts the replicas that have failed and are not on their way out.
-func (g *Group) Failed() int32 { return g.failed }
+func (g *Group) Failed() (n int32) {
+	for _, m := range g.Machines {
+		if m.Failure.Class != "" && !m.Leaving {
+			n++
+		}
+	}
+	for _, v := range g.Vacancies {
+		if v.Failure.Class != "" {
+			n++
+		}
+	}
+	return n
+}
 
 // Settings is what a group's annotations ask for.
 type Settings struct {
@@ -126,7 +138,6 @@ func groupOf(g engine.Group) Group {
 		Backoff:   Backoff{Attempts: b.Attempts, Since: b.Since, Until: b.Until, Failure: b.Failure},
 		Machines:  convert(g.Machines, machineOf),
 		Vacancies: convert(g.Vacancies, func(v engine.Vacancy) Vacancy { return Vacancy{Pending(v.Pending)} }),
-		canGrow:   g.CanGrow(), failed: g.Failed(),
 	}
 }
 
@@ -142,6 +153,7 @@ func machineOf(m engine.Machine) Machine {
 }
 
 func convert[From, To any](list []From, each func(From) To) (converted []To) {
+	converted = slices.Grow(converted, len(list))
 	for _, item := range list {
 		converted = append(converted, each(item))
 	}

@@ -113,7 +113,7 @@ func (q *callQueue) expire(c *call) {
 // waiting is the queue at one moment.
 type waiting struct {
 	requests planner.Requests
-	// calls is nil for a reader, which answers none.
+	// calls is nil for a reader, which has no step whose answers would need them.
 	calls     callsByID
 	inherited time.Time
 }

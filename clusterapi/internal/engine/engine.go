@@ -54,7 +54,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	return Assemble(config, connections), nil
 }
 
-// Assemble makes an engine on connections that already exist. It does not use the fields of config that say how to connect.
+// Assemble makes an engine on connections that already exist. Of Management and Workload it uses only the hosts: in errors, and to tell whether they are one cluster.
 func Assemble(config Config, c Connections) *Engine {
 	s := &services{
 		config: config, api: c.API, host: c.Scheduler, tasks: host.NewTasks(c.Scheduler), term: newTerm(),

@@ -33,7 +33,7 @@ type workLoop struct {
 	mu sync.Mutex
 	// dirty is set if something has changed since the last reconcile began, and running while the goroutine exists.
 	dirty, running bool
-	// cancel cuts short the requests of whoever has the group's lock.
+	// cancel cuts short the requests of the reconcile, or the housekeeping, that is under way.
 	cancel context.CancelFunc
 	// wake is the time that the timer is set for, or zero.
 	wake      time.Time
@@ -91,7 +91,7 @@ func (l *workLoop) takeWork(ctx context.Context) bool {
 	return l.running
 }
 
-// reconcileIfFree reconciles in the caller's goroutine. If someone else has the group's lock, they are taking the same steps.
+// reconcileIfFree reconciles in the caller's goroutine, unless someone else has the group's lock. That is mostly the loop, which takes the same steps.
 func (l *workLoop) reconcileIfFree(ctx context.Context) {
 	select {
 	case <-l.token:
@@ -131,7 +131,7 @@ func (l *workLoop) reconcile(parent context.Context) (pause time.Duration) {
 	return min(pause, lastRetryInCall)
 }
 
-// interruptible returns the context for whoever has the group's lock. A call that is out of time can cut it short.
+// interruptible returns the context for a reconcile or for housekeeping. A call that is out of time can cut it short.
 func (l *workLoop) interruptible(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(parent)
 	l.mu.Lock()

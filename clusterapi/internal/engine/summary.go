@@ -19,7 +19,7 @@ type Group struct {
 	Generation int64
 	Settings   groupconfig.Settings
 	Template   nodetemplate.Template
-	// Cluster is the name of its cluster. Elsewhere is set if its Nodes are Ready in another than the workload cluster.
+	// Cluster is the name of its cluster. NodesElsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster        string
 	NodesElsewhere bool
 	// OtherCluster is set, with [Config.Claims], if the Nodes that we watch are those of another Cluster than the group's.

@@ -14,7 +14,7 @@ import (
 type viewPurpose int
 
 const (
-	// forReader is for a caller that only looks, from the cache and without the group's lock.
+	// forReader is for a look at the cache that leads to no step. It does not need the group's lock.
 	forReader viewPurpose = iota
 	// fromCache is for the reconciler to see whether there is anything to do.
 	fromCache

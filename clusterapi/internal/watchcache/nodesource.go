@@ -72,7 +72,7 @@ func (c *Cache) monitoredNodeSource() platform.Source[*Node] {
 	return source
 }
 
-// NodesUnwatched reports whether the workload cluster has turned down the last list or watch of its Nodes.
+// NodesUnwatched reports whether the workload cluster has turned down a list or a watch of its Nodes, and accepted no watch since.
 func (c *Cache) NodesUnwatched() bool { return c.nodesUnwatched.Load() }
 
 // setNodesUnwatched has every group looked at after a change, since it changes the explanation for a group whose Nodes are missing.
