@@ -73,7 +73,9 @@ func TestStoredScaleUpKeepsItsVacancy(t *testing.T) {
 	equal(t, "the meaning", got, meaning{Pending: 1, Held: 1, Staying: 2})
 }
 
-func hasOurMark(m planner.Machine) bool { return m.Marked && m.Mark != "" && !m.LeftoverMark }
+func hasOurMark(m planner.Machine) bool {
+	return m.HasDeleteMark && m.OurMarkID != "" && !m.LeftoverMark
+}
 
 func meaningOf(f fixture) meaning {
 	ledger := f.view.Ledger

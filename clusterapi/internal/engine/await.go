@@ -83,7 +83,7 @@ func unfinished(v planner.View) (deadline time.Time, open bool) {
 			deadline, open = later(deadline, t.Deadline), true
 		}
 	}
-	markToTakeOff := !v.Ledger.Busy() && slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.Mark != "" && !m.Deleting() && !m.Paused })
+	markToTakeOff := !v.Ledger.Busy() && slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.OurMarkID != "" && !m.Deleting() && !m.Paused })
 	return deadline, open || markToTakeOff
 }
 

@@ -42,7 +42,7 @@ func (c *Cleaner) Cleanable(id machineapi.ID) (err error) {
 	// Replicas may have been lowered by a transaction whose ledger has since been wiped. Until the
 	// MachineSet controller has acted on that, only the mark keeps it from deleting another Machine.
 	live := planner.TakeInventory(view).Live
-	marked := slices.IndexFunc(live, func(m *planner.Machine) bool { return m.Mark != "" })
+	marked := slices.IndexFunc(live, func(m *planner.Machine) bool { return m.OurMarkID != "" })
 	if marked >= 0 && !view.Ledger.Busy() && len(live) > int(view.Group.Replicas) {
 		return fmt.Errorf("it has more Machines than replicas, and without the mark on Machine %s the platform could remove another; try again when that one has gone", live[marked].Name)
 	}

@@ -13,7 +13,8 @@
 //  6. The reconciler goes back to 3, until a step says only to wait.
 //
 // Nothing here is durable. All that must survive a crash is in the group's ledger and on its Machines, so a new process runs
-// the same loop with an empty queue, and finishes or undoes what it finds. Losing our memory only restarts a wait or fails a call.
+// the same loop with an empty queue, and finishes or undoes what it finds. It does one thing first: group.inherit holds back
+// the next decrement, since we cannot know what the last process had just sent.
 //
 // # The parts
 //

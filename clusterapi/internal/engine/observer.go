@@ -107,7 +107,7 @@ func (o *observer) timeMachines(machines []planner.Machine, now time.Time) (obse
 		if last.goesFirst && !goesFirst && matters && !m.Deleting() {
 			unmarked = true
 		}
-		if m.Mark == "" && m.Fault.Class == "" && !goesFirst {
+		if m.OurMarkID == "" && m.Fault.Class == "" && !goesFirst {
 			continue
 		}
 		next := last.after(m, now)
@@ -126,8 +126,8 @@ func (s observedMachine) after(m *planner.Machine, now time.Time) observedMachin
 		s = observedMachine{uid: m.UID}
 	}
 	s.goesFirst = m.Rank >= planner.RankMarked
-	if s.mark != m.Mark {
-		s.mark, s.markSeen = m.Mark, now
+	if s.mark != m.OurMarkID {
+		s.mark, s.markSeen = m.OurMarkID, now
 	}
 	if s.class != m.Fault.Class {
 		s.class, s.faultSeen = m.Fault.Class, now

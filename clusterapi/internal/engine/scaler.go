@@ -18,7 +18,8 @@ type Scaler struct {
 
 // Grow raises a group's replicas by delta, and returns the transaction's ID once
 // that is written. The transaction then commits as Machines join, and rolls back
-// those that fail. After an error, the increment did not happen or is undone.
+// those that fail. After an error, the increment did not happen or is undone. The exception is a process that
+// dies before it has recorded that rollback: its successor takes the increment for an ordinary scale-up.
 func (s *Scaler) Grow(ctx context.Context, id machineapi.ID, delta int32) (transaction string, err error) {
 	defer wrap(&err, "growing %s by %d", id, delta)
 	if delta <= 0 {

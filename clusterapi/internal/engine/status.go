@@ -129,7 +129,7 @@ func transactions(v planner.View) (open []Transaction) {
 // decrementBlocked works out what the owner of the open decrement would be waiting for. It asks the planner as if it were that owner.
 func decrementBlocked(v planner.View, now time.Time) cause.Cause {
 	s := v.Ledger.Decrement
-	marked := slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.Mark != "" })
+	marked := slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.OurMarkID != "" })
 	owed := slices.ContainsFunc(v.Ledger.ScaleUps, func(up planner.ScaleUp) bool { return up.State() == planner.RollbackOwed })
 	if !s.Open() && !marked && !owed {
 		return cause.Cause{}

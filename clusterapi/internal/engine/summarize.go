@@ -138,7 +138,7 @@ func notRemovable(m *planner.Machine, tied []*planner.Machine, v *planner.View, 
 		return g.Stuck
 	case g.Lagging.Holds() && !g.Rollout.Holds() && !resized.IsZero() && now.Sub(resized) > lagTime:
 		return g.Lagging
-	case g.NodesUnreachable.Holds() && m.MarkAck == planner.AckAwaited:
+	case g.NodesUnreachable.Holds() && m.NodeAck == planner.AckAwaited:
 		return g.NodesUnreachable
 	}
 	if i := slices.IndexFunc(tied, func(other *planner.Machine) bool { return other != m }); i >= 0 {

@@ -112,7 +112,7 @@ func allNodesMissing(machines []planner.Machine) bool {
 func addNode(state *planner.Machine, m *platform.Machine, n *watchcache.Node) {
 	if n == nil {
 		if m.AcksMarks && state.Ready {
-			state.MarkAck = planner.AckAwaited // The platform sees the Node, and our cache is behind.
+			state.NodeAck = planner.AckAwaited // The platform sees the Node, and our cache is behind.
 		}
 		return
 	}
@@ -123,9 +123,9 @@ func addNode(state *planner.Machine, m *platform.Machine, n *watchcache.Node) {
 	if n.ControlPlane {
 		state.Exempt = controlPlaneNode
 	}
-	if state.Mark != "" && state.Mark == n.Mark {
-		state.MarkAck = planner.AckSeen
+	if state.OurMarkID != "" && state.OurMarkID == n.Mark {
+		state.NodeAck = planner.AckSeen
 	} else if m.AcksMarks {
-		state.MarkAck = planner.AckAwaited
+		state.NodeAck = planner.AckAwaited
 	}
 }

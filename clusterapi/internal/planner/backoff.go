@@ -89,11 +89,11 @@ func (d *draft) backOff(transaction string, f txn.Failure) {
 func (d *draft) expireBackoff() {
 	b := d.ledger.Backoff
 	reverterOwnsCount := b.Reverts >= MaxReverts && b.Reverter == d.view.Group.OtherWriter
-	if reverterOwnsCount && !d.clock.reached(b.Until.Add(revertMemory)) {
+	if reverterOwnsCount && !d.clock.reachedOrWake(b.Until.Add(revertMemory)) {
 		return
 	}
 	quiet := len(d.ledger.ScaleUps) == 0 && !d.ledger.Recovery.Open()
-	if b.Attempts > 0 && quiet && d.clock.reached(b.Until.Add(2*d.view.Process.Policy.BackoffMax)) {
+	if b.Attempts > 0 && quiet && d.clock.reachedOrWake(b.Until.Add(2*d.view.Process.Policy.BackoffMax)) {
 		d.ledger.Backoff = Backoff{}
 		d.changed = true
 	}

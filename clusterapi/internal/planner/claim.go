@@ -45,7 +45,7 @@ func (c claims) acknowledge() {
 func (c claims) releaseMayBeInFlight(claim Claim, m *Machine) bool {
 	stored := &c.view.Ledger
 	boundByEarlierTry := claim.Stage != Idle && claim.Machine == ""
-	return boundByEarlierTry && m.Mark == "" && len(stored.ScaleUps) > 0 && stored.NewMachines.Includes(m)
+	return boundByEarlierTry && m.OurMarkID == "" && len(stored.ScaleUps) > 0 && stored.NewMachines.Includes(m)
 }
 
 // serve moves every claim on, and rolls back the replicas that no claim wants.
@@ -76,7 +76,7 @@ func (c claims) serve() {
 		c.adopt(claim)
 	}
 
-	returningSpare := len(spare) > 0 && c.clock.reached(c.view.Process.Inherited.Add(inheritGrace))
+	returningSpare := len(spare) > 0 && c.clock.reachedOrWake(c.view.Process.Inherited.Add(inheritGrace))
 	if len(leaving) > 0 {
 		progress := rollbackProgress{
 			returningSpare: returningSpare,
@@ -105,9 +105,9 @@ func (c claims) failIfDue(claim Claim, m *Machine, replica PendingReplica) {
 		failure, failsAt = c.view.Prognosis(m, InScaleUp, deadline)
 	}
 	switch {
-	case !failsAt.IsZero() && c.clock.reached(failsAt):
+	case !failsAt.IsZero() && c.clock.reachedOrWake(failsAt):
 		c.step.answer(claim.ID, failure)
-	case c.clock.reached(deadline):
+	case c.clock.reachedOrWake(deadline):
 		c.step.answer(claim.ID, noNodeInTime(m))
 	}
 }

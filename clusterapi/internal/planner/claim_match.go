@@ -26,7 +26,7 @@ func (c claims) match(waiting []Claim) (spare []PendingReplica) {
 			// It keeps its replica, and waits for no answer.
 		case !served && claim.Counted:
 			c.step.answer(claim.ID, c.lossError("the claim's replica is gone"))
-		case c.clock.reached(claim.Deadline):
+		case c.clock.reachedOrWake(claim.Deadline):
 			c.step.answer(claim.ID, noMachineInTime(c.view.Group.CreateBlocked))
 		case !served:
 			unserved = append(unserved, claim)
@@ -74,7 +74,7 @@ func (c claims) unclaimedReplicas(waiting []Claim) replicaSupply {
 	supply := replicaSupply{reserved: map[string]*Machine{}}
 	for _, replica := range slices.Backward(unclaimed) {
 		switch m := replica.Machine; {
-		case m != nil && (m.Marked || m.ClaimedByPreviousProvider):
+		case m != nil && (m.HasDeleteMark || m.ClaimedByPreviousProvider):
 			supply.unusable = append(supply.unusable, replica)
 		case m != nil && triedBy[m.Name] != "":
 			supply.reserved[triedBy[m.Name]] = m
@@ -135,7 +135,7 @@ func (c claims) raiseFor(unserved []Claim) {
 func (c claims) gathering() bool {
 	return slices.ContainsFunc(c.view.Ledger.ScaleUps, func(s ScaleUp) bool {
 		ours := s.State() == ScaleUpOpen && s.Caller == c.view.Process.Caller
-		return ours && !s.Started.After(c.clock.now) && !c.clock.reached(s.Started.Add(gatherTime))
+		return ours && !s.Started.After(c.clock.now) && !c.clock.reachedOrWake(s.Started.Add(gatherTime))
 	})
 }
 

@@ -47,14 +47,14 @@ var claimScenarios = map[string]func(*world){
 		w.delete("b")
 		w.create("c")
 		w.do("a late release lands on c, and x asks again", func() {
-			w.machine("c").Mark, w.machine("c").Marked = "earlier", true
+			w.machine("c").OurMarkID, w.machine("c").HasDeleteMark = "earlier", true
 			w.Requests.Claims = []planner.Claim{{ID: "x", Stage: planner.Binding, Asked: w.now, Deadline: w.now.Add(minute)}}
 		})
 	},
 	"unmark-shuts-out-another-processes-decrement": func(w *world) {
 		w.provision("x")
 		w.create("c")
-		w.do("another process marks b", func() { w.machine("b").Mark, w.machine("b").Marked = "tx1", true })
+		w.do("another process marks b", func() { w.machine("b").OurMarkID, w.machine("b").HasDeleteMark = "tx1", true })
 	},
 	"claims-gather-behind-the-first": func(w *world) {
 		w.provision("x")

@@ -8,11 +8,11 @@ type clock struct {
 	wake time.Time
 }
 
-// reached reports whether t has come. If it has not, the engine will be asked to decide again at t.
+// reachedOrWake reports whether t has come. If it has not, the engine will be asked to decide again at t.
 //
 // Because of that side effect, its place in a condition matters. Put it last, so that a wake-up is asked for only
 // when time is all that is missing. To compare times with no wake-up, use now.
-func (c *clock) reached(t time.Time) bool {
+func (c *clock) reachedOrWake(t time.Time) bool {
 	if !c.now.Before(t) {
 		return true
 	}

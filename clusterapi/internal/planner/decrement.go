@@ -7,7 +7,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// decrements holds the stages that end a rollback or a scale-down: lower, which lowers the count, and verify,
+// decrements holds the stages that end a rollback or a scale-down: lower, which lowers the count, and finish,
 // which sees the victims go.
 type decrements struct {
 	view     *View
@@ -55,9 +55,9 @@ func (b batch) size() int32 { return length(b.victims) + b.vacancies }
 // lower lowers the count for the named victims and the owed replicas, once the platform is sure to pick them.
 // Both go in one write, because their marks rank alike: after a decrement for one, the platform could pick the other.
 func (d decrements) lower() {
-	owed := d.draft.ourPending(PendingReplica.payable)
+	owed := d.draft.ourPending(PendingReplica.owedAndUnpaused)
 	for _, replica := range owed {
-		if replica.hasMachine() && !replica.Machine.markedByUs() {
+		if replica.hasMachine() && !replica.Machine.hasBothMarks() {
 			d.step.edit(Mark, replica.Machine, replica.ScaleUp.ID)
 		}
 	}
@@ -70,10 +70,10 @@ func (d decrements) lower() {
 	b := newBatch(d.draft.ledger.Decrement.Victims, owed)
 	if hazard := d.safetyCheck().hazard(b); hazard.Holds() {
 		d.step.block(hazard)
-		d.step.setOverdue(len(owed) > 0 && d.clock.reached(owed[0].ScaleUp.Deadline))
+		d.step.setOverdue(len(owed) > 0 && d.clock.reachedOrWake(owed[0].ScaleUp.Deadline))
 		return
 	}
-	d.commit(b, owed)
+	d.subtract(b, owed)
 }
 
 // hasWork reports whether there is something to lower the count for, and no other decrement is in the way.
@@ -105,7 +105,7 @@ func (d decrements) holdBackVacancies(owed []PendingReplica) []PendingReplica {
 	default:
 		d.step.block(vacancyAwaitsMachine)
 	}
-	d.step.setOverdue(d.clock.reached(owed[0].ScaleUp.Deadline))
+	d.step.setOverdue(d.clock.reachedOrWake(owed[0].ScaleUp.Deadline))
 	return slices.DeleteFunc(owed, PendingReplica.vacant)
 }
 
@@ -130,8 +130,8 @@ func (d decrements) safetyCheck() *safetyCheck {
 	}
 }
 
-// commit lowers the count in the draft. The same write takes the replicas off what is owed, and records the decrement.
-func (d decrements) commit(b batch, owed []PendingReplica) {
+// subtract lowers the count in the draft. The same write takes the replicas off what is owed, and records the decrement.
+func (d decrements) subtract(b batch, owed []PendingReplica) {
 	now := d.clock.now
 	before := d.draft.replicas
 	after := before - b.size()
@@ -158,6 +158,6 @@ func (d decrements) commit(b batch, owed []PendingReplica) {
 	decrement.Victims, decrement.Vacancies = b.victims, b.vacancies
 	decrement.Lowered, decrement.Deadline = stamp(now), stamp(now.Add(finishTimeout))
 	d.draft.ledger.Decrement = decrement
-	d.draft.recount()
+	d.draft.recountAndClose()
 	d.draft.ledger.Decrement.Working = d.draft.inventory.joinedCount()
 }

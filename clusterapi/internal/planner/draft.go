@@ -14,7 +14,7 @@ type draft struct {
 
 	ledger   Ledger
 	replicas int32
-	// inventory is that of the draft. A stage that changes the ledger or the count calls recount to bring it up to date.
+	// inventory is that of the draft. A stage that changes the ledger or the count calls recountAndClose to bring it up to date.
 	inventory Inventory
 	// changed is set if the draft has to be written.
 	changed bool
@@ -50,9 +50,9 @@ func (d *draft) write() *Write {
 	return write
 }
 
-// recount takes the inventory of the draft, and cuts each scale-up's count down to the replicas that are still pending.
+// recountAndClose takes the inventory of the draft, and cuts each scale-up's count down to the replicas that are still pending.
 // It removes and returns those of our scale-ups that have none. A lower count alone is not worth a write.
-func (d *draft) recount() (closed []ScaleUp) {
+func (d *draft) recountAndClose() (closed []ScaleUp) {
 	d.inventory = inventoryOf(d.view, &d.ledger, d.replicas)
 	d.ledger.NewMachines.recordSettled(d.inventory.settled)
 	pending := map[string]int32{}
@@ -88,7 +88,7 @@ func (d *draft) open(scaleUp ScaleUp, rule commitRule) {
 	scaleUp.Started, scaleUp.Deadline = stamp(scaleUp.Started), stamp(scaleUp.Deadline)
 	d.ledger.ScaleUps = append(d.ledger.ScaleUps, scaleUp)
 	d.changed = true
-	d.recount()
+	d.recountAndClose()
 }
 
 // deduct takes a pending replica off the count of its entry in the ledger. It leaves the replica count alone.
@@ -112,7 +112,7 @@ func (d *draft) recordFailure(class txn.Class, reason txn.Reason, transaction, f
 
 // owns reports whether this process may act on a transaction. If that is only a matter of time, it asks to be woken then.
 func (d *draft) owns(caller string, deadline time.Time) bool {
-	return caller == d.view.Process.Caller || d.view.Process.TakesOver || d.clock.reached(deadline.Add(ForeignGrace))
+	return caller == d.view.Process.Caller || d.view.Process.TakesOver || d.clock.reachedOrWake(deadline.Add(ForeignGrace))
 }
 
 func (d *draft) ownsScaleUp(scaleUp ScaleUp) bool {
@@ -160,7 +160,7 @@ func (d *draft) platformMayBeChoosing() bool {
 func (d *draft) unaccountedMarks() (machines []*Machine) {
 	pending := d.inventory.pendingByMachine()
 	for _, m := range d.inventory.Live {
-		if m.Mark != "" && !pending[m.Name].marked() && !d.ledger.Decrement.names(m.Name) {
+		if m.OurMarkID != "" && !pending[m.Name].markedForRollback() && !d.ledger.Decrement.names(m.Name) {
 			machines = append(machines, m)
 		}
 	}

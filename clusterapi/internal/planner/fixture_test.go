@@ -125,7 +125,7 @@ func TestEveryFixtureIsFinished(t *testing.T) {
 			}
 			var got []string
 			for _, m := range w.Machines {
-				if got = append(got, m.Name); !m.Joined || m.Marked || m.Mark != "" {
+				if got = append(got, m.Name); !m.Joined || m.HasDeleteMark || m.OurMarkID != "" {
 					t.Errorf("this Machine is left: %+v", m)
 				}
 			}
@@ -166,7 +166,7 @@ func (u upgrade) start(t *testing.T, stored string) *world {
 	}
 	for name, mark := range u.marks {
 		m := w.machine(name)
-		m.Mark, m.Marked, m.MarkSeen, m.Rank = mark, true, w.now, planner.RankMarked
+		m.OurMarkID, m.HasDeleteMark, m.MarkSeen, m.Rank = mark, true, w.now, planner.RankMarked
 	}
 	if u.also != nil {
 		u.also(w)

@@ -47,6 +47,18 @@ func countSpare(v *View, inventory Inventory) int32 {
 }
 
 // inventoryOf takes the inventory that the group would have with this ledger and this count.
+//
+// The platform makes Machines anonymously, so a scale-up owns a count, and we work out afresh which replicas those are.
+// Say that a group had Machines a and b, and that a scale-up of 3 raised it to 5. Since then c has joined, d shows an
+// error, and the third has no Machine yet:
+//
+//	total       3  the counts of the scale-ups, which need not have been updated since c joined
+//	lacking     2  5 replicas, less a, b and c, which are in service
+//	limit       2  the lesser of those two: how many replicas can still be pending
+//	candidates  d  the new Machines that are not in service
+//	vacancies   1  5 replicas, less 4 live Machines
+//
+// So d and one vacancy are pending. distribute then decides which entry of the ledger each belongs to.
 func inventoryOf(v *View, l *Ledger, replicas int32) Inventory {
 	inventory := Inventory{Live: make([]*Machine, 0, len(v.Machines))}
 	for i := range v.Machines {
@@ -92,7 +104,7 @@ func inventoryOf(v *View, l *Ledger, replicas int32) Inventory {
 	// If there are more candidates than the limit, this order decides which of them count as ours.
 	candidates := tally.candidates
 	candidates = append(candidates, make([]PendingReplica, vacancies)...)
-	sortReplicas(candidates, PendingReplica.claimed, PendingReplica.marked, PendingReplica.showsError, PendingReplica.hasMachine)
+	sortReplicas(candidates, PendingReplica.claimed, PendingReplica.markedForRollback, PendingReplica.showsError, PendingReplica.hasMachine)
 	inventory.Pending = distribute(v, scaleUps, candidates[:min(limit, len(candidates))])
 	failUnfillable(v, inventory)
 	return inventory

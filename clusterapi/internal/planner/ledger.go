@@ -183,7 +183,7 @@ func (d Decrement) took(m *Machine) bool {
 	if !d.State().Lowered() || !d.names(m.Name) {
 		return false
 	}
-	return m.Mark != "" || m.Created.Before(d.Lowered.Truncate(time.Second))
+	return m.OurMarkID != "" || m.Created.Before(d.Lowered.Truncate(time.Second))
 }
 
 // victimsThatFit returns as many of the names, from the front, as a ledger has room for.

@@ -80,27 +80,27 @@ type Machine struct {
 
 	// Its delete marks.
 
-	// Marked is set if the Machine has the platform's delete mark, from anyone.
-	Marked bool
+	// HasDeleteMark is set if the Machine has the platform's delete mark, from anyone.
+	HasDeleteMark bool
 	// LeftoverMark is set if that mark is one that the provider before scaletx has set.
 	LeftoverMark bool
 	// LeftoverSeen is when this process first saw that leftover mark.
 	LeftoverSeen time.Time
-	// Mark is the ID of the transaction of ours that marked the Machine.
-	Mark string
+	// OurMarkID is the ID of the transaction of ours that marked the Machine.
+	OurMarkID string
 	// MarkSeen is when this process first saw our mark.
 	MarkSeen time.Time
-	// MarkAck tells whether the platform's controller has seen our mark.
-	MarkAck MarkAck
+	// NodeAck tells whether the platform has copied our mark to the Node.
+	NodeAck NodeAck
 }
 
-// MarkAck tells whether the platform's controller is known to have seen our mark.
-type MarkAck int
+// NodeAck tells whether the platform has copied our mark to the Node, which proves that its controller has seen the mark.
+type NodeAck int
 
 const (
-	// AckNotExpected means that no proof is promised, so a settling time has to do.
-	AckNotExpected MarkAck = iota
-	// AckAwaited means that the platform will give proof and has not yet.
+	// AckNotExpected means that no copy will come, because the platform makes none or the Machine has no Node.
+	AckNotExpected NodeAck = iota
+	// AckAwaited means that the platform will copy it and has not yet.
 	AckAwaited
 	// AckSeen means that the mark has passed through the controller's cache.
 	AckSeen
@@ -115,8 +115,8 @@ func (m *Machine) Deleting() bool { return !m.Deleted.IsZero() }
 // writable reports whether we may edit or delete the Machine.
 func (m *Machine) writable() bool { return !m.Paused && !m.InstanceOnly }
 
-// markedByUs reports whether the Machine has both our mark and the platform's. A [Touch] sets only ours.
-func (m *Machine) markedByUs() bool { return m.Mark != "" && m.Marked }
+// hasBothMarks reports whether the Machine has both our mark and the platform's. A [Touch] sets only ours.
+func (m *Machine) hasBothMarks() bool { return m.OurMarkID != "" && m.HasDeleteMark }
 
 // broken reports whether the Machine has an error and cannot be running pods, so that nothing is lost if it goes.
 func (m *Machine) broken() bool {
@@ -128,7 +128,7 @@ func (m *Machine) works() bool { return m.Joined && !m.broken() }
 
 // TiesWithMarked reports whether the Machine is worth keeping, and ranks with those that we mark.
 func (m *Machine) TiesWithMarked() bool {
-	return m.Rank >= RankMarked && m.Mark == "" && !m.Deleting() && !m.broken()
+	return m.Rank >= RankMarked && m.OurMarkID == "" && !m.Deleting() && !m.broken()
 }
 
 var (
@@ -142,7 +142,7 @@ var (
 // TieCause says why a Machine for which [Machine.TiesWithMarked] holds blocks decrements.
 func TieCause(m *Machine) cause.Cause {
 	switch {
-	case m.Marked:
+	case m.HasDeleteMark:
 		return tiedByForeignMark.With(m.Name)
 	case m.Tie.Holds():
 		return tiedByPlatform.With(m.Name, m.Tie.String())

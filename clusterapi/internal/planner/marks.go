@@ -24,7 +24,7 @@ func (k marks) removeUnaccounted() {
 	editsBefore := k.step.editCount()
 	anyUnclaimed := false
 	for _, m := range k.draft.unaccountedMarks() {
-		if m.Marked && k.draft.platformMayBeChoosing() {
+		if m.HasDeleteMark && k.draft.platformMayBeChoosing() {
 			k.step.blockIfUnexplained(markStillNeeded.With(m.Name))
 			continue
 		}
@@ -60,7 +60,7 @@ func (k marks) markLateMachines() {
 		return
 	}
 	live := k.draft.inventory.Live
-	alreadyMarked := countIf(k.draft.unaccountedMarks(), func(m *Machine) bool { return m.Marked })
+	alreadyMarked := countIf(k.draft.unaccountedMarks(), func(m *Machine) bool { return m.HasDeleteMark })
 	extra := length(live) - k.draft.replicas - alreadyMarked
 	if extra <= 0 {
 		return
@@ -71,7 +71,7 @@ func (k marks) markLateMachines() {
 		late := m.Created.After(decrement.Lowered.Add(-createWait / 2))
 		_, isPending := pending[m.Name]
 		unused := !m.Joined && !m.Ready && m.Claim == "" && !isPending
-		if extra > 0 && late && unused && m.Mark == "" {
+		if extra > 0 && late && unused && m.OurMarkID == "" {
 			k.step.edit(Mark, m, decrement.ID)
 			extra--
 		}
@@ -89,7 +89,7 @@ func (k marks) removeLeftovers() {
 		return
 	}
 	for _, m := range k.draft.inventory.Live {
-		if m.LeftoverMark && !m.Paused && !k.step.edited[m.Name] && k.clock.reached(m.LeftoverSeen.Add(leftoverWait)) {
+		if m.LeftoverMark && !m.Paused && !k.step.edited[m.Name] && k.clock.reachedOrWake(m.LeftoverSeen.Add(leftoverWait)) {
 			message := "took the delete mark off Machine " + m.Name + ": the previous provider had set it, and had not lowered replicas"
 			k.step.add(Edit{Op: ClearLeftover, Machine: m.Name, Note: txn.Note{Reason: txn.LeftoverRemoved, Message: message}})
 		}

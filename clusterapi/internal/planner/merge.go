@@ -30,7 +30,7 @@ func mergeOldest(d *draft) bool {
 				newer.ID += mergedSuffix
 			}
 			d.ledger.ScaleUps = slices.Delete(entries, i, i+1)
-			d.recount()
+			d.recountAndClose()
 			return true
 		}
 	}

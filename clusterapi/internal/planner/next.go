@@ -60,8 +60,8 @@ func Next(v View, now time.Time) Step {
 	claims.serve()
 
 	// A lowered decrement holds back both a scale-up and the next decrement. Closing it first lets them go in this write.
-	decrements.verify()
-	// This needs a decrement that is still open after verify, and not one that decrements.lower is only about to write.
+	decrements.finish()
+	// This needs a decrement that is still open after finish, and not one that decrements.lower is only about to write.
 	marks.markLateMachines()
 
 	// A scale-up takes over owed replicas, so it must see them before decrements.lower gives them back. Otherwise the
@@ -85,7 +85,7 @@ func Next(v View, now time.Time) Step {
 func (v *View) atRest() bool {
 	for i := range v.Machines {
 		m := &v.Machines[i]
-		if m.Mark != "" || m.LeftoverMark && v.Process.ReplacesProvider {
+		if m.OurMarkID != "" || m.LeftoverMark && v.Process.ReplacesProvider {
 			return false
 		}
 	}

@@ -33,7 +33,7 @@ var ownerScenarios = map[string]func(*world){
 	"leftover-mark-stays-while-the-platform-may-need-it": func(w *world) {
 		w.do("the previous provider has marked b, and lowered replicas", func() {
 			b := w.machine("b")
-			b.Marked, b.LeftoverMark, b.LeftoverSeen, b.Rank = true, true, w.now, planner.RankMarked
+			b.HasDeleteMark, b.LeftoverMark, b.LeftoverSeen, b.Rank = true, true, w.now, planner.RankMarked
 			w.Process.ReplacesProvider, w.Group.Replicas = true, 1
 		})
 		w.wait(time.Hour)
@@ -48,7 +48,7 @@ var ownerScenarios = map[string]func(*world){
 	"removal-is-not-decremented-again-after-a-wipe": func(w *world) {
 		w.do("a decrement for b has landed, a has absorbed it, and the ledger is gone", func() {
 			b := w.machine("b")
-			b.Mark, b.Marked, b.Rank, w.machine("a").Deleted = "tx0-down", true, planner.RankMarked, w.now
+			b.OurMarkID, b.HasDeleteMark, b.Rank, w.machine("a").Deleted = "tx0-down", true, planner.RankMarked, w.now
 			w.Requests.Removals = []planner.Removal{{
 				ID: "down", Victims: []planner.Victim{{Name: "b"}}, Deadline: w.now.Add(minute), Lowered: []string{"b"}, Sent: planner.Revision{Generation: 1},
 			}}

@@ -31,16 +31,16 @@ func (r PendingReplica) Failed(now time.Time) bool {
 	return !r.FailsAt.IsZero() && !now.Before(r.FailsAt)
 }
 
-// marked reports whether we have given up the replica's Machine. It is false for a claimed Machine, since giving
+// markedForRollback reports whether we have given up the replica's Machine. It is false for a claimed Machine, since giving
 // one up takes its claim off in the same write.
-func (r PendingReplica) marked() bool {
-	return r.Machine != nil && r.Machine.Mark != "" && !r.claimed()
+func (r PendingReplica) markedForRollback() bool {
+	return r.Machine != nil && r.Machine.OurMarkID != "" && !r.claimed()
 }
 
 func (r PendingReplica) owed() bool { return r.State() == RollbackOwed }
 
-// payable reports whether the replica is owed and may be given back, which that of a paused Machine may not.
-func (r PendingReplica) payable() bool { return r.owed() && !r.paused() }
+// owedAndUnpaused reports whether the replica is owed and may be given back, which that of a paused Machine may not.
+func (r PendingReplica) owedAndUnpaused() bool { return r.owed() && !r.paused() }
 
 func (r PendingReplica) vacant() bool     { return r.Machine == nil }
 func (r PendingReplica) hasMachine() bool { return r.Machine != nil }
@@ -59,7 +59,7 @@ func distribute(v *View, scaleUps []ScaleUp, replicas []PendingReplica) []Pendin
 		replicas = replicas[1:]
 	}
 
-	sortReplicas(replicas, PendingReplica.unclaimed, PendingReplica.marked)
+	sortReplicas(replicas, PendingReplica.unclaimed, PendingReplica.markedForRollback)
 	for _, scaleUp := range scaleUps {
 		if scaleUp.State() != RollbackOwed {
 			continue

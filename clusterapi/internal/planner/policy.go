@@ -7,7 +7,9 @@ import "time"
 type Policy struct {
 	// JoinTimeout is how long a new replica has to become a Node.
 	JoinTimeout time.Duration
-	// ShortageWait is how long a Quota or Capacity error must last before its Machine counts as failed.
+	// ShortageWait is how long a Quota or Capacity error must last before its Machine counts as failed. It is also the least
+	// time that a scale-up waits for a deleting Machine to make room. If it is longer than undecidedErrorWait, a caller that asks
+	// again early gets more replicas, and does not wait to learn whether the error lasts.
 	ShortageWait time.Duration
 	// RetryWait takes the place of ShortageWait outside a scale-up, where the platform may be retrying.
 	RetryWait time.Duration
@@ -27,12 +29,14 @@ type Policy struct {
 }
 
 // waitTable has a row for each field of p. Which wait applies to which class of failure is in classes.go.
+// After a change of a default, run "make generate", rewrite the transcripts with "go test -rewrite", and search docs/ for the old value.
+//
 // It returns an array and not a slice, so that Override does not allocate.
 func (p *Policy) waitTable() [9]Wait {
 	return [...]Wait{
 		{"join-timeout", &p.JoinTimeout, 15 * time.Minute, "How long a new replica has to become a Node."},
-		{"shortage-wait", &p.ShortageWait, 10 * time.Second, "How long a Quota or Capacity error must last in a scale-up, or once one has been seen."},
-		{"retry-wait", &p.RetryWait, time.Minute, "How long the first such error must last outside a scale-up."},
+		{"shortage-wait", &p.ShortageWait, 10 * time.Second, "How long a Quota or Capacity error must last before the Machine counts as failed."},
+		{"retry-wait", &p.RetryWait, time.Minute, "Takes the place of shortage-wait for a group's first Quota or Capacity error outside a scale-up, while the platform may still be retrying."},
 		{"vanished-wait", &p.VanishedWait, 30 * time.Second, "How long an instance must be missing."},
 		{"error-wait", &p.ErrorWait, time.Minute, "How long any other terminal error must last."},
 		{"hold-grace", &p.HoldGrace, 3 * time.Minute, "How long a failure waits for cluster-autoscaler to delete it."},

@@ -18,7 +18,7 @@ func Replace(v View, victim Victim) ([]Edit, error) {
 		return nil, nil
 	case !m.writable():
 		return nil, fmt.Errorf("%w: %s is paused, or is not a Machine", txn.ErrVictim, m.Name)
-	case m.Marked && stored.platformMayBeChoosing():
+	case m.HasDeleteMark && stored.platformMayBeChoosing():
 		// Say that the count was just lowered for this Machine, and that the MachineSet controller still sees the old one.
 		// If we deleted the Machine, that controller would replace it, and then have to choose among Machines with no mark.
 		return nil, fmt.Errorf("%w yet: %s is marked, and %s", txn.ErrVictim, m.Name, surplus)

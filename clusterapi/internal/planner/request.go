@@ -39,7 +39,7 @@ func (r Resize) refusal(g *Group, c *clock) error {
 		// landed, and someone may then have wiped the ledger. A second write would count the request twice.
 		return fmt.Errorf("%w while the outcome of our write was unknown", txn.ErrSuperseded)
 	}
-	if c.reached(r.Deadline) {
+	if c.reachedOrWake(r.Deadline) {
 		return txn.ErrExpired
 	}
 	return nil

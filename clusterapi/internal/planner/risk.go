@@ -32,5 +32,5 @@ func (r workingMachineRisk) fromGivingBackVacancy() bool {
 // fromUnacknowledgedMark reports whether a working Machine could go because the controller has not seen our marks yet,
 // on a platform that never tells us whether it has.
 func (r workingMachineRisk) fromUnacknowledgedMark() bool {
-	return r.view.Group.NeverAcksMarks && slices.ContainsFunc(r.live, func(m *Machine) bool { return m.works() && m.Mark == "" })
+	return r.view.Group.NeverAcksMarks && slices.ContainsFunc(r.live, func(m *Machine) bool { return m.works() && m.OurMarkID == "" })
 }

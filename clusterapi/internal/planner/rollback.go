@@ -19,12 +19,12 @@ type rollbacks struct {
 // giveUpFailed starts the rollback of the replicas that have failed.
 func (r rollbacks) giveUpFailed() {
 	r.giveUp(r.draft.ourPending(func(replica PendingReplica) bool {
-		if replica.GivenUp() || replica.FailsAt.IsZero() || !r.clock.reached(replica.FailsAt) {
+		if replica.GivenUp() || replica.FailsAt.IsZero() || !r.clock.reachedOrWake(replica.FailsAt) {
 			return false
 		}
 		// A caller may need to see the failure first. cluster-autoscaler, for example, backs off from a group only if
 		// it sees the error while the count is still raised.
-		return !replica.Held() || r.clock.reached(replica.FailsAt.Add(r.view.Process.Policy.HoldGrace))
+		return !replica.Held() || r.clock.reachedOrWake(replica.FailsAt.Add(r.view.Process.Policy.HoldGrace))
 	})...)
 }
 
@@ -53,6 +53,7 @@ func (r rollbacks) backOffIfFailed(replica PendingReplica) {
 }
 
 // oweMarked records in the ledger that the replicas of marked Machines are owed.
+// It passes over a Machine that this step edits, because the view shows that Machine as it was before the edit.
 func (r rollbacks) oweMarked() {
 	r.owe(r.draft.ourPending(func(replica PendingReplica) bool {
 		return replica.State() == RollbackMarked && !r.step.edited[replica.Machine.Name]
@@ -88,7 +89,7 @@ func (r rollbacks) oweUnder(id string, replicas []PendingReplica, unowned int32)
 	if entry := r.draft.ledger.scaleUp(id); entry != nil {
 		entry.Count += count
 		entry.Started = later(entry.Started, started)
-		r.draft.recount()
+		r.draft.recountAndClose()
 		return
 	}
 	r.openOwed(id, count, started)
@@ -105,7 +106,7 @@ func (r rollbacks) openOwed(id string, count int32, started time.Time) {
 // keepJoined stops owing the replicas that working Machines have filled, while a rollout keeps them from being given back.
 // A rollout may last for good, and a working Machine must not wait for its end with a delete mark on.
 func (r rollbacks) keepJoined() {
-	owed := r.draft.ourPending(PendingReplica.payable)
+	owed := r.draft.ourPending(PendingReplica.owedAndUnpaused)
 	if !r.view.Group.Rollout.Holds() || len(owed) == 0 {
 		return
 	}
@@ -117,12 +118,12 @@ func (r rollbacks) keepJoined() {
 	}
 	for _, replica := range kept {
 		r.draft.deduct(replica)
-		if replica.marked() {
+		if replica.markedForRollback() {
 			r.step.edit(Unmark, replica.Machine, "")
 		}
 	}
 	if len(kept) > 0 {
-		r.draft.recount()
+		r.draft.recountAndClose()
 	}
 }
 
@@ -131,7 +132,7 @@ func (r rollbacks) keepJoined() {
 func (r rollbacks) filledByRollingUpdate(owed []PendingReplica) []PendingReplica {
 	lowerCount := r.draft.replicas - length(owed)
 	filled := r.draft.inventory.joinedCount() - lowerCount
-	if filled <= 0 || !r.clock.reached(owed[0].ScaleUp.Deadline) {
+	if filled <= 0 || !r.clock.reachedOrWake(owed[0].ScaleUp.Deadline) {
 		return nil
 	}
 	slices.SortStableFunc(owed, func(a, b PendingReplica) int { return trueFirst(a.joined(), b.joined()) })
@@ -152,5 +153,5 @@ func (r rollbacks) writeOff() {
 	for _, replica := range vacancies {
 		r.draft.deduct(replica)
 	}
-	r.draft.recount()
+	r.draft.recountAndClose()
 }

@@ -27,7 +27,7 @@ func (r rollbacks) acknowledge() {
 // could land a moment later. So the abort stays until the group has changed in a way that makes that write conflict.
 func (r rollbacks) mayStillLand(sent Revision) bool {
 	group := &r.view.Group
-	return sent.ResourceVersion == group.ResourceVersion || sent.Generation == group.Generation && !r.clock.reached(sent.Until)
+	return sent.ResourceVersion == group.ResourceVersion || sent.Generation == group.Generation && !r.clock.reachedOrWake(sent.Until)
 }
 
 // mergedByEarlierProcess returns an error if the ledger has a merged scale-up whose parts this process never saw.
@@ -58,7 +58,7 @@ func (r rollbacks) abort() {
 		}
 	}
 	if r.draft.changed {
-		r.draft.recount()
+		r.draft.recountAndClose()
 	}
 }
 

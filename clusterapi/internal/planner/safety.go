@@ -77,12 +77,12 @@ func (c *safetyCheck) controllerHazard(b batch) cause.Cause {
 	// Say that the MachineSet controller is creating a Machine for a vacancy just as we lower the count. It then has a
 	// Machine that we have not seen, and picks a victim of its own. During an update, the surge hides the vacancies.
 	mayHaveVacancy := c.inventory.Vacancies > 0 || duringUpdate
-	if mayHaveVacancy && !c.clock.reached(c.quietSince(b).Add(createWait)) {
+	if mayHaveVacancy && !c.clock.reachedOrWake(c.quietSince(b).Add(createWait)) {
 		return stillCreating
 	}
 	// Say that Machine c is gone, and that the controller's cache still has it. The controller sees no vacancy, so
 	// if we gave the vacancy back, it would delete a Machine.
-	if b.vacancies > 0 && group.Miscounted && !c.clock.reached(c.lastActivity().Add(finishTimeout)) {
+	if b.vacancies > 0 && group.Miscounted && !c.clock.reachedOrWake(c.lastActivity().Add(staleStatusWait)) {
 		return statusMiscounts
 	}
 	return cause.Cause{}

@@ -20,15 +20,19 @@ var (
 //
 // Machines and MachineSets reach the controller on separate watches, in any order. Say that we mark Machine c and lower
 // the count straight afterwards. The controller may see the lower count first, find no mark, and delete Machine a.
+//
+// A platform can prove in two ways that it has seen a mark. It copies the mark to the Node, which m.NodeAck follows. Or it reports the
+// generation that our mark gave the Machine as observed, which clears m.Unobserved and needs no Node. A failed Machine on Cluster API
+// takes that second way. Wherever there is no copy on a Node to wait for, the mark also gets a settling time.
 func (c *safetyCheck) unseenMark(m *Machine) cause.Cause {
 	switch {
 	case m.InstanceOnly:
 		return cause.Cause{} // There is nothing to mark.
-	case !m.markedByUs() || c.edited[m.Name]:
+	case !m.hasBothMarks() || c.edited[m.Name]:
 		return notYetMarked.With(m.Name)
-	case m.MarkAck == AckSeen:
+	case m.NodeAck == AckSeen:
 		return cause.Cause{}
-	case m.MarkAck == AckNotExpected && !m.Unobserved && c.clock.reached(c.markSettlesAt(m)):
+	case m.NodeAck == AckNotExpected && !m.Unobserved && c.clock.reachedOrWake(c.markSettlesAt(m)):
 		return cause.Cause{}
 	}
 	return markNotYetSeen.With(m.Name)
@@ -83,15 +87,15 @@ func (c *safetyCheck) competingMachine(b batch) cause.Cause {
 // mark on c, but that proves nothing about the later write to b. If we lowered the count now, it could delete b.
 func (c *safetyCheck) staleMark() cause.Cause {
 	unmarked := c.view.Process.LastUnmarked
-	if !c.clock.reached(unmarked.Add(joinedSettle)) {
+	if !c.clock.reachedOrWake(unmarked.Add(joinedSettle)) {
 		return removedMarkLingers
 	}
-	if c.risk().fromUnacknowledgedMark() && !c.clock.reached(unmarked.Add(unprovenSettle)) {
+	if c.risk().fromUnacknowledgedMark() && !c.clock.reachedOrWake(unmarked.Add(unprovenSettle)) {
 		return removedMarkLingers
 	}
 	// On a platform whose controller reports which generation of a Machine it has seen, taking a mark off changes that.
-	unobserved := func(m *Machine) bool { return m.Unobserved && m.Mark == "" && !m.Paused }
-	if slices.ContainsFunc(c.inventory.Live, unobserved) && !c.clock.reached(unmarked.Add(finishTimeout)) {
+	unobserved := func(m *Machine) bool { return m.Unobserved && m.OurMarkID == "" && !m.Paused }
+	if slices.ContainsFunc(c.inventory.Live, unobserved) && !c.clock.reachedOrWake(unmarked.Add(staleStatusWait)) {
 		return removedMarkLingers
 	}
 	return cause.Cause{}

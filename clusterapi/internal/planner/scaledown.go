@@ -33,7 +33,7 @@ func (s scaleDowns) remaining(removal Removal) []Victim {
 	pending := s.draft.inventory.pendingByMachine()
 	return slices.DeleteFunc(slices.Clone(removal.Victims), func(victim Victim) bool {
 		m := s.machines.byName[victim.Name]
-		return victim.lapsed(m) || s.view.Ledger.Decrement.took(m) || pending[victim.Name].marked()
+		return victim.lapsed(m) || s.view.Ledger.Decrement.took(m) || pending[victim.Name].markedForRollback()
 	})
 }
 
@@ -86,7 +86,7 @@ func (s scaleDowns) admit(removal Removal, wanted []string) ([]string, error) {
 	if victim, found := s.unrecordedVictim(removal); found {
 		return nil, s.awaitUnrecorded(removal, victim)
 	}
-	if s.clock.reached(removal.Deadline) {
+	if s.clock.reachedOrWake(removal.Deadline) {
 		return nil, txn.ErrExpired
 	}
 	pending := s.draft.inventory.pendingByMachine()
@@ -181,7 +181,7 @@ func (s scaleDowns) awaitUnrecorded(removal Removal, victim string) error {
 	switch {
 	case !s.draft.platformMayBeChoosing():
 		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, which stays; check the replica count", txn.ErrSuperseded, victim)
-	case s.clock.reached(removal.Deadline):
+	case s.clock.reachedOrWake(removal.Deadline):
 		return fmt.Errorf("%w: the ledger was replaced during the removal of %s, and the outcome is unknown", txn.ErrSuperseded, victim)
 	}
 	return nil

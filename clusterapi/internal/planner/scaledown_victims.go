@@ -25,12 +25,12 @@ func (s scaleDowns) setVictims(wanted []string, deadline time.Time) (dropped boo
 	s.addVictims(wanted, deadline)
 	for _, name := range decrement.Victims {
 		m := s.machines.byName[name]
-		if m.Mark != decrement.ID || !m.Marked {
+		if m.OurMarkID != decrement.ID || !m.HasDeleteMark {
 			s.step.edit(Mark, m, decrement.ID)
 		}
 	}
 	if s.draft.changed {
-		s.draft.recount()
+		s.draft.recountAndClose()
 	}
 	return dropped
 }
@@ -64,7 +64,7 @@ func (s scaleDowns) dropUnwanted(wanted []string) bool {
 func (s scaleDowns) cancelPendingMark(name string) bool {
 	decrement := &s.draft.ledger.Decrement
 	m := s.machines.byName[name]
-	if m == nil || m.Mark != "" || m.Deleting() || !m.writable() || s.clock.reached(decrement.Deadline.Add(LateWrite)) {
+	if m == nil || m.OurMarkID != "" || m.Deleting() || !m.writable() || s.clock.reachedOrWake(decrement.Deadline.Add(LateWrite)) {
 		return false
 	}
 	// The value differs from the scale-down's ID. Otherwise, if the caller asked again and we marked the Machine after all,

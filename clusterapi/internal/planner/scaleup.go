@@ -36,7 +36,7 @@ func (s scaleUps) acknowledge() {
 
 // commit closes the scale-ups whose Machines have all joined.
 func (s scaleUps) commit() {
-	for _, closed := range s.draft.recount() {
+	for _, closed := range s.draft.recountAndClose() {
 		if closed.State() == RollbackOwed {
 			continue
 		}
@@ -108,7 +108,7 @@ func (s scaleUps) admit(rule commitRule) error {
 	case s.draft.hasSurplus():
 		s.step.block(surplus)
 		return errWait
-	case ledger.Decrement.State().Lowered() && !s.clock.reached(ledger.Decrement.Deadline):
+	case ledger.Decrement.State().Lowered() && !s.clock.reachedOrWake(ledger.Decrement.Deadline):
 		// Say that we have lowered replicas from 3 to 2, and raise them again before the MachineSet controller has
 		// looked. It would see 3 both times, and keep the victim.
 		s.step.blockIfUnexplained(earlierDecrement)
@@ -150,7 +150,7 @@ func (s scaleUps) raise(id string, count int32, rule commitRule) {
 		s.draft.deduct(replica)
 		if s.needsNewMachine(replica) {
 			s.step.edit(Delete, replica.Machine, id) // The platform then makes a new one.
-		} else if replica.marked() {
+		} else if replica.markedForRollback() {
 			s.step.edit(Unmark, replica.Machine, "")
 		}
 	}

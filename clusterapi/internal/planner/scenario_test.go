@@ -156,10 +156,10 @@ var scenarios = map[string]func(*world){
 		w.wait(minute)
 	},
 	"shrink-waits-for-the-echo": func(w *world) {
-		w.machine("b").MarkAck = planner.AckAwaited
+		w.machine("b").NodeAck = planner.AckAwaited
 		w.remove("down", planner.Victim{Name: "b"})
 		w.wait(20 * second)
-		w.do("the mark shows on the Node", func() { w.machine("b").MarkAck = planner.AckSeen })
+		w.do("the mark shows on the Node", func() { w.machine("b").NodeAck = planner.AckSeen })
 		w.remove("repeat", planner.Victim{Name: "b"})
 		w.resize("up", 1)
 		w.delete("b")
@@ -184,7 +184,7 @@ var scenarios = map[string]func(*world){
 	},
 	"shrink-passes-a-failed-rival-only": func(w *world) {
 		w.remove("down", planner.Victim{Name: "b"})
-		w.each("get someone else's mark", []string{"a"}, func(m *planner.Machine) { m.Marked, m.Rank = true, 80 })
+		w.each("get someone else's mark", []string{"a"}, func(m *planner.Machine) { m.HasDeleteMark, m.Rank = true, 80 })
 		w.do("a turns out to be a failed Machine", func() { w.machine("a").Joined, w.machine("a").Fault.Class = false, txn.Quota })
 		w.remove("again", planner.Victim{Name: "b"})
 		w.wait(10 * second)
@@ -244,7 +244,7 @@ var scenarios = map[string]func(*world){
 		w.remove("down", planner.Victim{Name: "b"})
 		w.do("the mark has not landed, and the process restarts", func() {
 			b := w.machine("b")
-			b.Mark, b.Marked, b.Rank, w.Requests = "", false, 0, planner.Requests{}
+			b.OurMarkID, b.HasDeleteMark, b.Rank, w.Requests = "", false, 0, planner.Requests{}
 		})
 	},
 	"shrink-spares-a-later-machine-of-the-name": func(w *world) {

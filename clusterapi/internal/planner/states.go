@@ -17,10 +17,15 @@ import "strings"
 // A state is not stored by name. It is derived from the two things that outlive a process: the ledger on the group, and
 // the delete marks on its Machines. The ledger and spec.replicas change in one write, so they never disagree.
 //
-// There is no code for recovering from a crash. A process that starts after kill -9 calls [Next] as its predecessor
-// did, and finds the same states. It has lost only the waiting [Requests], and its memory of when it first saw
-// something, which makes it wait longer. It has the same [Process.Caller], so the transactions are its own at once.
-// Any other caller leaves them alone until [ForeignGrace] past their deadline.
+// Nothing is replayed after a crash. A process that starts after kill -9 calls [Next] as its predecessor did, and finds
+// the same states. It has lost only the waiting [Requests], and its memory of what it saw and sent. To make up for that,
+// the engine sets [Process.Inherited] and [Process.LastUnmarked] to the time at which it finds a transaction open, which
+// holds back the first decrement for 5 or 15 s. A request is lost with its process, so an abort is durable only from RollbackOwed on.
+//
+// A provider that restarts has the same [Process.Caller], so the transactions are its own at once. Any other caller leaves
+// them alone until [ForeignGrace] past their deadline. That applies after a command such as "scaletx scale", whose name is random.
+//
+// testdata/grow-fails-in-part.txt shows each write of one rollback, and TestCrashMatrix in hack/e2e kills a process after each.
 //
 // Two things apply in every state. While the group is paused, nothing moves. If another writer sets the replica count,
 // yieldToOtherWriter closes every open scale-up and owed rollback, and leaves that count as it is.
@@ -52,7 +57,8 @@ const (
 	// It moves to RollbackOwed by rollbacks.oweMarked, in the first step that sees the mark.
 	//
 	// After a crash, the new process sees the mark and does just that. If the crash came before the mark, the Machine
-	// still shows its failure, so the new process gives it up again.
+	// still shows its failure, so the new process gives it up again. With ScaleUp.Hold it first waits, as its
+	// predecessor did, for the caller to remove the Machine or for Policy.HoldGrace to pass.
 	RollbackMarked
 
 	// RollbackOwed means that replicas are given up and await their decrement. The count is still the higher one.
@@ -75,10 +81,10 @@ const (
 	// Durable: the lower count, and Ledger.Decrement with Lowered set. The same write took the replicas off the owed
 	// entry. So whether or not a process lives to see the reply, they are subtracted exactly once.
 	//
-	// It moves to Closed by decrements.verify, when the victims are going. That stage deletes a victim that the
+	// It moves to Closed by decrements.finish, when the victims are going. That stage deletes a victim that the
 	// platform has left, and reports a bystander that went instead.
 	//
-	// After a crash, the new process only verifies.
+	// After a crash, the new process never lowers the count again. It goes on with decrements.finish.
 	RollbackLowered
 
 	// ScaleDownNamed means that a caller waits for Machines to be removed. The count has not changed.
@@ -97,7 +103,7 @@ const (
 	//
 	// Durable: the lower count, and Ledger.Decrement with Lowered set. Owed replicas may have gone in the same write.
 	//
-	// It moves to Closed as RollbackLowered does, and after a crash the new process only verifies.
+	// It moves to Closed as RollbackLowered does, also after a crash.
 	ScaleDownLowered
 )
 
@@ -125,7 +131,7 @@ func (s ScaleUp) Merged() bool { return strings.HasSuffix(s.ID, mergedSuffix) }
 // State returns ScaleUpOpen, RollbackMarked or RollbackOwed.
 func (r PendingReplica) State() State {
 	state := r.ScaleUp.State()
-	if state == ScaleUpOpen && r.marked() {
+	if state == ScaleUpOpen && r.markedForRollback() {
 		return RollbackMarked
 	}
 	return state

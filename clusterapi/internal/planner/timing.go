@@ -47,6 +47,10 @@ const (
 	createWait = 10 * time.Second
 	// survivorWait is how long the platform gets to act on a decrement by itself.
 	survivorWait = 2 * time.Second
-	// finishTimeout bounds the wait for a decrement to be allowed, and then the wait for it to take effect.
+	// finishTimeout is how long an owed rollback may be blocked before it is reported as overdue. It goes on waiting after that.
+	// It is also how long the platform then gets to act on the decrement.
 	finishTimeout = 2 * time.Minute
+	// staleStatusWait is how long we hold back a decrement for a status that suggests a lagging controller. After
+	// that we take the status to be stale, and not the controller's cache.
+	staleStatusWait = 2 * time.Minute
 )

@@ -28,7 +28,7 @@ func untakable(l *Ledger, m *Machine) cause.Cause {
 	switch {
 	case m.Claim != "":
 		return machineClaimed
-	case m.Deleting(), m.Marked, m.Mark != "", l.Decrement.names(m.Name):
+	case m.Deleting(), m.HasDeleteMark, m.OurMarkID != "", l.Decrement.names(m.Name):
 		return machineLeaving
 	case !m.writable():
 		return machineUnwritable
@@ -82,7 +82,7 @@ func (c claims) adopt(claim Claim) {
 	switch {
 	case why.Holds():
 		c.step.answer(claim.ID, fmt.Errorf("%w: Machine %s %s", txn.ErrSuperseded, claim.Adopt, why))
-	case c.clock.reached(claim.Deadline):
+	case c.clock.reachedOrWake(claim.Deadline):
 		c.step.answer(claim.ID, txn.ErrExpired)
 	default:
 		c.step.edit(Bind, m, claim.ID)
@@ -108,7 +108,7 @@ func (c claims) reuseUnrequested(unserved []Claim) (rest []Claim) {
 			i := max(0, slices.IndexFunc(reusable, func(m *Machine) bool { return m.Name == claim.Machine }))
 			c.step.edit(Bind, reusable[i], claim.ID)
 			reusable = slices.Delete(reusable, i, i+1)
-		case coming > 0 && !c.clock.reached(claim.Asked.Add(refillWait)):
+		case coming > 0 && !c.clock.reachedOrWake(claim.Asked.Add(refillWait)):
 			coming--
 			c.step.block(replacementComing)
 		default:
@@ -123,7 +123,7 @@ func (c claims) reuseUnrequested(unserved []Claim) (rest []Claim) {
 func (c claims) expectedReplacements() int32 {
 	n := c.draft.inventory.unownedVacancies()
 	for _, m := range c.view.occupants() {
-		if n > 0 && c.clock.reached(m.Deleted.Add(refillWait)) {
+		if n > 0 && c.clock.reachedOrWake(m.Deleted.Add(refillWait)) {
 			n--
 		}
 	}

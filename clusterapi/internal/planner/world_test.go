@@ -153,11 +153,11 @@ func (w *world) edit(e planner.Edit) {
 		m.Claim = ""
 		fallthrough
 	case planner.Mark:
-		m.Mark, m.Marked, m.MarkSeen, m.Rank = e.Value, true, w.now, 80
+		m.OurMarkID, m.HasDeleteMark, m.MarkSeen, m.Rank = e.Value, true, w.now, 80
 	case planner.Touch:
-		m.Mark = e.Value
+		m.OurMarkID = e.Value
 	case planner.Unmark, planner.ClearLeftover:
-		m.Mark, m.Marked, m.LeftoverMark, m.Rank = "", false, false, 0
+		m.OurMarkID, m.HasDeleteMark, m.LeftoverMark, m.Rank = "", false, false, 0
 	case planner.Delete:
 		m.Deleted = w.now
 	}

@@ -89,7 +89,7 @@ func (p *Parser) Machine(u *unstructured.Unstructured) *Machine {
 		ClaimedByPreviousProvider: claim == "" && hasKey(fields.Labels, wellknown.MemberLabel),
 	}
 	p.readMarks(&m.State, fields.Annotations)
-	if m.State.Marked || report.RanksAsMarked {
+	if m.State.HasDeleteMark || report.RanksAsMarked {
 		m.State.Rank = planner.RankMarked
 	} else if report.Unhealthy {
 		m.State.Rank = rankUnhealthy
@@ -121,16 +121,16 @@ func (p *Parser) exemptByAnnotation(annotations map[string]string) cause.Cause {
 }
 
 func (p *Parser) readMarks(m *planner.Machine, annotations map[string]string) {
-	m.Mark = annotations[wellknown.MarkAnnotation]
+	m.OurMarkID = annotations[wellknown.MarkAnnotation]
 	// A delete mark is a leftover if we did not set it, and each of its annotations has an earlier provider's value.
-	leftover := m.Mark == ""
+	leftover := m.OurMarkID == ""
 	for _, key := range p.facts.MarkKeys {
 		if p.isMarkedBy(annotations, key) {
-			m.Marked = true
+			m.HasDeleteMark = true
 			leftover = leftover && isGoTimestamp(annotations[key])
 		}
 	}
-	m.LeftoverMark = m.Marked && leftover
+	m.LeftoverMark = m.HasDeleteMark && leftover
 }
 
 // isMarkedBy reports whether the platform takes the annotation with this key, one of [Facts.MarkKeys], for a delete mark.
@@ -151,7 +151,7 @@ func isGoTimestamp(value string) bool {
 func (m *Machine) decidesAlike(other *Machine) bool {
 	a, b := &m.State, &other.State
 	return m.UID == other.UID && m.Set == other.Set &&
-		a.Claim == b.Claim && a.Mark == b.Mark && a.Marked == b.Marked &&
+		a.Claim == b.Claim && a.OurMarkID == b.OurMarkID && a.HasDeleteMark == b.HasDeleteMark &&
 		a.Joined == b.Joined && a.Ready == b.Ready && a.Deleting() == b.Deleting() &&
 		a.Paused == b.Paused && a.Exempt == b.Exempt && a.Fault.Class == b.Fault.Class
 }

@@ -33,7 +33,7 @@ func (p *plan) hangingDeletion() *planner.Machine {
 	for i := range p.view.Machines {
 		m := &p.view.Machines[i]
 		isProbe := m.Name == p.view.Ledger.Recovery.Probe
-		failed := m.Mark == "" && (!m.Joined || m.Fault.Class != "")
+		failed := m.OurMarkID == "" && (!m.Joined || m.Fault.Class != "")
 		if m.Deleting() && (isProbe || failed) && p.reached(m.Deleted.Add(hangTime)) {
 			return m
 		}

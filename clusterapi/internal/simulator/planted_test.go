@@ -43,7 +43,7 @@ var planted = map[string][]edit{
 		"WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)",
 		"WithTimeout(ctx, rollbackTimeout)"}},
 	"a mark comes off when its record is wiped": {{"planner/marks.go",
-		"		if m.Marked && k.draft.platformMayBeChoosing() {",
+		"		if m.HasDeleteMark && k.draft.platformMayBeChoosing() {",
 		"		if false {"}},
 	"a rollback waits for the rollout that waits for it": {{"planner/safety.go",
 		"	duringUpdate := c.mayRollBackDuringUpdate(b)\n",

@@ -54,7 +54,7 @@ func TestMarksAndPauses(t *testing.T) {
 	}{
 		{`metadata: {annotations: {cluster.x-k8s.io/delete-machine: ""}}`, true, false},
 	} {
-		if m := machine(t, tc.manifest).State; m.Marked != tc.marked || m.Paused != tc.paused {
+		if m := machine(t, tc.manifest).State; m.HasDeleteMark != tc.marked || m.Paused != tc.paused {
 			t.Errorf("%s: got %+v", tc.manifest, m)
 		}
 	}
@@ -120,7 +120,7 @@ func TestUnreachableWorkloadClusterIsTold(t *testing.T) {
 func TestUnknownAPIGroupIsClusterAPIUnderAnotherName(t *testing.T) {
 	for key, marked := range map[string]bool{"cluster.example.com/delete-machine": true, clusterv1.DeleteMachineAnnotation: false} {
 		m := platformtest.Machine(t, "cluster.example.com", "metadata: {annotations: {"+key+": ''}}\nstatus: {conditions: [{type: NodeReady, status: 'True'}]}").State
-		if m.Marked != marked || !m.Ready {
+		if m.HasDeleteMark != marked || !m.Ready {
 			t.Errorf("%s: got %+v", key, m)
 		}
 	}

@@ -42,7 +42,7 @@ func TestMarksAndPauses(t *testing.T) {
 		{`metadata: {annotations: {cluster.k8s.io/delete-machine: ""}}`, false, false},
 		{`metadata: {annotations: {machine-controller.kubermatic.io/initializers: x}}`, false, true},
 	} {
-		if m := machine(t, tc.manifest).State; m.Marked != tc.marked || m.Paused != tc.paused {
+		if m := machine(t, tc.manifest).State; m.HasDeleteMark != tc.marked || m.Paused != tc.paused {
 			t.Errorf("%s: got %+v", tc.manifest, m)
 		}
 	}

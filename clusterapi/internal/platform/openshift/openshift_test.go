@@ -51,7 +51,7 @@ func TestMarksAndPauses(t *testing.T) {
 		{`metadata: {annotations: {machine.openshift.io/cluster-api-delete-machine: x}}`, true, false},
 		{`status: {authoritativeAPI: Migrating}`, false, true},
 	} {
-		if m := machine(t, tc.manifest).State; m.Marked != tc.marked || m.Paused != tc.paused {
+		if m := machine(t, tc.manifest).State; m.HasDeleteMark != tc.marked || m.Paused != tc.paused {
 			t.Errorf("%s: got %+v", tc.manifest, m)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 var notYetActed = cause.New("the MachineSet has not yet acted on the lower replica count")
 
-// verify follows a lowered decrement until its victims are going, and then closes it.
-func (d decrements) verify() {
+// finish follows a lowered decrement until its victims are going, and then closes it.
+func (d decrements) finish() {
 	decrement := d.draft.ledger.Decrement
 	if !decrement.State().Lowered() || !d.draft.ownsDecrement() {
 		return
@@ -26,16 +26,16 @@ func (d decrements) verify() {
 		d.verifyDuringUpdate()
 		return
 	}
-	if !d.clock.reached(d.view.TimerStart(decrement.Lowered).Add(survivorWait)) {
+	if !d.clock.reachedOrWake(d.view.TimerStart(decrement.Lowered).Add(survivorWait)) {
 		return
 	}
 	awaited := d.awaitedFromPlatform(survivors)
 	deadline := later(decrement.Deadline, d.view.Group.Resumed.Add(finishTimeout))
-	if awaited.Holds() && !d.mustStepIn(survivors) && !d.clock.reached(deadline) {
+	if awaited.Holds() && !d.mustStepIn(survivors) && !d.clock.reachedOrWake(deadline) {
 		d.step.block(awaited)
 		return
 	}
-	d.finish(survivors, awaited)
+	d.settleSurvivors(survivors, awaited)
 }
 
 // survivors returns the victims that are not yet deleting.
@@ -59,7 +59,7 @@ func (d decrements) verifyDuringUpdate() {
 		return
 	}
 	d.step.block(cmp.Or(group.Lagging, surplus))
-	d.step.setOverdue(d.clock.reached(d.draft.ledger.Decrement.Deadline))
+	d.step.setOverdue(d.clock.reachedOrWake(d.draft.ledger.Decrement.Deadline))
 }
 
 // awaitedFromPlatform says why the platform may yet act on the lower count.
@@ -83,11 +83,11 @@ func (d decrements) mustStepIn(survivors []*Machine) bool {
 	return stuck && len(survivors) > 0 && !d.view.Process.CannotDelete
 }
 
-// finish deals with the survivors once the platform has had its time.
+// settleSurvivors deals with the survivors once the platform has had its time.
 //
 // Say that we lower the count for Machine c while Machine b is deleting, or a replica has no Machine. The MachineSet may
 // then have the right number without removing c. We delete c ourselves, and the platform refills the other place.
-func (d decrements) finish(survivors []*Machine, awaited cause.Cause) {
+func (d decrements) settleSurvivors(survivors []*Machine, awaited cause.Cause) {
 	if len(survivors) == 0 {
 		d.close()
 		return
@@ -119,7 +119,7 @@ func (d decrements) close() {
 	d.reportBystanders()
 	d.draft.ledger.Decrement = Decrement{}
 	d.draft.changed = true
-	d.draft.recount()
+	d.draft.recountAndClose()
 }
 
 // reportBystanders tells people if a working Machine went that was not a victim. It names those that are still
@@ -137,7 +137,7 @@ func (d decrements) reportBystanders() {
 			continue
 		}
 		deletedSince := m.Deleting() && !m.Deleted.Before(loweredAt)
-		if m.Joined && deletedSince && m.Mark == "" && !decrement.names(m.Name) {
+		if m.Joined && deletedSince && m.OurMarkID == "" && !decrement.names(m.Name) {
 			lost = append(lost, m.Name)
 		}
 	}
