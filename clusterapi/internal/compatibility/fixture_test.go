@@ -57,7 +57,7 @@ type fixture struct {
 func parse(t *testing.T, objects []*unstructured.Unstructured) fixture {
 	t.Helper()
 	api := objects[0].GroupVersionKind()
-	client, err := platform.NewClient(noServer{}, supported.Platforms(), machineapi.Choice{Group: api.Group, Version: api.Version}, errorrules.Classes{}, host.Real(clock.RealClock{}))
+	client, err := platform.NewClient(noServer{}, supported.Platforms(), machineapi.Choice{Group: api.Group, Version: api.Version}, errorrules.Rules{}, host.Real(clock.RealClock{}))
 	check(t, err)
 	parseGroup := func(object *unstructured.Unstructured) *platform.Scalable {
 		group, err := client.Scalables(machineapi.Kind(object.GetKind()), "").Parse(object, nil)

@@ -26,8 +26,8 @@ type Config struct {
 	// has their Nodes. They may be the same.
 	Management, Workload *rest.Config
 	API                  machineapi.Choice
-	// Classes extends the built-in failure classes.
-	Classes errorrules.Classes
+	// ErrorRules are the user's, which are tried before the built-in ones.
+	ErrorRules errorrules.Rules
 	// Selectors choose the groups. A group must match one; none means all.
 	Selectors []Selector
 

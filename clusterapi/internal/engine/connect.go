@@ -38,7 +38,7 @@ func connect(ctx context.Context, config Config) (Connections, error) {
 	}
 	managementConfig := withRateLimit(config.Management)
 	managementConfig.Wrap(serverClock.Follow)
-	api, err := platform.Connect(ctx, managementConfig, supported.Platforms(), config.API, config.Classes)
+	api, err := platform.Connect(ctx, managementConfig, supported.Platforms(), config.API, config.ErrorRules)
 	if err != nil {
 		return Connections{}, err
 	}

@@ -34,7 +34,7 @@ func Config() (engine.Config, error) {
 		}
 	}
 	if path := get("SCALETX_FAILURE_CLASSES"); path != "" {
-		if config.Classes, err = readClasses(path); err != nil {
+		if config.ErrorRules, err = readClasses(path); err != nil {
 			return config, fmt.Errorf("SCALETX_FAILURE_CLASSES is %q: %w", path, err)
 		}
 	}
@@ -58,12 +58,12 @@ func readWaits(policy *planner.Policy) error {
 	return nil
 }
 
-func readClasses(path string) (errorrules.Classes, error) {
+func readClasses(path string) (errorrules.Rules, error) {
 	text, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
 	if err != nil {
-		return errorrules.Classes{}, fmt.Errorf("%w; set it to the path of a file of rules", err)
+		return errorrules.Rules{}, fmt.Errorf("%w; set it to the path of a file of rules", err)
 	}
-	return errorrules.ParseClasses(text)
+	return errorrules.Parse(text)
 }
 
 func get(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }

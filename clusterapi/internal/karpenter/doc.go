@@ -14,8 +14,9 @@
 //  4. The engine raises the group's replicas, and labels a new Machine with the claim's UID. The launch writes the Machine's name on the claim.
 //  5. Create waits until the Machine is a Node. The core would stop all provisioning for so long, so meanwhile package schedulerview
 //     shows it the claim with a placeholder for the provider ID.
-//  6. If the Machine fails, the engine gives the replica back, and the launch goes on at step 3 with the next group. When none is left,
-//     Create reports insufficient capacity, and the core deletes the claim and schedules its pods afresh.
+//  6. If the Machine fails, the planner rolls its replica back as in any scale-up, and the engine's Provision returns the failure.
+//     The launch goes on at step 3 with the next group. When none is left, or that rollback is still owed, Create reports
+//     insufficient capacity, and the core deletes the claim and schedules its pods afresh.
 //  7. Otherwise Create returns the provider ID and the Node's labels. The core stores them on the claim, and registers the Node.
 //  8. From then on, package reconciler keeps the claim in step with its Machine. When the core has drained the Node, it calls Delete, and
 //     the engine removes that Machine with its replica.

@@ -129,6 +129,7 @@ type rollbackProgress struct {
 }
 
 // leave undoes a claim that is giving up: the label first, then the replica.
+// If its Machine has failed, rollbacks.giveUpFailed has already begun that, and this only answers once the replica is given back.
 func (c claims) leave(claim Claim, pending map[string]PendingReplica, progress rollbackProgress) {
 	m := c.machines.byClaim[claim.ID]
 	hadReplica := claim.Counted || m != nil

@@ -29,7 +29,8 @@ type Policy struct {
 }
 
 // waitTable has a row for each field of p. Which wait applies to which class of failure is in classes.go.
-// After a change of a default, run "make generate", rewrite the transcripts with "go test -rewrite", and search docs/ for the old value.
+// After a change of a default, run "make generate" and search docs/ for the old value. The scenarios in this package's tests wait
+// for just under or just over a default, so adjust those waits before you run "go test ./clusterapi/internal/planner -rewrite".
 //
 // It returns an array and not a slice, so that Override does not allocate.
 func (p *Policy) waitTable() [9]Wait {

@@ -12,7 +12,7 @@ import (
 // the error has lasted for the wait of its class, or else by a timeout at the deadline.
 func (v *View) Prognosis(m *Machine, situation Situation, deadline time.Time) (txn.Failure, time.Time) {
 	deadline = later(deadline, m.AllowedUntil)
-	if due, terminal := v.FaultDue(m, situation); terminal && due.Before(deadline) {
+	if due, canFail := v.FaultDue(m, situation); canFail && due.Before(deadline) {
 		return m.Fault, due
 	}
 	if !v.Process.Reconnected.IsZero() {
@@ -24,7 +24,7 @@ func (v *View) Prognosis(m *Machine, situation Situation, deadline time.Time) (t
 
 // FaultDue returns when the error that m shows will have lasted for the wait of its class.
 // It returns false if m shows no error that can make it fail.
-func (v *View) FaultDue(m *Machine, situation Situation) (due time.Time, terminal bool) {
+func (v *View) FaultDue(m *Machine, situation Situation) (due time.Time, canFail bool) {
 	wait := classNamed(m.Fault.Class).wait(situation)
 	if wait == nil {
 		return time.Time{}, false

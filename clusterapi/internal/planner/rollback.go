@@ -100,7 +100,7 @@ func (r rollbacks) oweUnder(id string, replicas []PendingReplica, unowned int32)
 
 func (r rollbacks) openOwed(id string, count int32, started time.Time) {
 	entry := ScaleUp{ID: id, Count: count, Started: started, Deadline: r.clock.now.Add(finishTimeout), Owed: true}
-	r.draft.open(entry, commitWhenJoined)
+	r.draft.open(entry, commitWhenJoined) // If the ledger already has entries, as it does for a claim's rollback, their rule stays.
 }
 
 // keepJoined stops owing the replicas that working Machines have filled, while a rollout keeps them from being given back.

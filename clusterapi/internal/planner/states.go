@@ -25,7 +25,8 @@ import "strings"
 // A provider that restarts has the same [Process.Caller], so the transactions are its own at once. Any other caller leaves
 // them alone until [ForeignGrace] past their deadline. That applies after a command such as "scaletx scale", whose name is random.
 //
-// testdata/grow-fails-in-part.txt shows each write of one rollback, and TestCrashMatrix in hack/e2e kills a process after each.
+// testdata/grow-fails-in-part.txt shows each write of one rollback. Under "make soak-rig", TestCrashMatrix kills a real
+// process after each write of a rollback for cluster-autoscaler. The simulator kills at random, under both autoscalers.
 //
 // Two things apply in every state. While the group is paused, nothing moves. If another writer sets the replica count,
 // yieldToOtherWriter closes every open scale-up and owed rollback, and leaves that count as it is.

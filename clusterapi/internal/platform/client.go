@@ -32,7 +32,7 @@ type Client struct {
 }
 
 // NewClient returns a client for a machine API whose group and version are known. The rules in extra come before the built-in ones.
-func NewClient(server APIServer, known []Platform, api machineapi.Choice, extra errorrules.Classes, scheduler host.Scheduler) (*Client, error) {
+func NewClient(server APIServer, known []Platform, api machineapi.Choice, extra errorrules.Rules, scheduler host.Scheduler) (*Client, error) {
 	parser, err := NewParser(known, api, extra)
 	if err != nil {
 		return nil, err

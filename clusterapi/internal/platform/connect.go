@@ -19,7 +19,7 @@ import (
 )
 
 // Connect finds the machine API that a cluster serves. The rules in extra come before the built-in ones.
-func Connect(ctx context.Context, config *rest.Config, known []Platform, choice machineapi.Choice, extra errorrules.Classes) (*Client, error) {
+func Connect(ctx context.Context, config *rest.Config, known []Platform, choice machineapi.Choice, extra errorrules.Rules) (*Client, error) {
 	config = rest.CopyConfig(config)
 	// Through v1beta1, every reply would log a deprecation warning.
 	config.WarningHandlerWithContext = rest.NoWarnings{}

@@ -21,11 +21,11 @@ type Parser struct {
 	facts    Facts
 	// These two come from all known platforms.
 	conventions conventions
-	classes     errorrules.Classes
+	classes     errorrules.Rules
 }
 
 // NewParser returns a parser for a machine API whose group and version are known. The rules in extra come before the built-in ones.
-func NewParser(known []Platform, api machineapi.Choice, extra errorrules.Classes) (*Parser, error) {
+func NewParser(known []Platform, api machineapi.Choice, extra errorrules.Rules) (*Parser, error) {
 	inUse := platformOf(known, api.Group)
 	if inUse == nil {
 		return nil, fmt.Errorf("no known platform has the API group %q", api.Group)

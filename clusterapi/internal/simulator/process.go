@@ -48,7 +48,7 @@ var waits = planner.Policy{
 
 // Lead starts an engine in the process.
 func (p *Process) Lead(config engine.Config) *engine.Engine {
-	api, err := platform.NewClient(p.apiServer(), supported.Platforms(), machineapi.Choice{Group: p.world.platform.group, Version: p.world.platform.version}, errorrules.Classes{}, p)
+	api, err := platform.NewClient(p.apiServer(), supported.Platforms(), machineapi.Choice{Group: p.world.platform.group, Version: p.world.platform.version}, errorrules.Rules{}, p)
 	if err != nil {
 		panic(err)
 	}

@@ -25,7 +25,8 @@ const (
 	possibleRetry
 	// resumption is for a claim whose label a Machine of the group carries.
 	resumption
-	// adoption takes the Machine that the attempt names, and raises no replicas.
+	// adoption takes the Machine that the attempt names, and raises no replicas. That is a Machine that the claim was
+	// made for, or one that it had before and that our cache does not show with its label.
 	adoption
 )
 

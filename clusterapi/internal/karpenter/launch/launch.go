@@ -31,7 +31,7 @@ type launch struct {
 	began time.Time
 	// isFirst is set if no earlier leader can have begun to launch the claim.
 	isFirst bool
-	// failedIn holds the IDs of the groups in which the claim has failed. They are stored on the claim.
+	// failedIn holds the IDs of the groups in which the claim has failed. They are stored on the claim when its next attempt begins.
 	failedIn []string
 	// refusedBy holds the IDs of the groups that refused the claim before anything was changed. They are not stored.
 	refusedBy []string

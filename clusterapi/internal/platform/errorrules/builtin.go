@@ -7,11 +7,11 @@ import (
 )
 
 // File is a file of built-in rules. It is parsed once, when it is first needed.
-type File struct{ parse func() (Classes, error) }
+type File struct{ parse func() (Rules, error) }
 
 // NewFile returns the File that has this text.
 func NewFile(text []byte) *File {
-	return &File{sync.OnceValues(func() (Classes, error) { return ParseClasses(text) })}
+	return &File{sync.OnceValues(func() (Rules, error) { return Parse(text) })}
 }
 
 //go:embed clouds.yaml
@@ -24,12 +24,12 @@ var clouds = NewFile(cloudsYAML)
 // The order goes by class, and not by file: Waiting first, and then as [planner.RuleClasses] lists them.
 // Within a class, the rules that have only "any" become one rule, so that their texts all rank alike.
 // The rules that have "all" follow it, one by one.
-func Builtin(platforms ...*File) (Classes, error) {
+func Builtin(platforms ...*File) (Rules, error) {
 	var all []rule
 	for _, file := range append([]*File{clouds}, platforms...) {
 		parsed, err := file.parse()
 		if err != nil {
-			return Classes{}, fmt.Errorf("reading the built-in error rules: %w", err)
+			return Rules{}, fmt.Errorf("reading the built-in error rules: %w", err)
 		}
 		all = append(all, parsed.rules...)
 	}
@@ -52,5 +52,5 @@ func Builtin(platforms ...*File) (Classes, error) {
 		}
 		merged = append(merged, compound...)
 	}
-	return Classes{merged}, nil
+	return Rules{merged}, nil
 }

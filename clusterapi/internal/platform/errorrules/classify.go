@@ -36,7 +36,7 @@ func (v Verdict) TellsMoreThan(other Verdict) bool { return v.rank < other.rank 
 
 // Classify picks the report that tells most, or the first of those that tell as much. One that no
 // rule knows gets a class only if it is terminal: a Machine that is not ready may just be booting.
-func (c Classes) Classify(reports []Report) Verdict {
+func (c Rules) Classify(reports []Report) Verdict {
 	best := Verdict{rank: math.MaxInt}
 	for _, r := range reports {
 		r.Reason = keepEnds(r.Reason)
@@ -53,7 +53,7 @@ func (c Classes) Classify(reports []Report) Verdict {
 	return best
 }
 
-func (c Classes) judge(r Report, folded string) (class txn.Class, rank int) {
+func (c Rules) judge(r Report, folded string) (class txn.Class, rank int) {
 	if r.Class != "" {
 		return r.Class, -1
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func builtin(t *testing.T) errorrules.Classes {
+func builtin(t *testing.T) errorrules.Rules {
 	t.Helper()
 	var files []*errorrules.File
 	for _, p := range supported.Platforms() {

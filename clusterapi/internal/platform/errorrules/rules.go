@@ -26,15 +26,15 @@ type rule struct {
 	All   []string  `yaml:"all"`
 }
 
-// Classes is a list of rules, each of which gives some errors a failure class. The first rule that matches an
+// Rules is a list of rules, each of which gives some errors a failure class. The first rule that matches an
 // error decides its class. Among several errors, the one that matches the earliest rule tells most.
-type Classes struct{ rules []rule }
+type Rules struct{ rules []rule }
 
 // Before returns the rules of c, followed by those of later.
-func (c Classes) Before(later Classes) Classes { return Classes{slices.Concat(c.rules, later.rules)} }
+func (c Rules) Before(later Rules) Rules { return Rules{slices.Concat(c.rules, later.rules)} }
 
-// ParseClasses reads rules in the format of clouds.yaml.
-func ParseClasses(text []byte) (Classes, error) {
+// Parse reads rules in the format of clouds.yaml.
+func Parse(text []byte) (Rules, error) {
 	// A plain Unmarshal would drop every document but the first.
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	documents.KnownFields(true)
@@ -46,16 +46,16 @@ func ParseClasses(text []byte) (Classes, error) {
 			break
 		}
 		if err != nil {
-			return Classes{}, fmt.Errorf("%w; write a YAML list of rules such as: - {class: Quota, any: [some text]}", err)
+			return Rules{}, fmt.Errorf("%w; write a YAML list of rules such as: - {class: Quota, any: [some text]}", err)
 		}
 		rules = append(rules, more...)
 	}
 	for i := range rules {
 		if err := rules[i].normalize(); err != nil {
-			return Classes{}, fmt.Errorf("rule %d: %w", i+1, err)
+			return Rules{}, fmt.Errorf("rule %d: %w", i+1, err)
 		}
 	}
-	return Classes{rules}, nil
+	return Rules{rules}, nil
 }
 
 func (r *rule) normalize() error {

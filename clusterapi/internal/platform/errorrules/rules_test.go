@@ -15,7 +15,7 @@ func TestBadRulesAreNamed(t *testing.T) {
 		"class: Quota":                                          "write a YAML list",
 		"- {class: Quota, any: [x]}\n---\n- {class: Timeout}\n": `rule 2: the class is "Timeout"`,
 	} {
-		if _, err := ParseClasses([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -29,7 +29,7 @@ func FuzzClasses(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		classes, err := ParseClasses([]byte(text))
+		classes, err := Parse([]byte(text))
 		if err != nil && len(classes.rules) > 0 {
 			t.Fatalf("the refusal %q comes with rules", err)
 		}

@@ -20,7 +20,7 @@ import (
 // Parser returns the parser of the platform that has this API group.
 func Parser(t *testing.T, apiGroup string) *platform.Parser {
 	t.Helper()
-	p, err := platform.NewParser(supported.Platforms(), machineapi.Choice{Group: apiGroup, Version: "v1beta2"}, errorrules.Classes{})
+	p, err := platform.NewParser(supported.Platforms(), machineapi.Choice{Group: apiGroup, Version: "v1beta2"}, errorrules.Rules{})
 	if err != nil {
 		t.Fatal(err)
 	}
