@@ -80,7 +80,12 @@ func (r *Reader) Try(id machineapi.ID, delta int32, victims ...planner.Victim) (
 	return step.Blocked, nil
 }
 
-// Rights lists what the engine needs in the management cluster. Before Start, that leaves out infrastructure objects.
+// Rights lists what the engine needs in the management cluster. Before Start, that leaves out what depends on the infrastructure provider.
 func (r *Reader) Rights() []platform.Right {
-	return slices.Concat(r.api.Rights(), r.cache.InfrastructureRights())
+	rights := slices.Concat(r.api.Rights(), r.cache.InfrastructureRights())
+	readsEvents := func(s *platform.Scalable) bool { return r.scope.selects(s) && s.Provider.ReportsInEvents() }
+	if slices.ContainsFunc(r.cache.Scalables(), readsEvents) {
+		rights = append(rights, platform.EventsRight())
+	}
+	return rights
 }

@@ -117,7 +117,8 @@ func (r *reconciler) reportOngoing(group *platform.Scalable, view planner.View, 
 	for _, problem := range r.problems(group, view.Group) {
 		notes = append(notes, report.BadConfiguration(r.id, problem))
 	}
-	tied := slices.IndexFunc(view.Machines, func(m planner.Machine) bool { return m.TiesWithMarked() })
+	// Where a Machine ties with the marked ones just by booting, that is no trouble: it ends when the Machine joins.
+	tied := slices.IndexFunc(view.Machines, func(m planner.Machine) bool { return m.TiesWithMarked() && (m.Joined || !m.Tie.Holds()) })
 	if tied >= 0 && !view.Group.Paused.Holds() {
 		notes = append(notes, txn.Note{Reason: txn.Blocked, Message: planner.TieCause(&view.Machines[tied]).String()})
 	}

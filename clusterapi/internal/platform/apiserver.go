@@ -35,7 +35,11 @@ type restServer struct {
 func (s restServer) Stream(ctx context.Context, gvr schema.GroupVersionResource, namespace string, options metav1.ListOptions,
 	yield func(*unstructured.Unstructured),
 ) (metav1.ListMeta, error) {
-	body, err := s.rest.Get().AbsPath("/apis", gvr.Group, gvr.Version).NamespaceIfScoped(namespace, namespace != "").Resource(gvr.Resource).
+	root := "/apis"
+	if gvr.Group == "" {
+		root = "/api"
+	}
+	body, err := s.rest.Get().AbsPath(root, gvr.Group, gvr.Version).NamespaceIfScoped(namespace, namespace != "").Resource(gvr.Resource).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).SetHeader("Accept", "application/json").Stream(ctx)
 	if err != nil {
 		return metav1.ListMeta{}, err

@@ -21,6 +21,7 @@ type description struct {
 	Settings groupconfig.Settings
 	// InfraTemplate names the infrastructure template of its Machines.
 	InfraTemplate InfraRef
+	Provider      Provider
 	// Revision changes with the parts of the template that only a new Machine can take on.
 	Revision string
 	// NextNode predicts the group's next Node. It is nil if the group is malformed.
@@ -66,6 +67,7 @@ func (p *Parser) describe(kind machineapi.Kind, u *unstructured.Unstructured, ea
 		templateLabels:  labelset.New(template.Metadata.Labels),
 		templateCluster: template.Metadata.Labels[p.facts.ClusterLabel],
 	}
+	d.Provider = p.providerOfGroup(u, d.InfraTemplate)
 	if specErr != nil {
 		d.badSpec = malformed.With(specErr.Error())
 	} else if kind == machineapi.MachinePool {

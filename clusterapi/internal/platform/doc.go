@@ -8,6 +8,7 @@
 //
 //   - The interface that a platform implements: platform.go, with reports.go and optional.go.
 //   - From an object to a view: a [Parser] makes a [Scalable], a [Machine], a [Cluster], a [HealthCheck] or an [InfraMachine].
+//   - Why a Machine does not work: [Evidence], in evidence.go, with infra.go, event.go and provider.go.
 //   - From views to the planner's input: [GroupObjects] and its method State, in state.go, with rollout.go and pool.go.
 //   - Requests: a [Client] offers a [Source] for each watch, and [Client.Read] for a [Live] group, from which every write starts.
 //     write.go changes the group, and edit.go its Machines.

@@ -1,14 +1,10 @@
 package platform
 
 import (
-	"time"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // InfraRef names an object of an infrastructure provider, in the namespace of the one that refers to it.
@@ -21,41 +17,44 @@ func infraRefOf(r wire.Ref) InfraRef { return InfraRef{Kind: r.GroupKind(), Name
 
 // InfraMachine is the infrastructure provider's object for one Machine. The Machine
 // shows only its Ready condition, which on AWS lacks the cloud's error.
+//
+// It is also the view of the second object that some providers have for a Machine. See [Machine.SecondInfra].
 type InfraMachine struct {
 	Meta
-	// Machine is its owner.
+	// Machine is its owner. A second object has an InfraMachine for its owner instead, which is its Parent.
 	Machine wire.Owner
+	Parent  *InfraRef
 
-	fault fault
+	findings statusFindings
+	// hasInstance is set if it has a provider ID or an address.
+	hasInstance bool
 }
 
 // InfraMachine parses an InfraMachine of any kind. A status of another shape just tells us nothing.
 func (p *Parser) InfraMachine(u *unstructured.Unstructured) *InfraMachine {
-	status := wire.ReadStatus(wire.FieldsOf(u).Object("status"))
-	return &InfraMachine{Meta: MetaOf(u), Machine: wire.OwnerOf(u, machineKind), fault: p.faultOf(u, status.Errors())}
-}
-
-// fault is the error of an object that tells most.
-type fault struct {
-	errorrules.Verdict
-	// since is a time from which the failure has shown without a break, or zero if that is unknown.
-	// It comes from the object, so that a restart of scaletx does not start the failure's wait again.
-	since time.Time
-}
-
-func (p *Parser) faultOf(u *unstructured.Unstructured, reports []errorrules.Report) fault {
-	f := fault{Verdict: p.classes.Classify(reports)}
-	if f.Class != "" {
-		f.since = wire.StatusWritten(u)
+	fields, kind := wire.FieldsOf(u), u.GroupVersionKind().GroupKind()
+	status, provider := wire.ReadStatus(fields.Object("status")), p.providers.Lookup(providerIDOfKind(kind))
+	addresses := wire.Objects(status.Fields, "addresses", func(wire.Fields) struct{} { return struct{}{} })
+	infra := &InfraMachine{
+		Meta: MetaOf(u), Machine: wire.OwnerOf(u, machineKind),
+		findings:    judgeStatus(provider, u, status.Errors()),
+		hasInstance: fields.Object("spec").Text("providerID") != "" || len(addresses) > 0,
 	}
-	return f
+	if kind.Kind == provider.AlsoRead {
+		for _, owner := range wire.OwnerRefs(u) {
+			if owner.GroupKind().Group == kind.Group {
+				infra.Parent = new(infraRefOf(owner))
+			}
+		}
+	}
+	return infra
 }
 
-// FaultWith returns the Machine's fault, or that of its InfraMachine if that tells more. infra may be nil.
-// It also returns a time since which that fault has shown, or zero if that is unknown.
-func (m *Machine) FaultWith(infra *InfraMachine) (txn.Failure, time.Time) {
-	if infra != nil && infra.fault.TellsMoreThan(m.fault.Verdict) {
-		return infra.fault.Failure, infra.fault.since
+// SecondInfra names a second object of the provider that may have the Machine's error, or is zero. For
+// one, an OpenStackMachine shows nothing of a refused launch, which is on the OpenStackServer that it has made.
+func (m *Machine) SecondInfra() InfraRef {
+	if m.provider == nil || m.provider.AlsoRead == "" {
+		return InfraRef{}
 	}
-	return m.fault.Failure, m.fault.since
+	return InfraRef{Kind: schema.GroupKind{Group: m.Infrastructure.Kind.Group, Kind: m.provider.AlsoRead}, Name: m.Infrastructure.Name}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/labelset"
@@ -31,11 +32,16 @@ type Machine struct {
 	AcksMarks bool
 	// Infrastructure names its [InfraMachine], on a platform that has those.
 	Infrastructure InfraRef
-	// State lacks what only the Node, the rest of the group and the passing of time add.
+	// State lacks what only the Node, the other [Evidence], the rest of the group and the passing of time add.
 	State planner.Machine
 
-	labels labelset.Set
-	fault  fault
+	labels   labelset.Set
+	provider *errorrules.Provider
+	findings statusFindings
+	// hasInstance is set if it has a provider ID, an address or a Node, or has had one.
+	hasInstance bool
+	// lostNode is set if it has had a Node, and the platform has cleared the link.
+	lostNode bool
 	// disconnected is set if the platform says that it cannot reach the workload cluster.
 	disconnected bool
 	// infraMissing is set if the platform cannot find its InfraMachine.
@@ -59,16 +65,15 @@ func (p *Parser) Machine(u *unstructured.Unstructured) *Machine {
 		AcksMarks:      report.AcksMarks,
 		Infrastructure: infraRefOf(report.Infrastructure),
 		labels:         labelset.New(fields.Labels),
-		fault:          p.faultOf(u, report.Errors),
 		disconnected:   report.Disconnected,
 		infraMissing:   report.InfraMissing,
 		provisioned:    report.Provisioned,
 	}
 	joined := fields.MayHaveNode() || report.HadNode
-	if joined && m.NodeName == "" && planner.IsShortage(m.fault.Class) {
-		// The platform has lost the Node, found no instance, and failed to make another.
-		m.fault.Class = txn.Vanished
-	}
+	m.provider = p.providers.Lookup(p.providerID(u, m.Infrastructure.Kind, "spec"))
+	m.findings = judgeStatus(m.provider, u, report.Errors)
+	m.hasInstance = joined || fields.ProviderID != "" || len(fields.Status.Addresses) > 0
+	m.lostNode = joined && m.NodeName == ""
 	claim := fields.Labels[wellknown.ClaimLabel]
 	m.State = planner.Machine{
 		Name:       m.Name,
@@ -81,13 +86,12 @@ func (p *Parser) Machine(u *unstructured.Unstructured) *Machine {
 		Unobserved: report.Unobserved,
 		Exempt:     cmp.Or(p.exemptByAnnotation(fields.Annotations), report.Exempt),
 		Errored:    report.RanksAsMarked,
-		Fault:      m.fault.Failure,
-		FaultSeen:  m.fault.since,
 		Claim:      claim,
 		Claimant:   fields.Annotations[wellknown.ClaimantAnnotation],
 
 		ClaimedByPreviousProvider: claim == "" && hasKey(fields.Labels, wellknown.MemberLabel),
 	}
+	m.State.Fault, m.State.FaultSeen = Evidence{Machine: m}.Fault()
 	p.readMarks(&m.State, fields.Annotations)
 	if m.State.HasDeleteMark || report.RanksAsMarked {
 		m.State.Rank = planner.RankMarked

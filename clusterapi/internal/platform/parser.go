@@ -16,12 +16,12 @@ import (
 // Parser turns the objects of one machine API into views. It makes no request, and never fails:
 // the view of an object that it cannot read is one that has scaletx leave the object alone.
 type Parser struct {
-	api      schema.GroupVersion
-	platform Platform
-	facts    Facts
-	// These two come from all known platforms.
+	api       schema.GroupVersion
+	platform  Platform
+	facts     Facts
+	providers *errorrules.Catalog
+	// conventions come from all known platforms.
 	conventions conventions
-	classes     errorrules.Rules
 }
 
 // NewParser returns a parser for a machine API whose group and version are known. The rules in extra come before the built-in ones.
@@ -31,19 +31,14 @@ func NewParser(known []Platform, api machineapi.Choice, extra errorrules.Rules) 
 		return nil, fmt.Errorf("no known platform has the API group %q", api.Group)
 	}
 	p := &Parser{api: schema.GroupVersion(api), platform: inUse, facts: inUse.Facts()}
-	var ruleFiles []*errorrules.File
 	for _, each := range known {
-		facts := each.Facts()
-		p.conventions = append(p.conventions, facts.Conventions)
-		if facts.ErrorRules != nil {
-			ruleFiles = append(ruleFiles, facts.ErrorRules)
-		}
+		p.conventions = append(p.conventions, each.Facts().Conventions)
 	}
-	builtin, err := errorrules.Builtin(ruleFiles...)
+	builtin, err := p.facts.ErrorRules()
 	if err != nil {
 		return nil, err
 	}
-	p.classes = extra.Before(builtin)
+	p.providers = builtin.With(extra)
 	return p, nil
 }
 

@@ -22,15 +22,15 @@ type Platform interface {
 	Facts() Facts
 	// ReadMachine says what the platform's own fields tell of a Machine.
 	ReadMachine(m wire.Machine) MachineReport
-	// Ranking says how a MachineSet with this spec.deletePolicy picks the Machines that it removes.
-	Ranking(deletePolicy string) Ranking
+	// Ranking says how a MachineSet picks the Machines that it removes.
+	Ranking(set *wire.Group) Ranking
 	// MachineOf returns the Machine that a Node's annotations name, and whether they name one.
 	MachineOf(nodeAnnotations map[string]string) (types.NamespacedName, bool)
 	// HandoverAdvice tells a user how to take spec.replicas from the tool that owns it, without losing a Machine.
 	HandoverAdvice(g handover.Group) string
 }
 
-// Facts describes a platform. Name, APIGroup and MarkKeys are required.
+// Facts describes a platform. Name, APIGroup, MarkKeys and ErrorRules are required.
 type Facts struct {
 	// Name is what messages call the platform.
 	Name     string
@@ -64,8 +64,11 @@ type Facts struct {
 	// PoolsThatHonourMarks lists the kinds of infrastructure pool that are known to remove the marked Machine.
 	PoolsThatHonourMarks []string
 
-	// ErrorRules has the error texts that the platform's own code writes. See [errorrules].
-	ErrorRules  *errorrules.File
+	// ProviderField is the field of a Machine's spec.providerSpec.value that names its infrastructure provider.
+	// If it is empty, the kind of spec.infrastructureRef does.
+	ProviderField string
+	// ErrorRules has the error texts of the platform and of its providers. See [errorrules].
+	ErrorRules  errorrules.Builtin
 	Conventions Conventions
 }
 

@@ -86,7 +86,9 @@ type Ranking struct {
 	MayRemoveWorkingFirst bool
 	// TiesAfter, unless it is zero, is the age from which a working Machine ranks with the marked ones.
 	TiesAfter time.Duration
-	// Tie explains that to a user. Its one argument is the name of the MachineSet.
+	// UnhealthyTie is set if the Machines for which [MachineReport.Unhealthy] holds rank with the marked ones.
+	UnhealthyTie bool
+	// Tie explains either to a user. Its one argument is the name of the MachineSet.
 	Tie *cause.Kind
 	// Invalid says why the controller refuses to remove any Machine.
 	Invalid cause.Cause

@@ -37,7 +37,7 @@ func (p *Parser) Scalable(kind machineapi.Kind, u *unstructured.Unstructured, ea
 	s.Replicas = fields.Replicas
 	s.controller = controller{
 		platform:       p.facts.Name,
-		ranking:        p.platform.Ranking(fields.DeletePolicy),
+		ranking:        p.platform.Ranking(&fields),
 		hasClusters:    p.has(clusterKind),
 		countsDeleting: p.facts.CountsDeleting,
 		onDelete:       report.OnDelete,

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -24,6 +25,20 @@ type Source[T any] struct {
 	Example runtime.Object
 	// Parse may take from an earlier view of the object, which is zero if there is none.
 	Parse func(o runtime.Object, earlier T) (T, error)
+}
+
+// withFieldSelector has the API server leave out the objects that do not match.
+func (s Source[T]) withFieldSelector(selector string) Source[T] {
+	list, startWatch := s.List, s.Watch
+	s.List = func(ctx context.Context, options metav1.ListOptions, yield func(runtime.Object)) (metav1.ListMeta, error) {
+		options.FieldSelector = selector
+		return list(ctx, options, yield)
+	}
+	s.Watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.FieldSelector = selector
+		return startWatch(ctx, options)
+	}
+	return s
 }
 
 // Scalables returns the source of one kind of group.

@@ -147,7 +147,9 @@ func (o GroupObjects) setMachineState(state *planner.Machine, m *Machine, r roll
 	state.AllowedUntil = o.allowedUntil(m)
 	for _, set := range o.Sets {
 		ranking := &set.controller.ranking
-		if ranking.TiesAfter != 0 && m.Set == set.asOwner() && now.Sub(m.State.Created) >= ranking.TiesAfter {
+		tiesByAge := ranking.TiesAfter != 0 && now.Sub(m.State.Created) >= ranking.TiesAfter
+		tiesByHealth := ranking.UnhealthyTie && m.State.Rank == rankUnhealthy
+		if (tiesByAge || tiesByHealth) && m.Set == set.asOwner() {
 			state.Tie = ranking.Tie.With(set.Name)
 			state.Rank = planner.RankMarked
 		}

@@ -39,6 +39,7 @@ type Cache struct {
 	nodes                    *store[*Node]
 	infraMachines            *infraCache[*platform.InfraMachine]
 	infraTemplates           *infraCache[*platform.InfraTemplate]
+	events                   *eventCache
 
 	// healthChecksHidden and clustersHidden are set, while the watches start, if we may not read those kinds.
 	healthChecksHidden, clustersHidden bool
@@ -52,7 +53,11 @@ func New(config Config) *Cache {
 	c.deployments = newStore(scalableKeys, c.scalableChanged)
 	c.sets = newStore(scalableKeys, c.scalableChanged)
 	c.pools = newStore(poolKeys, c.scalableChanged)
-	c.machines = newStore(machineKeys, c.machineChanged)
+	c.machines = newStore(machineKeys, func(m *platform.Machine) {
+		c.events.release(m)
+		c.machineChanged(m)
+	})
+	c.events = &eventCache{config: &c.config, machines: c.machines, machineChanged: c.machineChanged}
 	c.nodes = newStore(nodeKeys, c.nodeChanged)
 	c.clusters = newStore(noKeys, func(cluster *platform.Cluster) { c.namespaceChanged(cluster.Namespace) })
 	c.healthChecks = newStore(healthCheckKeys, func(h *platform.HealthCheck) { c.namespaceChanged(h.Namespace) })
@@ -85,9 +90,10 @@ func machineKeys(m *platform.Machine) []indexKey {
 	if m.State.Claim != "" || m.State.ClaimedByPreviousProvider {
 		claimedSet = string(m.Set.UID)
 	}
+	events, _ := m.EventQuery()
 	return []indexKey{
 		{byOwner, string(m.Set.UID)}, {byProviderID, platform.ProviderKey(m.State.ProviderID)},
-		{byNodeName, m.NodeName}, {byClaim, m.State.Claim}, {byClaimedSet, claimedSet},
+		{byNodeName, m.NodeName}, {byClaim, m.State.Claim}, {byClaimedSet, claimedSet}, {byEventQuery, events.Key()},
 	}
 }
 
@@ -104,6 +110,11 @@ func (c *Cache) machineChanged(m *platform.Machine) {
 }
 
 func (c *Cache) infraMachineChanged(infra *platform.InfraMachine) {
+	if infra.Parent != nil {
+		if infra, _ = c.infraMachines.get(infra.Namespace, *infra.Parent); infra == nil {
+			return
+		}
+	}
 	if owner := c.Machine(infra.Namespace, infra.Machine.Name); owner != nil {
 		c.machineChanged(owner)
 	}

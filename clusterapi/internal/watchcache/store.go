@@ -35,6 +35,8 @@ const (
 	byCluster
 	byNamespace
 	byHint
+	byEventQuery
+	bySubject
 )
 
 type indexKey struct {
@@ -202,7 +204,13 @@ func (s *store[T]) unlink(ik indexKey, item T) {
 }
 
 // Older reports whether a is an earlier version of an object than b.
-func Older(a, b platform.Meta) bool {
+func Older(a, b platform.Meta) bool { return compareVersions(a, b) < 0 }
+
+// compareVersions orders objects of one kind by when they were last written.
+func compareVersions(a, b platform.Meta) int {
 	order, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-	return err == nil && order < 0
+	if err != nil {
+		return 0
+	}
+	return order
 }

@@ -1,11 +1,11 @@
 // Package clusterapi is the platform of Cluster API, through v1beta1 or v1beta2. It also serves for an API group that scaletx does not know.
 //
 // machine.go reads its Machines, and group.go its groups and Clusters. handover.go has its advice on who owns
-// spec.replicas, and errors.yaml the error texts of Cluster API and of its infrastructure providers.
+// spec.replicas. errors.yaml has the error texts of Cluster API, and providers those of its infrastructure providers.
 package clusterapi
 
 import (
-	_ "embed"
+	"embed"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -23,10 +23,12 @@ const APIGroup = "cluster.x-k8s.io"
 // priceAnnotation is not among the names that Cluster API declares.
 const priceAnnotation = APIGroup + "/machine-current-price"
 
-//go:embed errors.yaml
-var errorsYAML []byte
+const platformName = "Cluster API"
 
-var errorRules = errorrules.NewFile(errorsYAML)
+//go:embed errors.yaml providers
+var errorFiles embed.FS
+
+var errorRules = errorrules.NewBuiltin(platformName, errorFiles)
 
 type clusterAPI struct{ apiGroup string }
 
@@ -47,7 +49,7 @@ func (p clusterAPI) inGroup(key string) string { return p.apiGroup + strings.Tri
 
 func (p clusterAPI) Facts() platform.Facts {
 	return platform.Facts{
-		Name:                 "Cluster API",
+		Name:                 platformName,
 		APIGroup:             p.apiGroup,
 		Kinds:                []machineapi.Kind{machineapi.MachineDeployment, machineapi.MachinePool, platform.HealthCheckKind},
 		ClusterLabel:         p.inGroup(clusterv1.ClusterNameLabel),
@@ -67,9 +69,6 @@ func (p clusterAPI) Facts() platform.Facts {
 		},
 	}
 }
-
-// Ranking is the safe order, since Cluster API puts a Machine that has no Node before a working one under every policy.
-func (clusterAPI) Ranking(string) platform.Ranking { return platform.Ranking{} }
 
 func (clusterAPI) MachineOf(nodeAnnotations map[string]string) (types.NamespacedName, bool) {
 	name := types.NamespacedName{Namespace: nodeAnnotations[clusterv1.ClusterNamespaceAnnotation], Name: nodeAnnotations[clusterv1.MachineAnnotation]}

@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"cmp"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -49,8 +50,27 @@ func (clusterAPI) ReadCluster(status wire.Status) (connected, disconnected bool)
 var noPausedCondition = cause.New("scaletx cannot tell whether its Cluster is paused, as Cluster API before 1.9 sets no Paused condition; grant list and watch on clusters")
 
 func (clusterAPI) HidesPause(version string, status wire.Status) cause.Cause {
-	if version != "v1beta1" || status.Is(clusterv1.PausedCondition, metav1.ConditionTrue) || status.Is(clusterv1.PausedCondition, metav1.ConditionFalse) {
+	if version != "v1beta1" || hasPausedCondition(&status) {
 		return cause.Cause{}
 	}
 	return noPausedCondition
+}
+
+// hasPausedCondition holds of every group that Cluster API 1.9 or later has reconciled, and of none before.
+func hasPausedCondition(status *wire.Status) bool {
+	return status.Is(clusterv1.PausedCondition, metav1.ConditionTrue) || status.Is(clusterv1.PausedCondition, metav1.ConditionFalse)
+}
+
+var unhealthyTies = cause.Define("Cluster API before 1.9 ranks a Machine that is booting or unhealthy with the marked ones; " +
+	`wait until it is healthy, or give MachineSet %s the deletePolicy "Oldest" or "Newest", through its MachineDeployment if it has one`)
+
+// Ranking allows for Cluster API 1.7 and 1.8, whose policy Random gives a mark no more weight than a missing or unhealthy Node.
+// Every release puts a Machine that has no Node before a working one, under every policy.
+func (clusterAPI) Ranking(set *wire.Group) platform.Ranking {
+	status := &set.Status
+	before19 := strings.HasSuffix(set.APIVersion, "/v1beta1") && status.ObservedGeneration > 0 && !hasPausedCondition(&status.Status)
+	if random := set.DeletePolicy == "" || set.DeletePolicy == string(clusterv1.RandomMachineSetDeletionOrder); before19 && random {
+		return platform.Ranking{UnhealthyTie: true, Tie: unhealthyTies}
+	}
+	return platform.Ranking{}
 }

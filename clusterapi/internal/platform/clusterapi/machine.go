@@ -1,6 +1,7 @@
 package clusterapi
 
 import (
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -8,6 +9,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -19,10 +21,11 @@ const deleteForMoveAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
 func (clusterAPI) ReadMachine(m wire.Machine) platform.MachineReport {
 	const infraReady, nodeReady = clusterv1.MachineInfrastructureReadyCondition, clusterv1.MachineNodeReadyCondition
 	status := &m.Status
+	errs := status.Errors(infraReady)
 	report := platform.MachineReport{
 		Ready:  status.Is(nodeReady, metav1.ConditionTrue),
-		Errors: status.Errors(infraReady),
-		Unhealthy: !m.MayHaveNode() ||
+		Errors: errs,
+		Unhealthy: !m.MayHaveNode() || slices.ContainsFunc(errs, func(r errorrules.Report) bool { return r.Terminal }) ||
 			status.Is(clusterv1.MachineNodeHealthyCondition, metav1.ConditionFalse) ||
 			status.Is(clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse),
 		// Some releases that serve only v1beta1 do not copy annotations.
@@ -53,13 +56,15 @@ var (
 func workerExemption(m *wire.Machine, pool wire.Owner) cause.Cause {
 	status := &m.Status
 	_, moving := m.Annotations[deleteForMoveAnnotation]
+	// Nothing clears the condition ExternallyRemediated after a remediation that has worked, such as a reboot on Hetzner.
+	awaitsExternalRemediation := status.Is(clusterv1.MachineExternallyRemediatedCondition, metav1.ConditionFalse) &&
+		status.Is(clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse)
 	switch {
 	case pool != wire.Owner{}:
 		return inPool
 	case moving, status.Phase == "" && !status.HasConditions():
 		return newOrMoving
-	case status.Is(clusterv1.MachineOwnerRemediatedCondition, metav1.ConditionFalse),
-		status.Is(clusterv1.MachineExternallyRemediatedCondition, metav1.ConditionFalse):
+	case status.Is(clusterv1.MachineOwnerRemediatedCondition, metav1.ConditionFalse), awaitsExternalRemediation:
 		return platform.BeingRemediated
 	}
 	return cause.Cause{}

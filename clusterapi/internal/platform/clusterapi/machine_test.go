@@ -13,39 +13,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-// falseCondition returns a status that has one.
-func falseCondition(kind, reason, message string) string {
-	return `{conditions: [{type: ` + kind + `, status: "False", reason: ` + reason + `, message: "` + message + `"}]}`
-}
-
-// Each case is where a provider puts its error, in the shape that its source gives.
-func TestFailureOfEachProvider(t *testing.T) {
-	terse := falseCondition("InfrastructureReady", "NotReady", "0 of 2 completed")
-	for name, tc := range map[string]struct {
-		machine, infra string
-		want           txn.Class
-	}{
-		"AWS quota":          {terse, falseCondition("InstanceReady", "InstanceProvisionFailed", "api error VcpuLimitExceeded"), txn.Quota},
-		"AWS throttling":     {terse, falseCondition("InstanceReady", "InstanceProvisionFailed", "RequestLimitExceeded"), ""},
-		"AWS terminated":     {`{deprecated: {v1beta1: {failureReason: UpdateError}}}`, falseCondition("InstanceReady", "InstanceTerminated", ""), txn.Vanished},
-		"OpenStack refused":  {falseCondition("InfrastructureReady", "InstanceStateError", "Quota exceeded for cores"), "{}", txn.Quota},
-		"OpenStack in ERROR": {falseCondition("InfrastructureReady", "InstanceStateError", "instance state ERROR"), "{}", txn.Error},
-		"Azure":              {terse, falseCondition("VMRunning", "Failed", "Code=ZonalAllocationFailed"), txn.Capacity},
-		"GCP":                {terse, `{failureReason: UpdateError, failureMessage: state is unexpected}`, txn.Error},
-		"vSphere":            {terse, `{deprecated: {v1beta1: ` + falseCondition("VMProvisioned", "TaskFailure", "Insufficient disk space on datastore") + `}}`, txn.Capacity},
-		"Metal3":             {terse, falseCondition("AssociateBareMetalHost", "AssociateBareMetalHostFailed", "insufficient resources"), ""},
-		"Hetzner limit":      {terse, falseCondition("ServerCreateSucceeded", "ServerCreateFailedReason", "resource_limit_exceeded"), txn.Quota},
-		"Hetzner stock-out":  {terse, falseCondition("ServerCreated", "CreationFailedIrrecoverably", "resource_unavailable"), txn.Capacity},
-		"Hetzner bad input":  {terse, falseCondition("ServerCreated", "CreationFailedIrrecoverably", "invalid_input"), txn.Error},
-		"KubeKey 3":          {terse, falseCondition("InstanceReady", "InstanceBootstrapFailed", "unassigned instance not found"), ""},
-		"KubeKey 4":          {terse, `{failureReason: add node failed}`, txn.Error},
-	} {
-		infra := platformtest.Parser(t, clusterapi.APIGroup).InfraMachine(platformtest.Object(t, "status: "+tc.infra))
-		if got, _ := machine(t, "status: "+tc.machine).FaultWith(infra); got.Class != tc.want {
-			t.Errorf("%s: got %+v, want the class %q", name, got, tc.want)
-		}
-	}
-}
+func TestFailureOfEachProvider(t *testing.T) { platformtest.CheckFixtures(t, clusterapi.New()) }
 
 func TestMarksAndPauses(t *testing.T) {
 	for _, tc := range []struct {
@@ -68,6 +36,8 @@ func TestWhatExemptsAMachineFromRecovery(t *testing.T) {
 		{provisioning + "metadata: {annotations: {clusterctl.cluster.x-k8s.io/delete-for-move: ''}}", "being moved"},
 		{`status: {conditions: [{type: OwnerRemediated, status: "False"}]}`, "is remediating"},
 		{`status: {conditions: [{type: HealthCheckSucceeded, status: "False"}]}`, ""}, // The check has declined to act.
+		{`status: {conditions: [{type: ExternallyRemediated, status: "False"}, {type: HealthCheckSucceeded, status: "False"}]}`, "is remediating"},
+		{`status: {conditions: [{type: ExternallyRemediated, status: "False"}, {type: HealthCheckSucceeded, status: "True"}]}`, ""}, // A reboot has worked.
 	} {
 		if got := machine(t, tc.manifest).State.Exempt.String(); !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: got %q, want %q", tc.manifest, got, tc.want)
@@ -76,14 +46,14 @@ func TestWhatExemptsAMachineFromRecovery(t *testing.T) {
 }
 
 func TestMachineFaultIsFoundInEitherVersion(t *testing.T) {
-	const quota = `[{type: InfrastructureReady, status: "False", reason: Failed, message: Quota exceeded}]`
+	const quota = `[{type: InfrastructureReady, status: "False", reason: Failed, message: VcpuLimitExceeded}]`
 	for status, want := range map[string]txn.Failure{
-		`{conditions: ` + quota + `}`:                                                     {Class: txn.Quota, Message: "Failed: Quota exceeded"},
-		`{v1beta2: {conditions: ` + quota + `}}`:                                          {Class: txn.Quota, Message: "Failed: Quota exceeded"},
-		`{deprecated: {v1beta1: {conditions: ` + quota + `}}}`:                            {Class: txn.Quota, Message: "Failed: Quota exceeded"},
-		`{failureReason: CreateError, failureMessage: bad image}`:                         {Class: txn.Error, Message: "CreateError: bad image"},
-		`{deprecated: {v1beta1: {failureMessage: bad image}}}`:                            {Class: txn.Error, Message: "bad image"},
-		`{conditions: [{type: InfrastructureReady, status: "True", message: overLimit}]}`: {},
+		`{conditions: ` + quota + `}`:                                                             {Class: txn.Quota, Message: "Failed: VcpuLimitExceeded"},
+		`{v1beta2: {conditions: ` + quota + `}}`:                                                  {Class: txn.Quota, Message: "Failed: VcpuLimitExceeded"},
+		`{deprecated: {v1beta1: {conditions: ` + quota + `}}}`:                                    {Class: txn.Quota, Message: "Failed: VcpuLimitExceeded"},
+		`{failureReason: CreateError, failureMessage: bad image}`:                                 {Class: txn.Error, Message: "CreateError: bad image"},
+		`{deprecated: {v1beta1: {failureMessage: bad image}}}`:                                    {Class: txn.Error, Message: "bad image"},
+		`{conditions: [{type: InfrastructureReady, status: "True", message: VcpuLimitExceeded}]}`: {},
 	} {
 		if got := machine(t, "status: "+status).State.Fault; got != want {
 			t.Errorf("%s: got %+v, want %+v", status, got, want)
@@ -122,6 +92,29 @@ func TestUnknownAPIGroupIsClusterAPIUnderAnotherName(t *testing.T) {
 		m := platformtest.Machine(t, "cluster.example.com", "metadata: {annotations: {"+key+": ''}}\nstatus: {conditions: [{type: NodeReady, status: 'True'}]}").State
 		if m.HasDeleteMark != marked || !m.Ready {
 			t.Errorf("%s: got %+v", key, m)
+		}
+	}
+}
+
+func TestBootingMachineTiesWithAMarkedOneBefore19(t *testing.T) {
+	const v1beta1, reconciled = "apiVersion: cluster.x-k8s.io/v1beta1\n", "status: {observedGeneration: 1}\n"
+	const owned = "metadata: {ownerReferences: [{kind: MachineSet, name: '', uid: ''}]}\n"
+	const booting, working = owned, owned + "status: {nodeRef: {name: node}}"
+	for name, tc := range map[string]struct {
+		set, machine string
+		ties         bool
+	}{
+		"1.8, booting":         {v1beta1 + reconciled, booting, true},
+		"1.8, with a failure":  {v1beta1 + reconciled, owned + "status: {nodeRef: {name: node}, failureReason: UpdateError}", true},
+		"1.8, working":         {v1beta1 + reconciled, working, false},
+		"1.8, Oldest, booting": {v1beta1 + reconciled + "spec: {deletePolicy: Oldest}", booting, false},
+		"1.9, booting":         {v1beta1 + `status: {observedGeneration: 1, v1beta2: {conditions: [{type: Paused, status: "False"}]}}`, booting, false},
+		"v1beta2, booting":     {"apiVersion: cluster.x-k8s.io/v1beta2\n" + reconciled, booting, false},
+	} {
+		set := machineSet(t, tc.set)
+		objects := platform.GroupObjects{Group: set, Sets: []*platform.Scalable{set}, Machines: []*platform.Machine{machine(t, tc.machine)}}
+		if _, machines := objects.State(time.Time{}); machines[0].TiesWithMarked() != tc.ties {
+			t.Errorf("%s: got %+v", name, machines[0])
 		}
 	}
 }

@@ -2,7 +2,6 @@ package errorrules
 
 import (
 	"math"
-	"slices"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/util/safetext"
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -10,6 +9,8 @@ import (
 
 // Report is one thing that a platform says against a Machine, such as a false condition.
 type Report struct {
+	// Field says where on its object the report is, such as "condition Ready".
+	Field           string
 	Reason, Message string
 	// Terminal is set if the platform calls it a failure, and not just a state.
 	Terminal bool
@@ -24,47 +25,85 @@ func (r Report) text() string {
 	return r.Reason + ": " + r.Message
 }
 
-// Verdict is a failure and how much it tells.
-type Verdict struct {
-	txn.Failure
-	// rank is lowest for the failure that tells most.
+// Finding is a report that has been judged.
+type Finding struct {
+	Field string
+	// Text is the report's reason and message, cut short and safe to print.
+	Text string
+	// Class may also be [Waiting], or empty.
+	Class txn.Class
+	Basis Basis
+	// Rule names the rule that matched, if one did, and Matched holds the texts by which it did.
+	Rule    string
+	Matched []string
+
+	// rank is lowest for the finding that tells most.
 	rank int
 }
 
-// TellsMoreThan reports whether v should be shown in place of other. Both must come from the same rules.
-func (v Verdict) TellsMoreThan(other Verdict) bool { return v.rank < other.rank }
+// Basis is what gave a finding its class.
+type Basis int
 
-// Classify picks the report that tells most, or the first of those that tell as much. One that no
-// rule knows gets a class only if it is terminal: a Machine that is not ready may just be booting.
-func (c Rules) Classify(reports []Report) Verdict {
-	best := Verdict{rank: math.MaxInt}
-	for _, r := range reports {
-		r.Reason = keepEnds(r.Reason)
-		r.Message = keepEnds(r.Message)
-		folded := fold(r.text())
-		class, rank := c.judge(r, folded)
-		if class == Waiting {
-			class = ""
-		}
-		if rank < best.rank && folded != "" {
-			best = Verdict{Failure: txn.Failure{Class: class, Message: safetext.Clean(r.text())}, rank: rank}
-		}
+const (
+	// NoRule means that nothing did. A Machine that is not ready may just be booting.
+	NoRule Basis = iota
+	// ByField means that the platform's fields leave no doubt.
+	ByField
+	// ByRule means that a rule matched.
+	ByRule
+	// AsTerminal means that no rule matched, and that the platform calls the error terminal.
+	AsTerminal
+)
+
+// The ranks of the findings that no rule has matched. Those of rules lie between the first and the second.
+const (
+	rankByField    = math.MinInt
+	rankAsTerminal = math.MaxInt - 1
+	rankNoRule     = math.MaxInt
+)
+
+// TellsMoreThan reports whether f should be shown in place of other. Both must be of the same provider.
+func (f *Finding) TellsMoreThan(other *Finding) bool { return f.rank < other.rank }
+
+// Failure returns what the finding means for its Machine.
+func (f *Finding) Failure() txn.Failure {
+	if f.Class == Waiting {
+		return txn.Failure{Message: f.Text}
 	}
-	return best
+	return txn.Failure{Class: f.Class, Message: f.Text}
 }
 
-func (c Rules) judge(r Report, folded string) (class txn.Class, rank int) {
-	if r.Class != "" {
-		return r.Class, -1
+// Judge returns a finding for each report that has a text. The reports are of an object of this kind.
+func (p *Provider) Judge(kind string, reports ...Report) (findings []Finding) {
+	for _, r := range reports {
+		r.Reason, r.Message = keepEnds(r.Reason), keepEnds(r.Message)
+		if folded := fold(r.text()); folded != "" {
+			f := p.classify(kind, r, folded)
+			f.Field, f.Text = safetext.Clean(r.Field), safetext.Clean(r.text())
+			findings = append(findings, f)
+		}
 	}
-	if i := slices.IndexFunc(c.rules, func(candidate rule) bool { return candidate.matches(folded) }); i >= 0 {
-		return c.rules[i].Class, i
+	return findings
+}
+
+func (p *Provider) classify(kind string, r Report, folded string) Finding {
+	if r.Class != "" {
+		return Finding{Class: r.Class, Basis: ByField, rank: rankByField}
+	}
+	for i := range p.rules {
+		candidate := &p.rules[i]
+		if matched := candidate.match(folded); matched != nil && (candidate.On == "" || candidate.On == kind) {
+			return Finding{Class: candidate.Class, Basis: ByRule, Rule: candidate.name, Matched: matched, rank: candidate.rank}
+		}
 	}
 	if r.Terminal {
-		return txn.Error, len(c.rules)
+		return Finding{Class: txn.Error, Basis: AsTerminal, rank: rankAsTerminal}
 	}
-	return "", len(c.rules) + 1
+	return Finding{rank: rankNoRule}
 }
+
+// Unclassed returns the finding as it would be had no rule matched.
+func (f *Finding) Unclassed() Finding { return Finding{Field: f.Field, Text: f.Text, rank: rankNoRule} }
 
 // endBytes is the most that Kubernetes allows in the message of a condition.
 const endBytes = 32 << 10

@@ -2,22 +2,21 @@
 //
 // # From a Machine's status to a failure
 //
-//  1. The platform's ReadMachine lists all that the status says against the Machine, each as a [Report].
-//  2. [Rules.Classify] gives each report a class, and keeps the one that tells most. A class that the platform has set comes
-//     first, then the user's rules, then the built-in ones. A terminal report that no rule knows is an Error, and any other has no class.
-//  3. Package platform turns a shortage into Vanished if the Machine has had a Node and lost it, since its instance is then gone.
-//  4. On Cluster API the InfraMachine's status is classified too, and wins if it tells more.
-//  5. The engine notes since when the class has shown, and the planner adds the wait of that class. With no class, only the deadline applies.
+//  1. Package platform lists all that is said against a Machine, each as a [Report]: in its own status, in
+//     those of its infrastructure objects, and for some providers in Events.
+//  2. The [Provider] of the Machine judges each report. A class that the platform has set comes first, then the user's
+//     rules, then the built-in ones. A terminal report that no rule knows is an Error, and any other has no class.
+//  3. The [Finding] that tells most becomes the Machine's failure.
+//  4. The engine notes since when the class has shown, and the planner adds the wait of that class. With no class, only the deadline applies.
 //
-// # Where a new rule goes
+// # Which rules apply
 //
-// Ask who wrote the text:
+// One word means different things to different clouds: AllocationFailed is a stock-out on Azure, and any trouble with an
+// address on Harvester. So a Machine is judged only by the rules of its own provider, of that provider's cloud and of its platform:
 //
-//   - The cloud itself, such as AWS or OpenStack, whichever platform passes it on: clouds.yaml, in this directory.
-//   - A platform's own code, or one of its providers: errors.yaml, in that platform's package.
+//	clouds.yaml, in this directory               what a cloud itself writes, whichever provider passes it on
+//	errors.yaml, in a platform's package         what the platform's own code writes
+//	providers/NAME.yaml, in a platform's package what one provider writes, and where
 //
-// Add the text to the rule for its class in that file, or add such a rule. clouds.yaml describes the format.
-//
-// The files only say where a text comes from. For now, the rules of every file apply on every platform,
-// and [Builtin] orders them in such a way that it makes no difference which file has a text.
+// A provider that has no file may be a fork of one that has. It gets the rules that are marked as unmistakable.
 package errorrules

@@ -20,27 +20,37 @@ const Waiting txn.Class = "Waiting"
 // ruleClasses are the classes that a rule may name, in the order in which the built-in rules try them.
 var ruleClasses = append([]txn.Class{Waiting}, planner.RuleClasses()...)
 
-type rule struct {
+// pattern is a rule as a user writes it.
+type pattern struct {
 	Class txn.Class `yaml:"class"`
 	Any   []string  `yaml:"any"`
 	All   []string  `yaml:"all"`
 }
 
-// Rules is a list of rules, each of which gives some errors a failure class. The first rule that matches an
-// error decides its class. Among several errors, the one that matches the earliest rule tells most.
+type rule struct {
+	pattern `yaml:",inline"`
+	// On limits the rule to the status of one kind.
+	On string `yaml:"on"`
+	// Unmistakable is set if the texts mean the same whoever writes them.
+	Unmistakable bool `yaml:"unmistakable"`
+
+	// name tells a user which rule this is.
+	name string
+	// rank is lowest for the rule whose errors tell most.
+	rank int
+}
+
+// Rules are a user's rules, which apply to every provider and come before the built-in ones. The first
+// that matches an error decides its class. Among several errors, the one that matches the earliest rule tells most.
 type Rules struct{ rules []rule }
 
-// Before returns the rules of c, followed by those of later.
-func (c Rules) Before(later Rules) Rules { return Rules{slices.Concat(c.rules, later.rules)} }
-
-// Parse reads rules in the format of clouds.yaml.
+// Parse reads a user's file of rules.
 func Parse(text []byte) (Rules, error) {
 	// A plain Unmarshal would drop every document but the first.
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	documents.KnownFields(true)
-	var rules []rule
+	documents := strictDecoder(text)
+	var patterns []pattern
 	for {
-		var more []rule
+		var more []pattern
 		err := documents.Decode(&more)
 		if errors.Is(err, io.EOF) {
 			break
@@ -48,26 +58,34 @@ func Parse(text []byte) (Rules, error) {
 		if err != nil {
 			return Rules{}, fmt.Errorf("%w; write a YAML list of rules such as: - {class: Quota, any: [some text]}", err)
 		}
-		rules = append(rules, more...)
+		patterns = append(patterns, more...)
 	}
-	for i := range rules {
-		if err := rules[i].normalize(); err != nil {
+	var rules []rule
+	for i, p := range patterns {
+		if err := p.normalize(); err != nil {
 			return Rules{}, fmt.Errorf("rule %d: %w", i+1, err)
 		}
+		rules = append(rules, rule{pattern: p, name: fmt.Sprint("your rule ", i+1), rank: i - len(patterns)})
 	}
 	return Rules{rules}, nil
 }
 
-func (r *rule) normalize() error {
-	i := slices.IndexFunc(ruleClasses, func(c txn.Class) bool { return strings.EqualFold(string(c), strings.TrimSpace(string(r.Class))) })
+func strictDecoder(text []byte) *yaml.Decoder {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	return decoder
+}
+
+func (p *pattern) normalize() error {
+	i := slices.IndexFunc(ruleClasses, func(c txn.Class) bool { return strings.EqualFold(string(c), strings.TrimSpace(string(p.Class))) })
 	if i < 0 {
-		return fmt.Errorf("the class is %q: write one of %v", r.Class, ruleClasses)
+		return fmt.Errorf("the class is %q: write one of %v", p.Class, ruleClasses)
 	}
-	r.Class = ruleClasses[i]
-	if len(r.Any)+len(r.All) == 0 {
+	p.Class = ruleClasses[i]
+	if len(p.Any)+len(p.All) == 0 {
 		return errors.New(`it has no text to look for: add "any" or "all"`)
 	}
-	for _, texts := range [][]string{r.Any, r.All} {
+	for _, texts := range [][]string{p.Any, p.All} {
 		for i := range texts {
 			texts[i] = fold(texts[i])
 			if texts[i] == "" {
@@ -81,9 +99,17 @@ func (r *rule) normalize() error {
 // fold makes letter case and the breaks between words of no account.
 func fold(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 
-// matches takes a text that has been folded.
-func (r rule) matches(text string) bool {
+// match returns the pattern's texts that an error has, or nil unless it has enough of them. The error must have been folded.
+func (p *pattern) match(text string) []string {
 	found := func(part string) bool { return strings.Contains(text, part) }
-	missing := func(part string) bool { return !found(part) }
-	return (len(r.Any) == 0 || slices.ContainsFunc(r.Any, found)) && !slices.ContainsFunc(r.All, missing)
+	if slices.ContainsFunc(p.All, func(part string) bool { return !found(part) }) {
+		return nil
+	}
+	if len(p.Any) == 0 {
+		return p.All
+	}
+	if i := slices.IndexFunc(p.Any, found); i >= 0 {
+		return slices.Concat(p.All, p.Any[i:i+1])
+	}
+	return nil
 }

@@ -33,12 +33,12 @@ func FuzzClasses(f *testing.F) {
 		if err != nil && len(classes.rules) > 0 {
 			t.Fatalf("the refusal %q comes with rules", err)
 		}
-		for i, rule := range classes.rules {
-			if !slices.Contains(ruleClasses, rule.Class) || rule.matches("") {
+		for _, rule := range classes.rules {
+			if !slices.Contains(ruleClasses, rule.Class) || rule.match("") != nil {
 				t.Fatalf("the rule %+v has no class, or matches everything", rule)
 			}
 			message := strings.Join(slices.Concat(rule.Any, rule.All), "\n")
-			if got := classes.Classify([]Report{{Message: message}}); got.rank > i && len(message) < 32<<10 {
+			if got := (&Provider{rules: classes.rules}).Judge("", Report{Message: message})[0]; got.rank > rule.rank && len(message) < 32<<10 {
 				t.Fatalf("the rule %+v misses its own text: %+v", rule, got)
 			}
 		}

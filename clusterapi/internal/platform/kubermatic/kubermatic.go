@@ -1,8 +1,8 @@
-// Package kubermatic is the platform of Kubermatic's machine-controller. errors.yaml has the error texts of its own.
+// Package kubermatic is the platform of Kubermatic's machine-controller. errors.yaml and providers have its error texts.
 package kubermatic
 
 import (
-	_ "embed"
+	"embed"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,10 +25,12 @@ const (
 	initializersAnnotation = "machine-controller.kubermatic.io/initializers"
 )
 
-//go:embed errors.yaml
-var errorsYAML []byte
+const platformName = "Kubermatic"
 
-var errorRules = errorrules.NewFile(errorsYAML)
+//go:embed errors.yaml providers
+var errorFiles embed.FS
+
+var errorRules = errorrules.NewBuiltin(platformName, errorFiles)
 
 type kubermatic struct{}
 
@@ -37,7 +39,7 @@ func New() platform.Platform { return kubermatic{} }
 
 func (kubermatic) Facts() platform.Facts {
 	return platform.Facts{
-		Name:               "Kubermatic",
+		Name:               platformName,
 		APIGroup:           APIGroup,
 		Kinds:              []machineapi.Kind{machineapi.MachineDeployment},
 		ClusterLabel:       APIGroup + "/cluster-name",
@@ -45,6 +47,7 @@ func (kubermatic) Facts() platform.Facts {
 		RevisionAnnotation: revisionAnnotation,
 		NodeOwnerLabel:     "machine-controller/owned-by",
 		RewritesTemplates:  true,
+		ProviderField:      "cloudProvider",
 		ErrorRules:         errorRules,
 	}
 }
@@ -62,9 +65,9 @@ const oldestTiesAfter = 374 * 24 * time.Hour
 
 var oldestTies = cause.Define(`the deletePolicy "Oldest" ranks a Machine that is over a year old with the marked ones; set spec.deletePolicy of MachineSet %s to "Random"`)
 
-func (kubermatic) Ranking(deletePolicy string) platform.Ranking {
-	r := platform.Ranking{MayRemoveWorkingFirst: true, Invalid: legacy.CheckDeletePolicy(deletePolicy)}
-	if deletePolicy == legacy.DeleteOldest {
+func (kubermatic) Ranking(set *wire.Group) platform.Ranking {
+	r := platform.Ranking{MayRemoveWorkingFirst: true, Invalid: legacy.CheckDeletePolicy(set.DeletePolicy)}
+	if set.DeletePolicy == legacy.DeleteOldest {
 		r.TiesAfter = oldestTiesAfter
 		r.Tie = oldestTies
 	}

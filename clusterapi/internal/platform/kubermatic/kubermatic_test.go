@@ -10,7 +10,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/platformtest"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func machine(t *testing.T, manifest string) *platform.Machine {
@@ -18,21 +17,7 @@ func machine(t *testing.T, manifest string) *platform.Machine {
 	return platformtest.Machine(t, kubermatic.APIGroup, manifest)
 }
 
-// Each case is where a provider puts its error, in the shape that its source gives.
-func TestFailureOfEachProvider(t *testing.T) {
-	for name, tc := range map[string]struct {
-		status string
-		want   txn.Class
-	}{
-		"Kubermatic quota": {`{errorReason: CreateError, errorMessage: "entered ERROR state: VolumeSizeExceedsAvailableQuota"}`, txn.Quota},
-		"Kubermatic other": {`{errorReason: CreateError, errorMessage: no such image}`, txn.Error},
-		"Kubermatic lost":  {`{errorMessage: Quota exceeded, conditions: [{type: Ready, status: "True"}]}`, txn.Vanished},
-	} {
-		if got := machine(t, "status: "+tc.status).State.Fault; got.Class != tc.want {
-			t.Errorf("%s: got %+v, want the class %q", name, got, tc.want)
-		}
-	}
-}
+func TestFailureOfEachProvider(t *testing.T) { platformtest.CheckFixtures(t, kubermatic.New()) }
 
 func TestMarksAndPauses(t *testing.T) {
 	for _, tc := range []struct {

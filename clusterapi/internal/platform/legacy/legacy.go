@@ -20,7 +20,7 @@ func ReadErrorFields(status *wire.MachineStatus) platform.MachineReport {
 		return platform.MachineReport{}
 	}
 	return platform.MachineReport{
-		Errors:        []errorrules.Report{{Reason: status.ErrorReason, Message: status.ErrorMessage, Terminal: true}},
+		Errors:        []errorrules.Report{{Field: "errorReason", Reason: status.ErrorReason, Message: status.ErrorMessage, Terminal: true}},
 		RanksAsMarked: true,
 	}
 }

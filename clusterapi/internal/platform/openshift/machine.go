@@ -1,10 +1,6 @@
 package openshift
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
@@ -36,14 +32,15 @@ func (openShift) ReadMachine(m wire.Machine) platform.MachineReport {
 	for _, c := range status.ProviderConditions {
 		// Older providers set the condition MachineCreation to true with this reason.
 		if c.Status == metav1.ConditionFalse || c.Reason == "MachineCreationFailed" {
-			report.Errors = append(report.Errors, errorrules.Report{Reason: c.Reason, Message: c.Message})
+			report.Errors = append(report.Errors, c.Report())
 		}
 	}
+	// The controller gives this reason only to a Machine that has had an address. Before that, an instance that is
+	// gone looks just like one that the provider has yet to look for. Only Events tell those apart: see providers/aws.yaml.
 	if status.Is(instanceExistsCondition, metav1.ConditionFalse, instanceMissingReason) {
-		report.Errors = append(report.Errors, errorrules.Report{Class: txn.Vanished, Reason: instanceMissingReason, Message: status.ErrorMessage})
-	} else if vanishedUnseen(&m) {
-		message := fmt.Sprintf("instance %s was launched, and the cloud no longer finds it", status.InstanceID)
-		report.Errors = append(report.Errors, errorrules.Report{Class: txn.Vanished, Message: message})
+		report.Errors = append(report.Errors, errorrules.Report{
+			Field: "condition " + instanceExistsCondition, Class: txn.Vanished, Reason: instanceMissingReason, Message: status.ErrorMessage,
+		})
 	}
 	return report
 }
@@ -56,22 +53,4 @@ func exemption(m *wire.Machine) cause.Cause {
 		return platform.BeingRemediated
 	}
 	return cause.Cause{}
-}
-
-// vanishedUnseen reports whether the provider has launched an instance, and the cloud has not shown it since.
-//
-// Say that AWS accepts a launch, and terminates the instance before the provider first looks for it. The provider has
-// stored the instance's ID, so it waits to see that instance, and the Machine stays in Provisioning for good.
-func vanishedUnseen(m *wire.Machine) bool {
-	status := &m.Status
-	// Once the instance has been seen, a false condition may only be stale.
-	seen := m.ProviderID != "" || len(status.Addresses) > 0 || m.MayHaveNode()
-	if status.InstanceID == "" || seen {
-		return false
-	}
-	// AWS's provider asks for a requeue while it waits to see a new instance. A later answer that there is none is never stored.
-	awaited := slices.ContainsFunc(status.Conditions(instanceExistsCondition, metav1.ConditionUnknown), func(c wire.Condition) bool {
-		return strings.Contains(c.Message, "requeue in")
-	})
-	return awaited || status.Is(instanceExistsCondition, metav1.ConditionFalse)
 }

@@ -1,8 +1,8 @@
-// Package openshift is the platform of OpenShift's Machine API. machine.go reads its Machines, and errors.yaml has the error texts of its own.
+// Package openshift is the platform of OpenShift's Machine API. machine.go reads its Machines, and errors.yaml and providers have its error texts.
 package openshift
 
 import (
-	_ "embed"
+	"embed"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,10 +20,12 @@ import (
 // APIGroup is the Machine API's group.
 const APIGroup = "machine.openshift.io"
 
-//go:embed errors.yaml
-var errorsYAML []byte
+const platformName = "OpenShift"
 
-var errorRules = errorrules.NewFile(errorsYAML)
+//go:embed errors.yaml providers
+var errorFiles embed.FS
+
+var errorRules = errorrules.NewBuiltin(platformName, errorFiles)
 
 type openShift struct{}
 
@@ -32,13 +34,14 @@ func New() platform.Platform { return openShift{} }
 
 func (openShift) Facts() platform.Facts {
 	return platform.Facts{
-		Name:         "OpenShift",
-		APIGroup:     APIGroup,
-		Version:      "v1beta1", // The group prefers v1, which has only the control plane's kinds.
-		Kinds:        []machineapi.Kind{platform.HealthCheckKind},
-		ClusterLabel: APIGroup + "/cluster-api-cluster",
-		MarkKeys:     []string{APIGroup + "/delete-machine", APIGroup + "/cluster-api-delete-machine"},
-		ErrorRules:   errorRules,
+		Name:          platformName,
+		APIGroup:      APIGroup,
+		Version:       "v1beta1", // The group prefers v1, which has only the control plane's kinds.
+		Kinds:         []machineapi.Kind{platform.HealthCheckKind},
+		ClusterLabel:  APIGroup + "/cluster-api-cluster",
+		MarkKeys:      []string{APIGroup + "/delete-machine", APIGroup + "/cluster-api-delete-machine"},
+		ProviderField: "kind",
+		ErrorRules:    errorRules,
 		Conventions: platform.Conventions{
 			NodeTemplate: nodetemplate.Conventions{CapacityAnnotations: capacityAnnotations},
 			ReadGroup:    readGroup,
@@ -69,10 +72,10 @@ func handedOver(status wire.Fields) cause.Cause {
 }
 
 // Ranking allows for the policies Newest and Oldest, which may remove a working Machine before one that has no Node.
-func (openShift) Ranking(deletePolicy string) platform.Ranking {
+func (openShift) Ranking(set *wire.Group) platform.Ranking {
 	return platform.Ranking{
-		MayRemoveWorkingFirst: deletePolicy != "" && deletePolicy != legacy.DeleteRandom,
-		Invalid:               legacy.CheckDeletePolicy(deletePolicy),
+		MayRemoveWorkingFirst: set.DeletePolicy != "" && set.DeletePolicy != legacy.DeleteRandom,
+		Invalid:               legacy.CheckDeletePolicy(set.DeletePolicy),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/openshift"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/platformtest"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
-	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func machine(t *testing.T, manifest string) *platform.Machine {
@@ -17,31 +16,7 @@ func machine(t *testing.T, manifest string) *platform.Machine {
 	return platformtest.Machine(t, openshift.APIGroup, manifest)
 }
 
-// falseCondition returns a status that has one.
-func falseCondition(kind, reason, message string) string {
-	return `{conditions: [{type: ` + kind + `, status: "False", reason: ` + reason + `, message: "` + message + `"}]}`
-}
-
-// Each case is where a provider puts its error, in the shape that its source gives.
-func TestFailureOfEachProvider(t *testing.T) {
-	for name, tc := range map[string]struct {
-		status string
-		want   txn.Class
-	}{
-		"OpenShift 4xx":     {`{phase: Failed, errorReason: InvalidConfiguration, errorMessage: "more vCPU capacity than your current vCPU limit"}`, txn.Quota},
-		"OpenShift 5xx":     {`{providerStatus: ` + falseCondition("MachineCreation", "MachineCreationFailed", "InsufficientInstanceCapacity") + `}`, txn.Capacity},
-		"OpenShift new":     {falseCondition("InstanceExists", "InstanceNotCreated", ""), ""},
-		"OpenShift awaited": {`{providerStatus: {instanceId: i-1}, conditions: [{type: InstanceExists, status: Unknown, message: "requeue in: 20s"}]}`, txn.Vanished},
-		"OpenShift outage":  {`{providerStatus: {instanceId: i-1}, conditions: [{type: InstanceExists, status: Unknown, message: "503"}]}`, ""},
-		"OpenShift pending": {`{providerStatus: {instanceId: i-1}, addresses: [{address: 192.0.2.1}], conditions: [{type: InstanceExists, status: "False"}]}`, ""},
-		"OpenShift ended":   {`{phase: Failed, errorMessage: Instance i-1 is in a terminated state}`, txn.Vanished},
-		"OpenShift metal":   {`{phase: Provisioning, errorReason: InsufficientResources}`, ""},
-	} {
-		if got := machine(t, "status: "+tc.status).State.Fault; got.Class != tc.want {
-			t.Errorf("%s: got %+v, want the class %q", name, got, tc.want)
-		}
-	}
-}
+func TestFailureOfEachProvider(t *testing.T) { platformtest.CheckFixtures(t, openshift.New()) }
 
 func TestMarksAndPauses(t *testing.T) {
 	for _, tc := range []struct {

@@ -11,10 +11,13 @@ import (
 
 // Group has those fields of a MachineDeployment, a MachineSet or a MachinePool that are cheap to read. [Spec] has the rest.
 type Group struct {
+	APIVersion  string
 	Annotations map[string]string
-	ClusterName string
-	Replicas    int32
-	Paused      bool
+	// TemplateLabels are those that its Machines get.
+	TemplateLabels Fields
+	ClusterName    string
+	Replicas       int32
+	Paused         bool
 	// Strategy is the type of a MachineDeployment's rollout strategy.
 	Strategy string
 	// DeletePolicy is a MachineSet's.
@@ -38,7 +41,8 @@ type GroupStatus struct {
 func ReadGroup(u *unstructured.Unstructured) (g Group) {
 	f := FieldsOf(u)
 	spec, status := f.Object("spec"), f.Object("status")
-	g.Annotations = u.GetAnnotations()
+	g.APIVersion, g.Annotations = u.GetAPIVersion(), u.GetAnnotations()
+	g.TemplateLabels = spec.Object("template").Object("metadata").Object("labels")
 	g.ClusterName = spec.Text("clusterName")
 	g.Replicas = spec.Count("replicas", 1)
 	g.Paused = spec.Flag("paused")

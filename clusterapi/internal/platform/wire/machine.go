@@ -36,14 +36,14 @@ type MachineStatus struct {
 func ReadMachine(u *unstructured.Unstructured) Machine {
 	f := FieldsOf(u)
 	spec, status := f.Object("spec"), f.Object("status")
-	infra, node, provider := spec.Object("infrastructureRef"), status.Object("nodeRef"), status.Object("providerStatus")
+	node, provider := status.Object("nodeRef"), status.Object("providerStatus")
 	return Machine{
 		Object:         u,
 		Labels:         u.GetLabels(),
 		Annotations:    u.GetAnnotations(),
 		ProviderID:     spec.Text("providerID"),
 		NodeName:       spec.Object("metadata").Text("name"),
-		Infrastructure: Ref{APIGroup: infra.Text("apiGroup"), APIVersion: infra.Text("apiVersion"), Kind: infra.Text("kind"), Name: infra.Text("name")},
+		Infrastructure: readRef(spec.Object("infrastructureRef")),
 		Status: MachineStatus{
 			Status:             ReadStatus(status),
 			NodeName:           node.Text("name"),

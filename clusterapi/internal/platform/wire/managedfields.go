@@ -20,10 +20,10 @@ func WritersOf(u *unstructured.Unstructured, path ...string) (entries []Fields) 
 	return entries
 }
 
-// StatusWritten returns a time since which an object's status has not changed, or zero if that is unknown.
+// LastWritten returns a time since which the field at this path has not changed, or zero if that is unknown.
 // A condition's own timestamp will not do: it stands still when only the reason changes.
-func StatusWritten(u *unstructured.Unstructured) (last time.Time) {
-	for _, entry := range WritersOf(u, "status") {
+func LastWritten(u *unstructured.Unstructured, path ...string) (last time.Time) {
+	for _, entry := range WritersOf(u, path...) {
 		at, err := time.Parse(time.RFC3339, entry.Text("time"))
 		if err != nil {
 			return time.Time{}

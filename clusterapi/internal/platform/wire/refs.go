@@ -18,6 +18,15 @@ type Ref struct {
 	Name       string `json:"name"`
 }
 
+func readRef(f Fields) Ref {
+	return Ref{APIGroup: f.Text("apiGroup"), APIVersion: f.Text("apiVersion"), Kind: f.Text("kind"), Name: f.Text("name")}
+}
+
+// OwnerRefs returns all owners of an object.
+func OwnerRefs(u *unstructured.Unstructured) []Ref {
+	return Objects(FieldsOf(u).Object("metadata"), "ownerReferences", readRef)
+}
+
 // GroupKind returns the kind of the object.
 func (r Ref) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: cmp.Or(r.APIGroup, schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).Group), Kind: r.Kind}

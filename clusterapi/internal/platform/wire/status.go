@@ -63,9 +63,11 @@ func readCondition(f Fields) Condition {
 }
 
 // Since returns the condition's lastTransitionTime, or zero if that is missing or malformed.
-func (c Condition) Since() time.Time {
-	since, _ := time.Parse(time.RFC3339, c.lastTransitionTime)
-	return since
+func (c Condition) Since() time.Time { return parseTime(c.lastTransitionTime) }
+
+// Report returns the condition as an error.
+func (c Condition) Report() errorrules.Report {
+	return errorrules.Report{Field: "condition " + c.Type, Reason: c.Reason, Message: c.Message}
 }
 
 // Conditions returns the conditions of this type and status, the newer style first.
@@ -108,16 +110,18 @@ func (s *Status) ConditionsObserved(conditionTypes ...string) (generation int64)
 	return generation
 }
 
-// Errors collects the failure fields, and the false conditions of these types, or of any type if none is given.
+// Errors collects the failure fields, and the false conditions of these types. If no type is
+// given, it takes every false condition but those that are false when all is well.
 func (s *Status) Errors(conditionTypes ...string) []errorrules.Report {
 	var found []errorrules.Report
 	for _, place := range s.places {
 		if place.failureReason != "" || place.failureMessage != "" {
-			found = append(found, errorrules.Report{Reason: place.failureReason, Message: place.failureMessage, Terminal: true})
+			found = append(found, errorrules.Report{Field: "failureReason", Reason: place.failureReason, Message: place.failureMessage, Terminal: true})
 		}
 		for _, c := range place.conditions {
-			if c.Status == metav1.ConditionFalse && (len(conditionTypes) == 0 || slices.Contains(conditionTypes, c.Type)) {
-				found = append(found, errorrules.Report{Reason: c.Reason, Message: c.Message})
+			wanted := slices.Contains(conditionTypes, c.Type) || len(conditionTypes) == 0 && c.Type != "Paused" && c.Type != "Deleting"
+			if c.Status == metav1.ConditionFalse && wanted {
+				found = append(found, c.Report())
 			}
 		}
 	}

@@ -1,0 +1,112 @@
+package platform
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/wire"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/txn"
+)
+
+// Evidence holds the objects that may say why a Machine does not work. All but the Machine may be missing.
+type Evidence struct {
+	Machine *Machine
+	// Infra and SecondInfra are the objects that the Machine's Infrastructure and SecondInfra name.
+	Infra, SecondInfra *InfraMachine
+	// Events are those of [Machine.EventQuery] whose subject has the right name, in the order of their last writes.
+	Events []*Event
+}
+
+// Exhibit is one piece of evidence.
+type Exhibit struct {
+	// Kind and Name are those of the object that it is on, or that its Event is about.
+	Kind, Name string
+	errorrules.Finding
+	// Caveat says why it counts for other than its text alone would.
+	Caveat cause.Cause
+	// Decides is set on the one that gives the Machine its failure.
+	Decides bool
+
+	// since is a time from which it has shown without a break, or zero if that is unknown.
+	// It comes from the object, so that a restart of scaletx does not start the failure's wait again.
+	since time.Time
+}
+
+// Exhibits lists all that is said against the Machine. The one that tells most decides, or the first of those that tell as much.
+func (e Evidence) Exhibits() []Exhibit {
+	m := e.Machine
+	exhibits := m.findings.appendTo(nil, string(machineKind), m.Name)
+	if m.lostNode {
+		for i := range exhibits {
+			exhibits[i].takeShortageAsVanished()
+		}
+	}
+	if e.Infra != nil {
+		exhibits = e.Infra.findings.appendTo(exhibits, m.Infrastructure.Kind.Kind, e.Infra.Name)
+	}
+	if e.SecondInfra != nil {
+		exhibits = e.SecondInfra.findings.appendTo(exhibits, m.provider.AlsoRead, e.SecondInfra.Name)
+	}
+	if latest, found := e.latestEventError(); found {
+		exhibits = append(exhibits, latest)
+	}
+	if len(exhibits) == 0 {
+		return nil
+	}
+	decisive := &exhibits[0]
+	for i := range exhibits {
+		if exhibits[i].TellsMoreThan(&decisive.Finding) {
+			decisive = &exhibits[i]
+		}
+	}
+	decisive.Decides = true
+	return exhibits
+}
+
+// Fault returns the Machine's failure, and a time since which that has shown, or zero if that is unknown.
+func (e Evidence) Fault() (txn.Failure, time.Time) {
+	for _, exhibit := range e.Exhibits() {
+		if exhibit.Decides {
+			return exhibit.Failure(), exhibit.since
+		}
+	}
+	return txn.Failure{}, time.Time{}
+}
+
+// statusFindings is what one object's status says against a Machine. It is nil if that is nothing.
+type statusFindings []statusFinding
+
+type statusFinding struct {
+	errorrules.Finding
+	written time.Time
+}
+
+func judgeStatus(provider *errorrules.Provider, u *unstructured.Unstructured, reports []errorrules.Report) (judged statusFindings) {
+	for _, finding := range provider.Judge(u.GetKind(), reports...) {
+		f := statusFinding{Finding: finding}
+		if finding.Failure().Class != "" {
+			f.written = wire.LastWritten(u, "status")
+		}
+		judged = append(judged, f)
+	}
+	return judged
+}
+
+func (s statusFindings) appendTo(exhibits []Exhibit, kind, name string) []Exhibit {
+	for _, f := range s {
+		exhibits = append(exhibits, Exhibit{Kind: kind, Name: name, Finding: f.Finding, since: f.written})
+	}
+	return exhibits
+}
+
+var nodeWasLost = cause.New("the platform has lost the Machine's Node, found no instance, and failed to make another")
+
+func (x *Exhibit) takeShortageAsVanished() {
+	if planner.IsShortage(x.Class) {
+		x.Class, x.Caveat = txn.Vanished, nodeWasLost
+	}
+}
