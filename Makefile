@@ -148,6 +148,6 @@ lint:
 	go -C hack/platforms mod tidy -diff
 
 generate:
-	$(GO_TEST) ./clusterapi/internal/cli ./clusterapi/internal/karpenter -run=^TestManual -manual.rewrite
+	$(GO_TEST) ./clusterapi/internal/cli ./clusterapi/internal/karpenter ./clusterapi/internal/platform/supported -run=^TestManual -manual.rewrite
 	export PATH="$$(dirname $(call tool,proto,protoc-gen-go)):$$(dirname $(call tool,proto,protoc-gen-go-grpc)):$$PATH" && \
 	buf=$(call tool,proto,buf) && cd clusterapi/internal/autoscaler/externalgrpc && $$buf generate --template $(CURDIR)/hack/tools/proto/buf.gen.yaml

@@ -34,6 +34,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Find missing rights and badly set up groups, and give the fix",
 		Long: `Look for missing rights, bad annotations, groups that cannot scale from zero, and
 other owners of replicas. It exits with 1 on a problem; a warning is not one.
+It also names each infrastructure provider, and says whether its errors are known.
 
 The rights are yours. For those of a deployed scaletx, add
 --as=system:serviceaccount:NAMESPACE:NAME.
@@ -84,6 +85,7 @@ func (c *checker) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	c.printProviders(groups)
 	for _, s := range groups {
 		c.checkGroup(s)
 	}

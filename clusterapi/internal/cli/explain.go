@@ -1,108 +1,134 @@
 package cli
 
 import (
+	"context"
 	"fmt"
-	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
-	"github.com/scaletx/scaletx/clusterapi/txn"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 )
 
-// explain returns a group's state, and its next step in plain words. Those have no time in
-// them, so that they change only when the group does.
-func explain(s engine.Status, r groupReport, program string, now time.Time) (state, string) {
-	run := func(command string) string {
-		return fmt.Sprintf(`"%s %s %s -n %s"`, program, command, s.ID.Name, s.ID.Namespace)
+func (a *app) explainCommand() *cobra.Command {
+	var c *connection
+	cmd := &cobra.Command{
+		Use:   "explain machine/NAME",
+		Short: "Show why a Machine counts as failed, or why not",
+		Long: `Show the errors that scaletx reads of one Machine, the rule that each matches, the
+verdict, and how long that has to last. You may also write NAME or node/NAME.
+
+The waits and rules are the defaults, with the group's annotations and the SCALETX_
+variables of your shell. A deployed scaletx may have been given others.`,
+		Args: cobra.ExactArgs(1),
+		RunE: interruptible(func(ctx context.Context, args []string) error {
+			sess, err := c.openForReading(ctx, "")
+			if err != nil {
+				return err
+			}
+			defer sess.close()
+			group, m, err := sess.findMachine(args[0])
+			if err != nil {
+				return err
+			}
+			diagnosis, found := sess.Diagnose(group.ID, m.Name)
+			if !found {
+				return fmt.Errorf("the Machine %s has just gone", m.Name)
+			}
+			printDiagnosis(c.out, &group.Group, &m, &diagnosis, sess.Now())
+			return nil
+		}),
 	}
-	retry := "If you have mended the cause, " + run("retry") + " ends the wait."
-	failedOutsideScaleUp := slices.ContainsFunc(s.Machines, func(m engine.Machine) bool { return stateOf(m) == failed && m.Transaction == "" })
-	switch {
-	case s.Paused.Holds():
-		return paused, "Nothing changes until the pause ends: " + s.Paused.String() + "."
-	case len(s.Transactions) > 0:
-		return explainTransaction(s, r, run("clean"), now)
-	case failedOutsideScaleUp && !s.Frozen:
-		// This comes before Unusable, since another tool that owns the count stops scaling, but not recovery.
-		return failed, explainRecovery(s, r, retry, program)
-	case s.Unusable.Holds() && len(s.Problems) > 0:
-		return misconfigured, "The group is not scaled until you put its problem right."
-	case r.Backoff != nil:
-		return backingOff, "Scale-ups are refused until the backoff ends. " + retry
-	case s.Rollout.Holds():
-		return rollingOut, "Scale-downs wait while " + s.Rollout.String() + "."
-	case r.Vacancies > 0 && s.NoMachines != "":
-		return starting, fmt.Sprintf("The platform has yet to make %s. It says: %s", plural(r.Vacancies, "Machine"), s.NoMachines)
-	case r.Vacancies > 0:
-		return starting, fmt.Sprintf("The platform has yet to make %s. If that lasts, see the log of its MachineSet controller.", plural(r.Vacancies, "Machine"))
-	case s.NodesUnreachable.Holds() && r.Ready < r.Desired:
-		return notReady, "Nothing is replaced while " + s.NodesUnreachable.String() + ". If the Nodes are in another cluster, give --workload-kubeconfig."
-	case r.NotReady > 0:
-		return notReady, fmt.Sprintf("The Node of %s is not Ready. It may still run pods, so scaletx leaves it to you or a MachineHealthCheck.", listNames(r.machinesIn(notReady)))
-	case r.Starting > 0:
-		return starting, fmt.Sprintf("Wait for %s to become Ready. Recovery replaces a Machine that gets no Node in time.", listNames(r.machinesIn(starting)))
-	}
-	return ready, "Nothing: the group is at its size."
+	c = a.newConnection(cmd)
+	cmd.ValidArgsFunction = c.complete(machineNames)
+	return cmd
 }
 
-// presumedGoneAfter is how far past its deadline a transaction must be for its caller to be
-// presumed gone. It is more than the 3 minutes for which a failure can be held for that caller.
-const presumedGoneAfter = 4 * time.Minute
-
-func explainTransaction(s engine.Status, r groupReport, clean string, now time.Time) (state, string) {
-	// A decrement says more than a scale-up, so the oldest of those is explained if there is one.
-	t := s.Transactions[0]
-	if i := slices.IndexFunc(s.Transactions, func(t engine.Transaction) bool { return t.Kind != engine.ScaleUp }); i >= 0 {
-		t = s.Transactions[i]
+func printDiagnosis(out *terminal.Printer, g *engine.Group, m *engine.Machine, d *engine.Diagnosis, now time.Time) {
+	row := func(label, text string) { out.Paragraph(fmt.Sprintf("%-10s", label), terminal.Plain, text) }
+	row("Machine:", fmt.Sprintf("%s, of %s", m.Name, g.ID))
+	row("Provider:", describeProvider(g.Provider))
+	for _, source := range d.Sources {
+		row("Read:", describeSource(source))
 	}
-	groupState := scalingUp
-	next := fmt.Sprintf("%s waits for %s to join, and rolls back what has not by the deadline.", t.Caller, plural(r.Starting, "replica"))
-	failedInScaleUp := slices.ContainsFunc(s.Machines, func(m engine.Machine) bool { return stateOf(m) == failed && m.Transaction != "" })
+	for i := range d.Exhibits {
+		exhibit := &d.Exhibits[i]
+		row("Evidence:", fmt.Sprintf("%s %s, %s: %s", exhibit.Kind, exhibit.Name, exhibit.Field, exhibit.Text))
+		row("  Rule:", describeBasis(exhibit, len(d.Exhibits) > 1))
+	}
 	switch {
-	case t.Kind == engine.Rollback:
-		groupState = rollingBack
-		next = fmt.Sprintf("%s gives back %s.", t.Caller, plural(t.Count, "replica"))
-	case t.Kind == engine.ScaleDown:
-		groupState = scalingDown
-		next = fmt.Sprintf("%s removes %s.", t.Caller, listNames(t.Victims))
-	case failedInScaleUp, r.Failed > 0 && r.Vacancies > 0:
-		groupState = failed
-		next = fmt.Sprintf("If the error lasts, %s rolls back what has failed, and the group backs off.", t.Caller)
-	case r.Starting == 0:
-		next = fmt.Sprintf("Nothing is left to wait for, so %s closes the scale-up.", t.Caller)
-	case r.Vacancies > 0 && s.NoMachines != "":
-		next += " The platform says: " + s.NoMachines
+	case d.Fault.Class != "":
+		row("Verdict:", string(d.Fault.Class))
+		row("Wait:", fmt.Sprintf("%s, %s; the error has shown for at least %s", d.Wait.Name, *d.Wait.Value, timeBetween(d.Since, now)))
+	case len(d.Exhibits) > 0:
+		row("Verdict:", "none; nothing that it shows is known to be a failure")
+	default:
+		row("Verdict:", "none; it shows no error")
 	}
-	if s.Blocked.Holds() {
-		return groupState, next + " That waits: " + s.Blocked.String() + "."
-	}
-	if now.After(t.Deadline.Add(presumedGoneAfter)) {
-		next += fmt.Sprintf(" That is overdue, so it may not be running. Any other scaletx takes over %.0f minutes after the deadline. If none runs, use %s.", planner.ForeignGrace.Minutes(), clean)
-	}
-	return groupState, next
+	row("Outcome:", describeOutcome(m, d, now))
 }
 
-func explainRecovery(s engine.Status, r groupReport, retry, program string) string {
-	// A failed Machine that recovery keeps may still run pods, so the advice never names such a one for deletion.
-	i := slices.IndexFunc(s.Machines, func(m engine.Machine) bool { return m.Replaceable })
-	if i < 0 {
-		name := r.machinesIn(failed)[0]
-		return fmt.Sprintf("%s is not replaced: %s.", name, s.Kept[name])
-	}
-	byHand := fmt.Sprintf(`"kubectl delete machine -n %s %s"`, s.ID.Namespace, s.Machines[i].Name)
+func describeSource(s platform.EvidenceSource) string {
 	switch {
-	case s.Recovery.Failure.Class == "" && s.Machines[i].Failure.Class == txn.Timeout:
-		// This command judges by its own join timeout, and the scaletx that runs for the group may allow longer.
-		return fmt.Sprintf("%s has no Node after %s, and may only be slow. If so, set the annotation scaletx.dev/join-timeout on the group to the time that it needs. "+
-			"If you have seen that it will never join, run %s.", s.Machines[i].Name, s.JoinTimeout, byHand)
-	case s.Recovery.Failure.Class == "":
-		return fmt.Sprintf(`No scaletx has taken up the failure yet. One that runs for this group does once the error has lasted, and then replaces the Machine. `+
-			`If none does, mend the cause and run %s, or see with "%s recover -n %s --dry-run" all that recovery would replace.`, byHand, program, s.ID.Namespace)
-	case r.Backoff != nil:
-		return "When the backoff ends, recovery replaces one failed Machine. If the new one joins, it replaces the rest. " + retry
-	case r.Starting > 0:
-		return "Recovery has replaced one Machine. If the new one joins, it replaces the rest."
+	case s.Events && s.Missing:
+		return "not the Events of " + s.Kind + " " + s.Name + "; grant list and watch on events"
+	case s.Events:
+		return "the Events of " + s.Kind + " " + s.Name
+	case s.Missing:
+		return "not " + s.Kind + " " + s.Name + "; it does not exist, or you may not list and watch that kind"
 	}
-	return "Recovery is due to replace a failed Machine now. If nothing happens, see that scaletx is running, or run " + byHand + "."
+	return s.Kind + " " + s.Name
+}
+
+func describeBasis(x *platform.Exhibit, hasRivals bool) (text string) {
+	switch x.Basis {
+	case errorrules.NoRule:
+		text = "none applies"
+	case errorrules.ByField:
+		text = fmt.Sprintf("%s, as the platform's own fields say", x.Class)
+	case errorrules.AsTerminal:
+		text = fmt.Sprintf("%s, as no rule matches and the platform calls it terminal", x.Class)
+	case errorrules.ByRule:
+		quoted := make([]string, len(x.Matched))
+		for i, matched := range x.Matched {
+			quoted[i] = strconv.Quote(matched)
+		}
+		text = fmt.Sprintf("%s, by %s, which looks for %s", x.Class, x.Rule, strings.Join(quoted, " with "))
+	}
+	if x.Caveat.Holds() {
+		text += "; " + x.Caveat.String()
+	}
+	if x.Decides && hasRivals && x.Class != "" {
+		text += "; this one decides"
+	}
+	return text
+}
+
+func describeOutcome(m *engine.Machine, d *engine.Diagnosis, now time.Time) string {
+	switch {
+	case m.Leaving:
+		return "It is on its way out."
+	case m.Ready:
+		return "Its Node is Ready, so no error can make it fail."
+	case d.FailsAt.IsZero() && d.Kept.Holds():
+		return "It does not count as failed, and is left alone: " + d.Kept.String() + "."
+	case d.FailsAt.IsZero():
+		return "It does not count as failed, since it may have a Node that runs pods."
+	}
+	when := fmt.Sprintf("It counts as failed, with the class %s.", d.Failure.Class)
+	if d.FailsAt.After(now) {
+		when = fmt.Sprintf("Unless it changes, it counts as failed in %s, with the class %s.", timeBetween(now, d.FailsAt), d.Failure.Class)
+	}
+	switch {
+	case m.Transaction != "":
+		return when + " The caller of the scale-up " + m.Transaction + " then rolls it back."
+	case d.Kept.Holds():
+		return when + " It is not replaced: " + d.Kept.String() + "."
+	}
+	return when + " Recovery then replaces it, once any backoff has ended."
 }

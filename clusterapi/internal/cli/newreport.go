@@ -71,7 +71,7 @@ func newReport(s engine.Status, program string, now time.Time) groupReport {
 	for _, problem := range s.Problems {
 		r.Problems = append(r.Problems, safetext.OneLine(problem))
 	}
-	r.State, r.NextStep = explain(s, r, program, now)
+	r.State, r.NextStep = nextStep(s, r, program, now)
 	r.NextStep = safetext.OneLine(r.NextStep)
 	return r
 }

@@ -23,6 +23,7 @@ var withoutFixture = map[string]string{
 	"scaletx.dev/added-taints": notStored,
 	"scaletx.dev/devices":      notReleased,
 	"scaletx.dev/leaving":      notReleased,
+	"scaletx.dev/next":         notReleased,
 	"scaletx.dev/opened":       notReleased,
 	"scaletx.dev/ping":         notReleased,
 	"scaletx.dev/pool-taints":  notReleased,

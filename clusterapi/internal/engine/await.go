@@ -83,6 +83,9 @@ func unfinished(v planner.View) (deadline time.Time, open bool) {
 			deadline, open = later(deadline, t.Deadline), true
 		}
 	}
+	if v.Group.Relay != planner.RelayNone {
+		deadline, open = later(deadline, v.RelayEnds()), true
+	}
 	markToTakeOff := !v.Ledger.Busy() && slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.OurMarkID != "" && !m.Deleting() && !m.Paused })
 	return deadline, open || markToTakeOff
 }

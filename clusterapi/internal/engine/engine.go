@@ -107,7 +107,7 @@ func (e *Engine) Lead(ctx context.Context) {
 	began := e.term.begin(ctx, func() {
 		e.reporter.Events.Start(klog.NewContext(ctx, e.config.Log))
 		for _, s := range e.cache.Scalables() {
-			if g := e.groups.get(s.ID()); g != nil && s.Ledger().Busy() {
+			if g := e.groups.get(s.ID()); g != nil && (s.Ledger().Busy() || s.RelayID() != "") {
 				g.inherit()
 			}
 		}

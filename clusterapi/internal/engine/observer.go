@@ -21,6 +21,9 @@ type observer struct {
 
 	// These become the fields of the same names in [planner.Process].
 	lastResized, lastMachineGone, lastUnmarked time.Time
+	// relayID is that of the last view, which was first seen at relaySeen.
+	relayID   string
+	relaySeen time.Time
 	// pendingUnmarks holds our requests to take a mark off that got no clear answer.
 	pendingUnmarks []lateWrite
 
@@ -81,9 +84,14 @@ func (o *observer) observe(v *planner.View, objects platform.GroupObjects, purpo
 	}
 
 	machines, unmarked := o.timeMachines(v.Machines, now)
+	relayID := objects.Group.RelayID()
+	v.Process.RelaySeen = o.relaySeen
+	if relayID != o.relayID {
+		v.Process.RelaySeen = now
+	}
 	// A reader runs beside the reconciler, so its view may be older than one that we have already taken in.
 	if purpose != forReader {
-		o.machines = machines
+		o.machines, o.relayID, o.relaySeen = machines, relayID, v.Process.RelaySeen
 		if unmarked {
 			o.lastUnmarked = now
 		}

@@ -30,7 +30,7 @@ func newRegistry(s *services) *registry {
 func (r *registry) get(id machineapi.ID) *group {
 	s := r.cache.Scalable(id)
 	selected := s != nil && r.scope.selects(s)
-	hasLedger := s != nil && s.Ledger().Version != 0
+	hasLedger := s != nil && (s.Ledger().Version != 0 || s.RelayID() != "")
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g := r.groups[id]

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
@@ -66,7 +65,7 @@ func (s *services) newTransactionID() string { return "tx-" + s.host.NewID() }
 // isRefusal reports whether the same request would be turned down again. That ends
 // the retries; what became of the write is still learned from a fresh read.
 func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || errors.Is(err, platform.ErrWouldRoll)
+	return platform.IsRefusal(err) || errors.Is(err, platform.ErrWouldRoll)
 }
 
 // wrap puts what was being done in front of an error, if there is one. It is for a defer statement.

@@ -28,6 +28,7 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 	now, inventory, state := r.host.Now(), planner.TakeInventory(view), &view.Group
 	g := Group{
 		ID: s.ID(), Labels: s.Labels, Generation: s.Generation, Settings: s.Settings, Revision: s.Revision,
+		Provider: s.Provider, CountIsRelayed: s.CountIsRelayed(),
 		Cluster: s.Cluster, OtherCluster: r.scope.isOfOtherCluster(s), NodesElsewhere: nodesAreElsewhere(view.Machines),
 		JoinTimeout: view.Process.Policy.JoinTimeout, Enrolled: state.Enrolled, Enrolment: s.Enrolment(),
 		Replicas: state.Replicas, Size: state.Replicas, Spare: inventory.Spare + inventory.Reusable(view, now),

@@ -6,6 +6,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
+	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
@@ -24,6 +25,10 @@ type Group struct {
 	NodesElsewhere bool
 	// OtherCluster is set, with [Config.Claims], if the Nodes that we watch are those of another Cluster than the group's.
 	OtherCluster bool
+	// Provider is its infrastructure provider.
+	Provider platform.Provider
+	// CountIsRelayed is set if its count is written through the subresource /scale.
+	CountIsRelayed bool
 	// JoinTimeout is how long a new replica has to become a Node.
 	JoinTimeout time.Duration
 	// Revision changes when only new Machines could match the template.

@@ -12,7 +12,7 @@ import (
 
 // IsState reports whether an annotation of a group is one that scaletx itself writes, and so no setting.
 func IsState(key string) bool {
-	return key == wellknown.LedgerAnnotation || key == wellknown.LearnedAnnotation || key == wellknown.EnrolledAnnotation
+	return key == wellknown.LedgerAnnotation || key == wellknown.NextAnnotation || key == wellknown.LearnedAnnotation || key == wellknown.EnrolledAnnotation
 }
 
 // reportUnread names each annotation that looks meant for us and that nothing has read. It must be the last to use r.

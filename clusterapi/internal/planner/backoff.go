@@ -107,6 +107,9 @@ func Retry(v View) (Step, error) {
 	if v.Ledger.Backoff.Attempts == 0 {
 		return Step{}, nil
 	}
+	if v.Group.Relay != RelayNone {
+		return Step{}, fmt.Errorf("%s; try again in a few seconds", relaySettling)
+	}
 	l := v.Ledger
 	l.Backoff = Backoff{}
 	if l.UID != v.Group.UID {

@@ -17,19 +17,19 @@ var failureClasses = []failureClass{
 	{name: txn.Timeout},
 }
 
-func shortageWait(p Policy) time.Duration { return p.ShortageWait }
-func retryWait(p Policy) time.Duration    { return p.RetryWait }
-func vanishedWait(p Policy) time.Duration { return p.VanishedWait }
-func errorWait(p Policy) time.Duration    { return p.ErrorWait }
+func shortageWait(p *Policy) *time.Duration { return &p.ShortageWait }
+func retryWait(p *Policy) *time.Duration    { return &p.RetryWait }
+func vanishedWait(p *Policy) *time.Duration { return &p.VanishedWait }
+func errorWait(p *Policy) *time.Duration    { return &p.ErrorWait }
 
 // failureClass is one row of failureClasses.
 type failureClass struct {
 	name txn.Class
 	// inScaleUp is how long a Machine of a scale-up must show such an error before it counts as failed.
-	inScaleUp func(Policy) time.Duration
+	inScaleUp func(*Policy) *time.Duration
 	// outsideScaleUp is the same for any other Machine. No caller is waiting for that one, so the platform's own
 	// retries can be given longer. Once recovery has recorded a failure they have proved useless, and inScaleUp applies.
-	outsideScaleUp func(Policy) time.Duration
+	outsideScaleUp func(*Policy) *time.Duration
 	// inRules is set if an error rule may name the class.
 	inRules bool
 	// shortage is set if the cloud cannot supply more for now, although nothing is wrong with the request.
@@ -49,11 +49,23 @@ const (
 )
 
 // wait returns the wait that applies, or nil if such an error never makes a Machine fail.
-func (c failureClass) wait(situation Situation) func(Policy) time.Duration {
+func (c failureClass) wait(situation Situation) func(*Policy) *time.Duration {
 	if situation == OutsideScaleUp {
 		return c.outsideScaleUp
 	}
 	return c.inScaleUp
+}
+
+// WaitFor returns the wait for which an error of this class must last. It is zero if such an error never makes a Machine fail.
+func (p Policy) WaitFor(class txn.Class, situation Situation) Wait {
+	if field := classNamed(class).wait(situation); field != nil {
+		for _, wait := range p.Waits() {
+			if wait.Value == field(&p) {
+				return wait
+			}
+		}
+	}
+	return Wait{}
 }
 
 // instanceEvidence is what an error proves about a Machine's instance.

@@ -15,7 +15,7 @@
 //
 //	Input         view.go, group.go, machine.go, request.go
 //	Output        step.go
-//	Stored        ledger.go, ledger_encoding.go, backoff.go, recovery.go
+//	Stored        ledger.go, ledger_encoding.go, backoff.go, recovery.go, relay.go
 //	Failures      classes.go, policy.go, timing.go, prognosis.go, vacancy.go
 //	Counting      inventory.go, pending.go: which Machines and vacancies belong to which scale-up
 //	Working state draft.go, step_builder.go, machine_index.go, clock.go

@@ -48,6 +48,8 @@ type Group struct {
 	// RestoredBy names the field manager that has put a copy of a ledger on the group, as from a backup.
 	// The View leaves that ledger out.
 	RestoredBy string
+	// Relay is RelayNone, except just after a change of a count that cannot share a write with the ledger.
+	Relay Relay
 
 	// What we may do with it.
 

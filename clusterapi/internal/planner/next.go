@@ -31,6 +31,11 @@ func Next(v View, now time.Time) Step {
 		return p.result()
 	}
 
+	// Until it is certain whether the last change of the count stands, no request may be refused, and no mark come off.
+	if p.view.Group.Relay != RelayNone {
+		return p.finishRelay()
+	}
+
 	// No stage may act on a scale-up that another writer's count has superseded, or it would subtract from that count.
 	if !yieldToOtherWriter(&p.draft) {
 		return p.result()
@@ -89,7 +94,7 @@ func (v *View) atRest() bool {
 			return false
 		}
 	}
-	return v.Requests.empty() && v.Ledger.empty() && !v.Group.Paused.Holds() && v.Group.RestoredBy == ""
+	return v.Requests.empty() && v.Ledger.empty() && !v.Group.Paused.Holds() && v.Group.RestoredBy == "" && v.Group.Relay == RelayNone
 }
 
 // frozen returns an error if nothing may be written to the group.
@@ -160,6 +165,9 @@ func (p *plan) refuseRequests(err error) {
 	onlyPaused := !p.view.Group.Unusable.Holds()
 	if onlyPaused {
 		p.step.block(p.view.Group.Paused)
+	}
+	if p.view.Group.Relay.Undecided() {
+		return // The count may yet change for one of them.
 	}
 	for _, resize := range p.view.Requests.Resizes {
 		p.step.answer(resize.ID, err)

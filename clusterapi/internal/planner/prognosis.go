@@ -29,7 +29,8 @@ func (v *View) FaultDue(m *Machine, situation Situation) (due time.Time, canFail
 	if wait == nil {
 		return time.Time{}, false
 	}
-	return v.TimerStart(m.FaultSeen).Add(wait(v.Process.Policy)), true
+	policy := v.Process.Policy // The field escapes, and the whole View should not.
+	return v.TimerStart(m.FaultSeen).Add(*wait(&policy)), true
 }
 
 // pendingReplica returns a replica of a scale-up with its prognosis. The Machine is nil for a vacancy.

@@ -16,6 +16,7 @@ import "strings"
 //
 // A state is not stored by name. It is derived from the two things that outlive a process: the ledger on the group, and
 // the delete marks on its Machines. The ledger and spec.replicas change in one write, so they never disagree.
+// On Rancher that one write takes several requests: see [Relay].
 //
 // Nothing is replayed after a crash. A process that starts after kill -9 calls [Next] as its predecessor did, and finds
 // the same states. It has lost only the waiting [Requests], and its memory of what it saw and sent. To make up for that,

@@ -62,6 +62,8 @@ type Process struct {
 	LastMachineGone time.Time
 	// LastUnmarked is when it last saw a Machine stop ranking with the marked ones.
 	LastUnmarked time.Time
+	// RelaySeen is when it first saw the group in its present state of Relay.
+	RelaySeen time.Time
 	// Opened lists the caller's scale-ups as this process first saw them, the oldest first.
 	// It tells apart those that the ledger has merged.
 	Opened []ScaleUp

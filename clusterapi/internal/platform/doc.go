@@ -11,7 +11,7 @@
 //   - Why a Machine does not work: [Evidence], in evidence.go, with infra.go, event.go and provider.go.
 //   - From views to the planner's input: [GroupObjects] and its method State, in state.go, with rollout.go and pool.go.
 //   - Requests: a [Client] offers a [Source] for each watch, and [Client.Read] for a [Live] group, from which every write starts.
-//     write.go changes the group, and edit.go its Machines.
+//     write.go changes the group, with relay_write.go for Rancher, and edit.go changes its Machines.
 //
 // The packages below this one:
 //

@@ -81,7 +81,7 @@ func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 		return nil, fmt.Errorf("annotation %s has format %d, and this release of scaletx reads up to format %d", wellknown.EnrolledAnnotation, g.enrolment.Version, enrolmentVersion)
 	}
 	if before := parseEnrolment(earlier); before.isFor(g.UID) && !l.unattendedSince(before.Since) {
-		return l.annotate(ctx, nil, wellknown.EnrolledAnnotation, earlier)
+		return l.annotate(ctx, wellknown.EnrolledAnnotation, earlier)
 	}
 	machines := make([]*planner.Machine, len(l.Machines))
 	for i, m := range l.Machines {
@@ -91,7 +91,7 @@ func (l *Live) Enroll(ctx context.Context, earlier string) (*Scalable, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", wellknown.EnrolledAnnotation, err)
 	}
-	return l.annotate(ctx, nil, wellknown.EnrolledAnnotation, string(encoded))
+	return l.annotate(ctx, wellknown.EnrolledAnnotation, string(encoded))
 }
 
 // unattendedAfter is the age at which a Machine with no claim shows that no Karpenter has been looking after its group.

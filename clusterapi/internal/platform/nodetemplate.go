@@ -49,5 +49,5 @@ func (o GroupObjects) Learn(sample func(*Machine) (nodetemplate.Sample, bool)) s
 
 // Remember stores what [GroupObjects.Learn] returned.
 func (l *Live) Remember(ctx context.Context, record string) (*Scalable, error) {
-	return l.annotate(ctx, nil, wellknown.LearnedAnnotation, record)
+	return l.annotate(ctx, wellknown.LearnedAnnotation, record)
 }

@@ -66,7 +66,7 @@ func (c *Client) Read(ctx context.Context, id machineapi.ID, known Known) (*Live
 	// controller makes the new MachineSet just after we have listed the sets. The group's status would then
 	// say that the controller has caught up, and we would see no rollout.
 	heldStill := after.UID == before.UID && after.Generation == before.Generation &&
-		after.ledger.text == before.ledger.text && after.status.observed == before.status.observed
+		after.ledger.text == before.ledger.text && after.relay.text == before.relay.text && after.status.observed == before.status.observed
 	if !heldStill {
 		return nil, c.conflict(id.Kind, id.Name, "it changed while it was read")
 	}

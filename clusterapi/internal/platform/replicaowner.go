@@ -24,8 +24,8 @@ type replicaOwner struct {
 var wouldUndo = cause.Define("%s owns spec.replicas and would undo our changes; %s")
 
 // readReplicaOwner needs the settings and the ledger of s.
-func (p *Parser) readReplicaOwner(s *Scalable, u *unstructured.Unstructured, report GroupReport) replicaOwner {
-	owner := replicaOwner{manager: p.otherManagerOfReplicas(u), inCharge: report.OtherScaler}
+func (p *Parser) readReplicaOwner(s *Scalable, manager string, report GroupReport) replicaOwner {
+	owner := replicaOwner{manager: manager, inCharge: report.OtherScaler}
 	if owner.inCharge.Holds() || owner.manager == "" || s.Settings.IgnoresOwner() {
 		return owner
 	}

@@ -57,6 +57,9 @@ type GroupReport struct {
 	Paused cause.Cause
 	// OtherScaler says what else scales it, and how to take it from that.
 	OtherScaler cause.Cause
+	// RelayedBy is the field manager of a controller that keeps applying its own copy of a
+	// MachineDeployment's count, and that learns of a new count only from the subresource /scale.
+	RelayedBy string
 	// CreateBlocked is the controller's own message on why it makes no Machine.
 	CreateBlocked string
 	// CreatesNothing is set if a MachineSet has been told to make no Machines.
@@ -72,6 +75,7 @@ func (r GroupReport) or(other GroupReport) GroupReport {
 	return GroupReport{
 		Paused:         cmp.Or(r.Paused, other.Paused),
 		OtherScaler:    cmp.Or(r.OtherScaler, other.OtherScaler),
+		RelayedBy:      cmp.Or(r.RelayedBy, other.RelayedBy),
 		CreateBlocked:  cmp.Or(r.CreateBlocked, other.CreateBlocked),
 		CreatesNothing: r.CreatesNothing || other.CreatesNothing,
 		OnDelete:       r.OnDelete || other.OnDelete,

@@ -33,6 +33,7 @@ type Scalable struct {
 	// The rest is zero for a MachineSet that is not a group.
 	description
 	ledger       storedLedger
+	relay        relay
 	replicaOwner replicaOwner
 	// providerIDs are the instances of a MachinePool.
 	providerIDs []string
@@ -119,6 +120,7 @@ func (s *Scalable) decidesAlike(other *Scalable) bool {
 		s.sourceHash == other.sourceHash &&
 		s.ledger.text == other.ledger.text &&
 		s.ledger.restoredBy == other.ledger.restoredBy &&
+		s.relay == other.relay &&
 		s.pause.why == other.pause.why &&
 		s.pause.ended.Equal(other.pause.ended) &&
 		s.unusable == other.unusable &&

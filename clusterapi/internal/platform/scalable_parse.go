@@ -66,9 +66,13 @@ func (p *Parser) Scalable(kind machineapi.Kind, u *unstructured.Unstructured, ea
 	s.Cluster = cmp.Or(s.Cluster, s.templateCluster)
 	s.Settings.Karpenter = hasKey(s.Labels, wellknown.MemberLabel)
 	s.providerIDs = fields.ProviderIDs
-	unreadable := s.readLedger(u, fields.Annotations[wellknown.LedgerAnnotation], earlier)
-	s.unusable = cmp.Or(s.badSpec, unreadable)
-	s.replicaOwner = p.readReplicaOwner(s, u, report)
+	if kind == machineapi.MachineDeployment {
+		s.relay.manager = report.RelayedBy
+	}
+	replicasBy := p.otherManagerOfReplicas(u)
+	ledgerKey, ledgerText, unreadableNext := s.readRelay(u, fields.Annotations, replicasBy)
+	s.unusable = cmp.Or(s.badSpec, s.readLedger(u, ledgerKey, ledgerText, earlier), unreadableNext)
+	s.replicaOwner = p.readReplicaOwner(s, replicasBy, report)
 	if deleting {
 		s.pause.why = beingDeleted
 	}
@@ -109,7 +113,7 @@ func (p *Parser) readPause(kind machineapi.Kind, g *wire.Group, report GroupRepo
 	return result
 }
 
-// storedLedger is a group's ledger annotation.
+// storedLedger is the ledger that is in force.
 type storedLedger struct {
 	text string
 	// parsed is empty unless the text is this group's own ledger, as we wrote it.
@@ -122,7 +126,7 @@ var unreadableLedger = cause.Define("annotation " + wellknown.LedgerAnnotation +
 	"or wait until the group has no more Machines than replicas, and then remove the annotation")
 
 // readLedger sets s.ledger, and says why the annotation cannot be read, if it cannot.
-func (s *Scalable) readLedger(u *unstructured.Unstructured, text string, earlier *Scalable) (unreadable cause.Cause) {
+func (s *Scalable) readLedger(u *unstructured.Unstructured, key, text string, earlier *Scalable) (unreadable cause.Cause) {
 	s.ledger.text = text
 	if earlier != nil && earlier.ledger.text == text && !earlier.unusable.Holds() && earlier.ledger.restoredBy == "" {
 		s.ledger.parsed = earlier.ledger.parsed
@@ -132,7 +136,7 @@ func (s *Scalable) readLedger(u *unstructured.Unstructured, text string, earlier
 		s.ledger.parsed = parsed
 	}
 	if s.ledger.parsed.UID == string(s.UID) {
-		s.ledger.restoredBy = ledgerRestoredBy(u)
+		s.ledger.restoredBy = restoredBy(u, key)
 	}
 	if s.ledger.restoredBy != "" {
 		s.ledger.parsed = planner.Ledger{}
@@ -140,13 +144,13 @@ func (s *Scalable) readLedger(u *unstructured.Unstructured, text string, earlier
 	return unreadable
 }
 
-// ledgerRestoredBy names whoever has last changed the ledger annotation, unless that was us.
+// restoredBy names whoever has last changed an annotation that holds a ledger, unless that was us.
 //
 // A ledger from a backup can agree with the group in its UID, its replica count and its generation. Only the
 // API server's record of who wrote it tells it from a live one. A tool that writes back the value that it
 // has just read changes nothing, and so does not become an owner.
-func ledgerRestoredBy(u *unstructured.Unstructured) (manager string) {
-	for _, entry := range wire.WritersOf(u, "metadata", "annotations", wellknown.LedgerAnnotation) {
+func restoredBy(u *unstructured.Unstructured, key string) (manager string) {
+	for _, entry := range wire.WritersOf(u, "metadata", "annotations", key) {
 		manager = safetext.Clean(entry.Text("manager"))
 		if manager == wellknown.FieldManager {
 			return ""

@@ -15,23 +15,42 @@ import (
 
 // Write sets the group's replicas and ledger in one update, which fails if anything
 // that bears on the decision has changed since it was read.
+//
+// Where the count is relayed, a change of it takes several requests. A write to a group in the middle of such a change moves that on.
 func (l *Live) Write(ctx context.Context, w planner.Write) (*Scalable, error) {
 	ledger, err := w.Ledger.Encode()
 	if err != nil {
 		return nil, err
 	}
-	return l.annotate(ctx, &w.Replicas, wellknown.LedgerAnnotation, ledger)
+	relay := l.Group.relay.state
+	if relay.Undecided() {
+		if err := l.takeCountBack(ctx); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case relay == planner.RelayAnnounced:
+		return l.withdrawCount(ctx)
+	case l.Group.CountIsRelayed() && w.Replicas != l.Group.Replicas:
+		return l.relayCount(ctx, w.Replicas, ledger)
+	}
+	return l.rewrite(ctx, &w.Replicas, func(annotations map[string]string) {
+		setOrRemove(annotations, wellknown.LedgerAnnotation, ledger)
+		delete(annotations, wellknown.NextAnnotation)
+	})
 }
 
-// annotate sets one annotation of the group, or removes it if value is "". It also sets replicas, unless that is nil.
-func (l *Live) annotate(ctx context.Context, replicas *int32, key, value string) (*Scalable, error) {
-	return l.rewrite(ctx, replicas, func(annotations map[string]string) {
-		if value == "" {
-			delete(annotations, key)
-		} else {
-			annotations[key] = value
-		}
-	})
+// annotate sets one annotation of the group, or removes it if value is "".
+func (l *Live) annotate(ctx context.Context, key, value string) (*Scalable, error) {
+	return l.rewrite(ctx, nil, func(annotations map[string]string) { setOrRemove(annotations, key, value) })
+}
+
+func setOrRemove(annotations map[string]string, key, value string) {
+	if value == "" {
+		delete(annotations, key)
+	} else {
+		annotations[key] = value
+	}
 }
 
 // rewrite changes the group's annotations, and its replicas unless that is nil.

@@ -71,12 +71,7 @@ func Assess(v planner.View, now time.Time) Assessment {
 
 // prognosis returns how and when m fails if nothing changes, or a zero time for never.
 func prognosis(v *planner.View, m *planner.Machine) (txn.Failure, time.Time) {
-	record := &v.Ledger.Recovery
-	// The wait outside a scale-up gives the platform's retries a chance, until a failure has shown them to be no use.
-	situation := planner.OutsideScaleUp
-	if record.Failure.Class != "" {
-		situation = planner.InScaleUp
-	}
+	record, situation := &v.Ledger.Recovery, situationOf(v)
 	switch {
 	case m.Ready:
 		return txn.Failure{}, time.Time{}
@@ -94,6 +89,14 @@ func prognosis(v *planner.View, m *planner.Machine) (txn.Failure, time.Time) {
 		timeout <<= min(record.Timeouts, maxDoublings)
 	}
 	return v.Prognosis(m, situation, v.TimerStart(m.Created).Add(timeout))
+}
+
+// situationOf picks the waits. The one outside a scale-up gives the platform's retries a chance, until a failure has shown them to be no use.
+func situationOf(v *planner.View) planner.Situation {
+	if v.Ledger.Recovery.Failure.Class != "" {
+		return planner.InScaleUp
+	}
+	return planner.OutsideScaleUp
 }
 
 // Why one failed Machine is kept. The platform has further causes, in Machine.Exempt and Machine.Covered.

@@ -26,7 +26,7 @@ type plan struct {
 // [planner.Next] is idle. Before a step with a write or an edit is carried out, the
 // view's Nodes must have been read live too.
 func Next(v planner.View, now time.Time) planner.Step {
-	if v.Group.Paused.Holds() || v.Group.Unusable.Holds() || v.Process.SkipsRecovery {
+	if v.Group.Paused.Holds() || v.Group.Unusable.Holds() || v.Process.SkipsRecovery || v.Group.Relay != planner.RelayNone {
 		return planner.Step{}
 	}
 	if v.Ledger.UID != v.Group.UID {

@@ -172,8 +172,14 @@ func (c *client) List(ctx context.Context, options metav1.ListOptions) (*unstruc
 	})
 }
 
-func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, options metav1.UpdateOptions, _ ...string) (*unstructured.Unstructured, error) {
+func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
 	p, w := c.process, c.process.world
+	if len(subresource) > 0 {
+		return u, c.scale(ctx, u, options.FieldManager)
+	}
+	if c.kind == machines && w.forbidsUpdate(w.objects[machines].get(u.GetName())) {
+		return nil, p.Read(ctx, func() error { return errForbidden })
+	}
 	if len(options.DryRun) > 0 {
 		return u, p.Read(ctx, func() error { return nil })
 	}
@@ -241,11 +247,7 @@ func (c *client) store(s sent, old *Object, u *unstructured.Unstructured, manage
 		if replicas != int64(o.replicas) {
 			o.replicas, o.manager = int32(replicas), manager //nolint:gosec // It was an int32.
 		}
-		if text := o.annotations[wellknown.LedgerAnnotation]; text != old.annotations[wellknown.LedgerAnnotation] {
-			if o.ledger, o.ledgerBy = (planner.Ledger{}), manager; text != "" && json.Unmarshal([]byte(text), &o.ledger) != nil {
-				w.Broke(Durable, "the ledger %s cannot be read", text)
-			}
-		}
+		w.noteLedger(old, o, manager)
 	})
 	w.updated(s, old, o)
 	if o.kind != machines {
@@ -254,8 +256,28 @@ func (c *client) store(s sent, old *Object, u *unstructured.Unstructured, manage
 	return c.unstructured(o)
 }
 
+// noteLedger follows a write of a group's annotations.
+func (w *World) noteLedger(old, o *Object, manager string) {
+	text, next := o.annotations[wellknown.LedgerAnnotation], o.annotations[wellknown.NextAnnotation]
+	ledgerChanged, nextChanged := text != old.annotations[wellknown.LedgerAnnotation], next != old.annotations[wellknown.NextAnnotation]
+	if ledgerChanged {
+		o.ledgerBy = manager
+	}
+	if nextChanged {
+		o.nextBy = manager
+	}
+	if ledgerChanged || nextChanged {
+		if o.ledger = (planner.Ledger{}); text != "" && json.Unmarshal([]byte(text), &o.ledger) != nil {
+			w.Broke(Durable, "the ledger %s cannot be read", text)
+		}
+	}
+}
+
 func (c *client) Delete(ctx context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
 	p, w := c.process, c.process.world
+	if w.deleteForbidden {
+		return p.Read(ctx, func() error { return errForbidden })
+	}
 	if len(options.DryRun) > 0 {
 		return p.Read(ctx, func() error { return nil })
 	}
@@ -303,6 +325,9 @@ func describe(old, o *Object) string {
 	}
 	if s := l.Decrement; s.Open() {
 		text += fmt.Sprintf(" %s%v", map[bool]string{true: "named", false: "lowered"}[s.Lowered.IsZero()], s.Victims)
+	}
+	if next := o.annotations[wellknown.NextAnnotation]; next != old.annotations[wellknown.NextAnnotation] {
+		text += fmt.Sprintf(" next(%.28s)", next)
 	}
 	if l.Recovery.Open() {
 		text += " recovery(" + l.Recovery.Probe + ")"

@@ -35,6 +35,8 @@ type instance struct {
 	unrecorded bool
 	// givenUp is set if we marked it before it was a Node.
 	givenUp bool
+	// grantedAt is when Rancher's role comes to list it.
+	grantedAt time.Duration
 }
 
 // ProviderID is that of a Machine or a Node, whether or not the object shows it yet.
@@ -61,6 +63,9 @@ func (w *World) createMachine(set *Object) *Object {
 	})
 	w.Say("the platform creates %s", name)
 	g.made = append(g.made, m.instance)
+	if w.platform.rancher && w.Injects(MachineNotGranted, 60) {
+		m.instance.grantedAt = w.now + w.Between(0, time.Minute)
+	}
 	if w.now < 0 {
 		w.join(m.instance, 0)
 	} else {

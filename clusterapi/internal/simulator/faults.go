@@ -30,6 +30,11 @@ const (
 	CallerTimesOut
 	HungDeletion
 	StartupTaint
+	// These four happen only on Rancher.
+	ConflictAfterWebhook
+	StaleReset
+	RancherDown
+	MachineNotGranted
 
 	// The rest are done to a group from outside.
 
@@ -51,7 +56,8 @@ const (
 var faultNames = [faults]string{
 	"crash before a write", "crash after a write", "crash in recovery", "refused write", "lost reply", "late write", "failed read",
 	"stale watch", "skipped events", "stale controller", "controller skips events", "lagging controller", "old leader", "joins as we give up",
-	"Machine recreated", "caller repeats", "caller times out", "hung deletion", "startup taint", "person", "person and back", "GitOps", "rollout", "health check",
+	"Machine recreated", "caller repeats", "caller times out", "hung deletion", "startup taint",
+	"conflict after the webhook", "stale reset", "Rancher down", "Machine not granted", "person", "person and back", "GitOps", "rollout", "health check",
 	"group recreated", "instance lost", "pause", "status writer", "manifest replaced", "backup restored", "rollout reverted",
 }
 
@@ -148,6 +154,7 @@ func (w *World) setReplicas(g *Group, manager string, replicas int32) bool {
 	}
 	w.Say("%s sets the replicas of %s from %d to %d", manager, o.Name, o.replicas, replicas)
 	g.overruled(replicas, o.replicas-replicas)
+	w.setQuantity(g, replicas)
 	w.change(o, func(o *Object) { o.replicas, o.manager = replicas, manager })
 	return true
 }
@@ -157,6 +164,7 @@ func (w *World) setReplicas(g *Group, manager string, replicas int32) bool {
 func (w *World) recreate(g *Group) {
 	w.Say("%s is recreated", g.ID.Name)
 	uids := map[string]string{}
+	w.setQuantity(g, g.object().replicas)
 	for k := deployments; k <= machines; k++ {
 		for _, old := range g.own(k) {
 			uids[old.uid] = w.change(old, func(o *Object) {

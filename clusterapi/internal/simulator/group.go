@@ -29,18 +29,22 @@ type Group struct {
 	// and strict if its provider reports it as not ready while any instance has failed.
 	onDelete, pool, strict bool
 	publishing             bool
+	rancherPool
 	account
 }
 
 func (w *World) newGroup(name string, labels map[string]string) {
 	g := &Group{world: w, kind: sets, selector: map[string]string{groupLabel: name}, account: account{retiring: map[string]int32{}}}
 	// Karpenter's groups, which have labels, are never pools.
-	if g.pool = w.platform.countsDeleting && labels == nil && w.Chance(15); g.pool {
+	if w.platform.rancher {
+		g.kind = deployments
+	} else if g.pool = w.platform.acksMarks && labels == nil && w.Chance(15); g.pool {
 		g.strict = w.Chance(50)
 	} else if w.platform.hasDeployments && w.Chance(75) {
 		g.kind, g.onDelete = deployments, w.platform.countsDeleting && w.Chance(25)
 	}
 	replicas := w.Int32N(3)
+	g.quantity = &quantity{count: replicas}
 	g.ID = machineapi.ID{Kind: machineapi.Kind(kindNames[g.kind]), Namespace: Namespace, Name: name}
 	if g.pool {
 		g.ID.Kind = machineapi.MachinePool
@@ -135,6 +139,9 @@ func (w *World) stored(o *Object) {
 				w.setReplicas(g, "argocd", g.pinned)
 			}
 		})
+	}
+	if o.kind == g.kind && w.platform.rancher {
+		w.wakeRancher(g)
 	}
 	if o.kind == g.kind {
 		w.caller.Changed()

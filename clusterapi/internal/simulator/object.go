@@ -52,8 +52,8 @@ type Object struct {
 	manager  string
 	paused   bool
 	ledger   planner.Ledger
-	// ledgerBy is the field manager that last changed the ledger annotation.
-	ledgerBy string
+	// ledgerBy and nextBy are the field managers that last changed the annotations of the ledger and of the next one.
+	ledgerBy, nextBy string
 	// counted and working are the status of a MachineSet or a MachineDeployment.
 	counted, working int32
 	// listed and notReady are what a MachinePool shows of its provider.

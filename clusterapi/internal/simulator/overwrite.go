@@ -35,11 +35,11 @@ func (w *World) restoreBackup(g *Group) {
 
 func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32) {
 	old := g.object()
-	const key = wellknown.LedgerAnnotation
+	const key, next = wellknown.LedgerAnnotation, wellknown.NextAnnotation
+	w.setQuantity(g, replicas)
 	o := w.change(old, func(o *Object) {
-		if o.annotations = from.annotations; from.annotations[key] != old.annotations[key] {
-			o.ledger, o.ledgerBy = from.ledger, manager
-		}
+		o.annotations = from.annotations
+		w.noteLedger(old, o, manager)
 		if replicas != o.replicas {
 			o.replicas, o.manager = replicas, manager
 		}
@@ -47,7 +47,7 @@ func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32
 	if w.tracing {
 		w.Say("%s writes %s", manager, describe(old, o))
 	}
-	if o.annotations[key] != old.annotations[key] || replicas != old.replicas {
+	if o.annotations[key] != old.annotations[key] || o.annotations[next] != old.annotations[next] || replicas != old.replicas {
 		g.overruled(replicas, old.replicas-replicas)
 		g.forgetPayments()
 	}

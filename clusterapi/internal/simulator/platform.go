@@ -10,7 +10,9 @@ type machineAPI struct {
 	countsDeleting bool
 	// acksMarks is set if the controller copies annotations from its cache to the Node, and reports each Machine's generation.
 	acksMarks bool
-	machine   func(*Object) fields
+	// rancher is set if Rancher makes the groups. See rancher.go.
+	rancher bool
+	machine func(*Object) fields
 	// score is a Machine's priority for deletion, given that of a healthy one.
 	score func(m *Object, marked bool, order deleteOrder, healthy float64) float64
 }
@@ -23,40 +25,58 @@ const (
 	newest
 )
 
+var clusterAPI = machineAPI{
+	name: "Cluster API", group: "cluster.x-k8s.io", version: "v1beta2", apiVersion: "cluster.x-k8s.io/v1beta2",
+	revisionKey: "machinedeployment.clusters.x-k8s.io/revision", hasDeployments: true, countsDeleting: true, acksMarks: true,
+	machine: func(m *Object) fields {
+		status := fields{"phase": "Provisioning", "observedGeneration": m.observed}
+		var conditions list
+		if m.linked != 0 {
+			status["nodeRef"] = fields{"name": m.instance.node}
+		}
+		if m.linked != 0 && m.ready {
+			conditions = append(conditions, fields{"type": "NodeReady", "status": "True"})
+		}
+		if m.fault != none {
+			conditions = append(conditions, fields{"type": "InfrastructureReady", "status": "False", "message": troubles[m.fault]})
+		}
+		spec := providerID(m)
+		if status["conditions"] = conditions; m.zeroed {
+			spec["minReadySeconds"] = int64(0)
+		}
+		return fields{"spec": spec, "status": status}
+	},
+	score: func(m *Object, marked bool, _ deleteOrder, healthy float64) float64 {
+		switch {
+		case m.deleting():
+			return 100
+		case marked:
+			return 80
+		case m.linked == 0 || !m.ready:
+			return 50
+		}
+		return healthy
+	},
+}
+
+func (api machineAPI) variant(name string, change func(*machineAPI)) *machineAPI {
+	api.name = name
+	change(&api)
+	return &api
+}
+
 var platforms = []*machineAPI{
-	{
-		name: "Cluster API", group: "cluster.x-k8s.io", version: "v1beta2", apiVersion: "cluster.x-k8s.io/v1beta2",
-		revisionKey: "machinedeployment.clusters.x-k8s.io/revision", hasDeployments: true, countsDeleting: true, acksMarks: true,
-		machine: func(m *Object) fields {
-			status := fields{"phase": "Provisioning", "observedGeneration": m.observed}
-			var conditions list
-			if m.linked != 0 {
-				status["nodeRef"] = fields{"name": m.instance.node}
-			}
-			if m.linked != 0 && m.ready {
-				conditions = append(conditions, fields{"type": "NodeReady", "status": "True"})
-			}
-			if m.fault != none {
-				conditions = append(conditions, fields{"type": "InfrastructureReady", "status": "False", "message": troubles[m.fault]})
-			}
-			spec := providerID(m)
-			if status["conditions"] = conditions; m.zeroed {
-				spec["minReadySeconds"] = int64(0)
-			}
-			return fields{"spec": spec, "status": status}
-		},
-		score: func(m *Object, marked bool, _ deleteOrder, healthy float64) float64 {
-			switch {
-			case m.deleting():
-				return 100
-			case marked:
-				return 80
-			case m.linked == 0 || !m.ready:
+	&clusterAPI,
+	clusterAPI.variant("Rancher", func(api *machineAPI) { api.rancher = true }),
+	clusterAPI.variant("Cluster API 1.8", func(api *machineAPI) {
+		api.version, api.apiVersion, api.acksMarks = "v1beta1", "cluster.x-k8s.io/v1beta1", false
+		api.score = func(m *Object, marked bool, order deleteOrder, healthy float64) float64 {
+			if marked && order == random && !m.deleting() {
 				return 50
 			}
-			return healthy
-		},
-	},
+			return clusterAPI.score(m, marked, order, healthy)
+		}
+	}),
 	{
 		name: "Kubermatic", group: "cluster.k8s.io", version: "v1alpha1", apiVersion: "cluster.k8s.io/v1alpha1",
 		revisionKey: "machinedeployment.clusters.k8s.io/revision", hasDeployments: true,

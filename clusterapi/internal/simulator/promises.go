@@ -319,6 +319,9 @@ func (w *World) checkSettled(g *Group) {
 	if o.annotations[wellknown.LedgerAnnotation] != "" {
 		w.Broke(NoResidue, "%s keeps the ledger %s", o.Name, o.annotations[wellknown.LedgerAnnotation])
 	}
+	if next := o.annotations[wellknown.NextAnnotation]; next != "" {
+		w.Broke(NoResidue, "%s keeps the next ledger %s", o.Name, next)
+	}
 	for _, m := range all {
 		if _, leaving := m.Labels[leavingLabel]; leaving || w.marked(m) || m.annotations[wellknown.MarkAnnotation] != "" {
 			w.Broke(NoResidue, "%s keeps a mark", m.Name)

@@ -43,9 +43,13 @@ func (w *World) render(o *Object) runtime.Object {
 }
 
 func (w *World) renderGroup(o *Object) fields {
+	template := fields{"spec": fields{"version": strconv.Itoa(o.template)}}
+	if w.platform.rancher {
+		template["metadata"] = fields{"labels": fields{"rke.cattle.io/rke-machine-pool-name": o.Group.ID.Name}}
+	}
 	spec := fields{
 		"replicas": int64(o.replicas), "paused": o.paused, "selector": fields{"matchLabels": fields{groupLabel: o.Group.ID.Name}},
-		"template": fields{"spec": fields{"version": strconv.Itoa(o.template)}},
+		"template": template,
 	}
 	status := fields{"observedGeneration": o.observed, "replicas": int64(o.counted)}
 	switch g := o.Group; {
@@ -55,9 +59,11 @@ func (w *World) renderGroup(o *Object) fields {
 			ids = append(ids, id)
 		}
 		spec["providerIDList"], status["replicas"], status["initialization"] = ids, int64(len(ids)), fields{"infrastructureProvisioned": !o.notReady}
+	case g.onDelete && o.kind == deployments && !w.platform.acksMarks:
+		spec["strategy"] = fields{"type": "OnDelete"}
 	case g.onDelete && o.kind == deployments:
 		spec["rollout"] = fields{"strategy": fields{"type": "OnDelete"}}
-	case o.kind == sets && !w.platform.countsDeleting:
+	case o.kind == sets && !w.platform.acksMarks:
 		spec["deletePolicy"] = [...]string{random: "Random", oldest: "Oldest", newest: "Newest"}[w.order]
 	}
 	return fields{"spec": spec, "status": status}
@@ -68,9 +74,13 @@ func managedFields(o *Object) (entries list) {
 	if o.manager != "" {
 		entries = append(entries, fields{"manager": o.manager, "fieldsV1": fields{"f:spec": fields{"f:replicas": fields{}}}})
 	}
-	if o.annotations[wellknown.LedgerAnnotation] != "" {
-		entries = append(entries, fields{"manager": o.ledgerBy, "fieldsV1": fields{"f:metadata": fields{"f:annotations": fields{"f:" + wellknown.LedgerAnnotation: fields{}}}}})
+	ownsAnnotation := func(manager, key string) {
+		if o.annotations[key] != "" {
+			entries = append(entries, fields{"manager": manager, "fieldsV1": fields{"f:metadata": fields{"f:annotations": fields{"f:" + key: fields{}}}}})
+		}
 	}
+	ownsAnnotation(o.ledgerBy, wellknown.LedgerAnnotation)
+	ownsAnnotation(o.nextBy, wellknown.NextAnnotation)
 	if o.fault != none {
 		entries = append(entries, fields{"manager": "manager", "time": timestamp(o.statusAt), "fieldsV1": fields{"f:status": fields{}}})
 	}

@@ -33,6 +33,8 @@ type World struct {
 	controller controller
 	// guarded is set if the chart's admission policy is installed.
 	guarded bool
+	// deleteForbidden is set if scaletx has the role that Rancher gives to cluster-autoscaler.
+	deleteForbidden bool
 	// laggedUntil is when the controller's cache last lagged by more than is assumed.
 	laggedUntil time.Duration
 
@@ -90,7 +92,7 @@ func (r *Runner) Run(seed uint64) Outcome {
 	w.Rand, w.spare, w.now = rand.New(rand.NewPCG(seed, 0)), &r.spare, -time.Hour //nolint:gosec // The seed must fix the run.
 	w.platform, w.order = platforms[w.IntN(len(platforms))], deleteOrder(w.IntN(3))
 	w.markKey, w.laggedUntil = w.platform.group+"/delete-machine", w.now
-	w.guarded = w.Chance(50) && !w.platform.acksMarks
+	w.guarded = w.Chance(50) && !w.platform.countsDeleting
 	w.Say("seed %d on %s; admission policy: %t", seed, w.platform.name, w.guarded)
 	for _, f := range r.Only {
 		w.mix[f] = true
@@ -100,6 +102,13 @@ func (r *Runner) Run(seed uint64) Outcome {
 	}
 	w.mix[CrashAfterWrite] = w.mix[CrashAfterWrite] || w.mix[CrashInRecovery]
 	w.caller = r.NewCaller(w)
+	if w.platform.rancher {
+		// Karpenter, whose groups have labels, needs the right to delete.
+		w.order, w.deleteForbidden = oldest, w.caller.Labels() == nil && w.Chance(75)
+		for f := ConflictAfterWebhook; f <= MachineNotGranted && len(r.Only) == 0; f++ {
+			w.mix[f] = w.Chance(40)
+		}
+	}
 	w.newGroup("a", w.caller.Labels())
 	if w.Chance(20) {
 		w.newGroup("b", w.caller.Labels())
@@ -150,7 +159,11 @@ func (w *World) play(only []Fault) {
 		w.checkRolledBack(g)
 		w.setCloud(g, none)
 	}
-	w.runFor(2 * time.Hour)
+	w.runFor(time.Hour)
+	for _, g := range w.Groups {
+		w.removeFailedMachines(g)
+	}
+	w.runFor(time.Hour)
 	last := w.version
 	if w.runFor(time.Hour); w.version != last {
 		w.Broke(Settles, "writes go on")

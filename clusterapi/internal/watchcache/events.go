@@ -29,7 +29,7 @@ type eventWatch struct {
 	*store[*platform.Event]
 	stop func()
 	// settled is set once it has listed or failed.
-	settled atomic.Bool
+	settled, listed atomic.Bool
 }
 
 func (c *eventCache) enable(parent context.Context) {
@@ -70,7 +70,10 @@ func (c *eventCache) begin(query platform.EventQuery) *eventWatch {
 		source: func(context.Context) (platform.Source[*platform.Event], error) {
 			return c.config.API.Events(query), nil
 		},
-		tried: func() { w.settled.Store(true) },
+		tried: func(listed bool) {
+			w.listed.Store(listed)
+			w.settled.Store(true)
+		},
 	}.keepTrying)
 	return w
 }
@@ -108,4 +111,10 @@ func (c *eventCache) settled() bool {
 		}
 	}
 	return true
+}
+
+func (c *eventCache) hasListed(query platform.EventQuery) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.watches[query] != nil && c.watches[query].listed.Load()
 }

@@ -41,6 +41,12 @@ func (c *Cache) Evidence(m *platform.Machine) platform.Evidence {
 	return evidence
 }
 
+// SourcesOf lists where such evidence has been looked for.
+func (c *Cache) SourcesOf(e platform.Evidence) []platform.EvidenceSource {
+	query, _ := e.Machine.EventQuery()
+	return e.Sources(c.events.hasListed(query))
+}
+
 // InfraTemplate returns a group's infrastructure template, or nil. It never waits. Unless settled is set, the template may yet be found.
 func (c *Cache) InfraTemplate(g *platform.Scalable) (_ *platform.InfraTemplate, settled bool) {
 	return c.infraTemplates.get(g.Namespace, g.InfraTemplate)
@@ -100,7 +106,7 @@ func (c *infraCache[T]) watchOf(name schema.GroupKind, namespace string, kind *i
 	return optionalWatch[T]{
 		config: c.config, store: kind.store, namespace: namespace, without: c.without,
 		source: func(ctx context.Context) (platform.Source[T], error) { return c.source(ctx, name, namespace) },
-		tried: func() {
+		tried: func(bool) {
 			settle()
 			c.config.AllChanged()
 		},

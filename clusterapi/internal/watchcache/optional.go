@@ -20,7 +20,7 @@ type optionalWatch[T object] struct {
 	// without tells a user what is lost if it cannot be had.
 	without string
 	// tried is called after the first try, and again if a later one succeeds.
-	tried func()
+	tried func(listed bool)
 }
 
 // A watch that could not begin is tried again after a second, and then at twice the interval each time.
@@ -43,14 +43,14 @@ func (w optionalWatch[T]) keepTrying(ctx context.Context) {
 		if err == nil {
 			select {
 			case <-synced:
-				w.tried()
+				w.tried(true)
 			case <-ctx.Done():
 			}
 			return
 		}
 		if !isRetry && ctx.Err() == nil {
 			w.config.Log.Info(w.without, "cause", err.Error())
-			w.tried()
+			w.tried(false)
 		}
 		switch {
 		case apierrors.IsForbidden(err):

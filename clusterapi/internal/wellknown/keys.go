@@ -8,6 +8,8 @@ const Prefix = "scaletx.dev/"
 const (
 	// LedgerAnnotation holds the group's open transactions.
 	LedgerAnnotation = Prefix + "ledger"
+	// NextAnnotation holds the ledger that goes with a new replica count, for a group on which the two cannot share a write.
+	NextAnnotation = Prefix + "next"
 	// RecoveryAnnotation, which users set, holds back recovery for a group or a Machine.
 	RecoveryAnnotation = Prefix + "recovery"
 	// LearnedAnnotation holds what the group's Nodes looked like, for when it has none.

@@ -15,9 +15,13 @@
 - {apiGroups: [{{ $group }}], resources: [clusters], verbs: [list, watch]}
 {{- range .Values.infrastructureKinds }}
 - {apiGroups: [infrastructure.cluster.x-k8s.io], resources: [{{ lower . }}s, {{ lower . }}templates, {{ lower . }}pools], verbs: [list, watch]}
+{{- if eq (lower .) "openstackmachine" }}
+- {apiGroups: [infrastructure.cluster.x-k8s.io], resources: [openstackservers], verbs: [list, watch]}
 {{- end }}
 {{- end }}
-- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+{{- /* Some providers report a failed launch only as an Event. */}}
+- {apiGroups: [""], resources: [events], verbs: [list, watch, create, patch]}
 {{- end }}
 
 {{- define "scaletx.rules.recover" }}

@@ -1,7 +1,8 @@
 // Package clusterapi is the platform of Cluster API, through v1beta1 or v1beta2. It also serves for an API group that scaletx does not know.
 //
 // machine.go reads its Machines, and group.go its groups and Clusters. handover.go has its advice on who owns
-// spec.replicas. errors.yaml has the error texts of Cluster API, and providers those of its infrastructure providers.
+// spec.replicas, and rancher.go what is special about the groups that Rancher makes.
+// errors.yaml has the error texts of Cluster API, and providers those of its infrastructure providers.
 package clusterapi
 
 import (

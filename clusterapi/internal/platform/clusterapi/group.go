@@ -28,6 +28,7 @@ func readGroup(g wire.Group) platform.GroupReport {
 		// While the annotation is there, spec.replicas only follows the cloud, and may be behind it.
 		report.OtherScaler = managedByOther.With(safetext.Abridge(scaler))
 	}
+	readRancherPool(&g, &report)
 	return report
 }
 

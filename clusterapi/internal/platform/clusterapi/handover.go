@@ -17,6 +17,9 @@ const topologyManager = "capi-topology"
 // HandoverAdvice relies on Cluster API's webhook. When spec.replicas is removed from a group that has both
 // bounds, the webhook keeps the old count in place of the default of 1, but moves it inside the bounds.
 func (clusterAPI) HandoverAdvice(g handover.Group) string {
+	if g.Manager == rancherManager {
+		return "Rancher takes a new count from scaletx only from v2.13 on, so upgrade it; if you have changed the pool's size yourself, this ends within an hour"
+	}
 	bounds := fmt.Sprintf("the annotations %s to at most %d and %s to at least %[2]d", g.API.Group+groupconfig.MinSizeSuffix, g.Replicas, g.API.Group+groupconfig.MaxSizeSuffix)
 	if g.Manager == topologyManager {
 		// The Cluster's webhook refuses an entry that has both replicas and a bound, so the bounds cannot go first.

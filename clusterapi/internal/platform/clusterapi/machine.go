@@ -60,6 +60,8 @@ func workerExemption(m *wire.Machine, pool wire.Owner) cause.Cause {
 	awaitsExternalRemediation := status.Is(clusterv1.MachineExternallyRemediatedCondition, metav1.ConditionFalse) &&
 		status.Is(clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse)
 	switch {
+	case m.Labels[rancherEtcdLabel] == "true":
+		return rancherEtcdMember
 	case pool != wire.Owner{}:
 		return inPool
 	case moving, status.Phase == "" && !status.HasConditions():
