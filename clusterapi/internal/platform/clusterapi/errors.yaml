@@ -1,6 +1,5 @@
-- class: Waiting
-  any: [no available host, AssociateBareMetalHostFailed]
+# Error texts that Cluster API itself writes, whatever the provider. ../errorrules/clouds.yaml describes a rule.
+
+# Someone has deleted the InfraMachine of a Machine that was provisioned.
 - class: Vanished
-  any: [InstanceTerminated, has been deleted while the Machine still exists]
-- class: Error
-  any: [InstanceStateError]
+  any: [has been deleted while the Machine still exists]

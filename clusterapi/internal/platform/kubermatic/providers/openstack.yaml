@@ -1,5 +1,6 @@
 name: OpenStack
 match: [openstack]
 cloud: OpenStack
-source: kubermatic/machine-controller v1.63.0
-events: {errors: [ReconcilingError], successes: [Created]}
+source: kubermatic/machine-controller f1068332a
+run: false
+limits: Before v1.66, a server that fails after it was accepted ends as a Timeout. So does a floating IP that cannot be had.

@@ -1,0 +1,6 @@
+name: Rancher on AWS
+match: [Amazonec2Machine.rke-machine.cattle.io]
+cloud: AWS
+source: rancher/rancher 59bd052e44
+run: false
+limits: By default Rancher deletes a Machine whose launch has failed before scaletx has counted the failure.

@@ -1,0 +1,6 @@
+name: Rancher on vSphere
+match: [VmwarevsphereMachine.rke-machine.cattle.io]
+cloud: vSphere
+source: rancher/rancher 59bd052e44
+run: false
+limits: By default Rancher deletes a Machine whose launch has failed before scaletx has counted the failure.

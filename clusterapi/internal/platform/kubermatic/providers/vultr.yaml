@@ -1,0 +1,5 @@
+name: Vultr
+match: [vultr]
+source: kubermatic/machine-controller f1068332a
+run: false
+limits: A refusal for quota or capacity ends as a Timeout.
