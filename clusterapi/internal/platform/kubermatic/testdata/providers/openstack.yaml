@@ -68,6 +68,19 @@
         errorMessage: "An error of type = InsufficientResources, with message = failed to create server. The request against the OpenStack API is forbidden: Quota exceeded for cores: Requested 4, but already used 20 of 20 cores occurred. Failed to create a machine."
         conditions: [{type: Ready, status: "True"}]
 
+# The provider does not call this terminal, so only an Event has it.
+- name: a launch is refused for quota with a 413
+  source: pkg/cloudprovider/provider/openstack/provider.go at f1068332a
+  want: Quota
+  objects:
+    - apiVersion: cluster.k8s.io/v1alpha1
+      kind: Machine
+      spec: {providerSpec: {value: {cloudProvider: openstack}}}
+    - kind: Event
+      type: Warning
+      reason: ReconcilingError
+      message: "failed to create machine at cloudprovider, due to failed to create server with volume: Expected HTTP response code [200 202] when accessing [POST https://nova.example/v2.1/servers], but got 413 instead\n{\"overLimit\": {\"code\": 413, \"message\": \"VolumeSizeExceedsAvailableQuota: Requested volume exceeds allowed gigabytes quota.\"}}"
+
 - name: Nova is down
   source: pkg/cloudprovider/provider/openstack/provider.go at f1068332a
   want: None
