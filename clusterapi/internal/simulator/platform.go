@@ -113,6 +113,15 @@ var platforms = []*machineAPI{
 	},
 }
 
+func platformNamed(name string) *machineAPI {
+	for _, p := range platforms {
+		if p.name == name {
+			return p
+		}
+	}
+	panic("the simulator has no platform " + name)
+}
+
 // indiscriminate reports whether the controller may pick a working Machine before one that has no Node and no error.
 func (w *World) indiscriminate() bool {
 	return w.platform.score(&Object{}, false, w.order, 20) <= 20

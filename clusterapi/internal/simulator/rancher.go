@@ -49,7 +49,10 @@ func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manage
 		if err != nil {
 			return err
 		}
-		q := &quantity{count: int32(replicas)} //nolint:gosec // It was an int32.
+		q := g.quantity
+		if count := int32(replicas); count != q.count { //nolint:gosec // It was an int32.
+			q = &quantity{count: count}
+		}
 		if q.count != old.replicas {
 			q.ours = &request
 		}
@@ -132,6 +135,14 @@ func (w *World) applyQuantity(g *Group, q *quantity) {
 	// What the platform does about a count that comes and goes is Rancher's doing. Our own count stays ours.
 	g.theirs += max(0, o.replicas-q.count)
 	g.disturbed = w.now
+	if q.count == o.ledger.Replicas {
+		// Rancher now owns the very count that we left, so nothing shows that a person may have had another in between.
+		var open int32
+		for _, scaleUp := range o.ledger.ScaleUps {
+			open += scaleUp.Count
+		}
+		g.credit = max(g.credit, open)
+	}
 	w.change(o, func(o *Object) { o.replicas, o.manager = q.count, "rancher" })
 }
 

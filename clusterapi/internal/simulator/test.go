@@ -13,11 +13,12 @@ import (
 )
 
 var (
-	runs      = flag.Int("sim.runs", 2000, "how many runs with three transactions and a fault to simulate")
-	from      = flag.Uint64("sim.from", 1, "the first seed")
-	oneSeed   = flag.Uint64("sim.seed", 0, "play only this seed, and print its whole transcript")
-	countOnly = flag.Bool("sim.count", false, "only count the broken promises, and go on")
-	failures  = flag.Int("sim.failures", 3, "how many failures to show before stopping")
+	runs         = flag.Int("sim.runs", 2000, "how many runs with three transactions and a fault to simulate")
+	from         = flag.Uint64("sim.from", 1, "the first seed")
+	oneSeed      = flag.Uint64("sim.seed", 0, "play only this seed, and print its whole transcript")
+	countOnly    = flag.Bool("sim.count", false, "only count the broken promises, and go on")
+	platformName = flag.String("sim.platform", "", "play every seed on the platform of this name, such as Rancher")
+	failures     = flag.Int("sim.failures", 3, "how many failures to show before stopping")
 )
 
 // tally adds up outcomes.

@@ -91,6 +91,9 @@ func (r *Runner) Run(seed uint64) Outcome {
 	w := &World{tracing: r.Trace, transactions: map[string]bool{}}
 	w.Rand, w.spare, w.now = rand.New(rand.NewPCG(seed, 0)), &r.spare, -time.Hour //nolint:gosec // The seed must fix the run.
 	w.platform, w.order = platforms[w.IntN(len(platforms))], deleteOrder(w.IntN(3))
+	if *platformName != "" {
+		w.platform = platformNamed(*platformName)
+	}
 	w.markKey, w.laggedUntil = w.platform.group+"/delete-machine", w.now
 	w.guarded = w.Chance(50) && !w.platform.countsDeleting
 	w.Say("seed %d on %s; admission policy: %t", seed, w.platform.name, w.guarded)
