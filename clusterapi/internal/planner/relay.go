@@ -10,8 +10,8 @@ import (
 //
 // Rancher keeps each pool's size in an object of its own, and keeps applying that to spec.replicas. It learns of a new
 // size only from a webhook on the subresource /scale, and a write to /scale cannot carry an annotation. So package platform
-// first stores the next ledger beside the one in force, and then writes the count. The count decides which of the two
-// the View has, so the rest of the planner still sees one write, which has either landed or not.
+// stores the next ledger beside the one in force, writes the count, and then puts the next ledger in the old one's place. In between,
+// the count decides which of the two the View has. So the rest of the planner still sees one write, which has either landed or not.
 //
 //	RelayNone --> RelayAnnounced --> RelayStored ------------------------> RelayNone, with the next ledger
 //	                   |               ^  |  ^
@@ -47,6 +47,7 @@ const (
 	//
 	// Say that Rancher reads the size 3, that we then raise the count to 4, and that Rancher then applies its 3. It applies
 	// the 4 a moment later. Only if the old count lasts is it a person's, which supersedes our change like any other writer's.
+	// It is then sent to /scale too, in case Rancher has only stalled, and still has the 4.
 	RelayReverted
 )
 

@@ -26,10 +26,12 @@ type relay struct {
 
 // nextLedger is that annotation's content. It is a stored format.
 type nextLedger struct {
-	// From is the count before the change. The new one is in the ledger.
-	From      int32           `json:"from"`
-	Withdrawn bool            `json:"withdrawn,omitempty"`
+	// From is the count before the change.
+	From int32 `json:"from"`
+	// Ledger goes with the new count. Once that count is known to be stored, it moves to the usual annotation.
 	Ledger    json.RawMessage `json:"ledger,omitempty"`
+	Stored    bool            `json:"stored,omitempty"`
+	Withdrawn bool            `json:"withdrawn,omitempty"`
 }
 
 func (n nextLedger) encode() (string, error) {
@@ -77,31 +79,21 @@ func (s *Scalable) readRelay(u *unstructured.Unstructured, annotations map[strin
 	if err != nil {
 		return key, ledger, unreadableNext.With(safetext.Abridge(s.relay.text), safetext.Clean(err.Error()))
 	}
-	s.relay.state = planner.RelayAnnounced
-	if next.Withdrawn {
-		s.relay.state = planner.RelayWithdrawn
-	}
 	// One that has come with a move, or from a backup, tells nothing of this group's count.
 	isOurs := intended.Owner == s.idText && intended.UID == string(s.UID) && restoredBy(u, wellknown.NextAnnotation) == ""
-	if !isOurs || !s.countWasWritten(intended, replicasBy) {
-		return key, ledger, cause.Cause{}
-	}
-	s.relay.state = planner.RelayStored
-	if s.Replicas == next.From {
+	switch {
+	case next.Stored && s.Replicas == next.From:
 		s.relay.state = planner.RelayReverted
+	case next.Stored:
+		s.relay.state = planner.RelayStored
+	case isOurs && s.Replicas == intended.Replicas && (replicasBy == "" || replicasBy == s.relay.manager):
+		s.relay.state, key, ledger = planner.RelayStored, wellknown.NextAnnotation, string(next.Ledger)
+	case next.Withdrawn:
+		s.relay.state = planner.RelayWithdrawn
+	default:
+		s.relay.state = planner.RelayAnnounced
 	}
-	return wellknown.NextAnnotation, string(next.Ledger), cause.Cause{}
-}
-
-// countWasWritten reports whether the count of a next ledger has reached the group.
-//
-// If the count is another, it takes two changes of the spec for ours to have come and gone. Two changes may also have
-// been someone else's. We then take ours to have been written, since a rollback must never be subtracted twice.
-func (s *Scalable) countWasWritten(intended planner.Ledger, replicasBy string) bool {
-	if s.Replicas == intended.Replicas && (replicasBy == "" || replicasBy == s.relay.manager) {
-		return true
-	}
-	return s.Generation > intended.Generation && replicasBy != ""
+	return key, ledger, cause.Cause{}
 }
 
 // otherWriter is the value for [planner.Group.OtherWriter]. The controller that applies a relayed count

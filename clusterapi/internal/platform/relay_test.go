@@ -41,20 +41,25 @@ func TestTheCountDecidesWhichLedgerIsInForce(t *testing.T) {
 		want planner.Relay
 	}{
 		"the count is not sent yet":            {rancherPool{announced, us, "rancher", 3, 7}, planner.RelayAnnounced},
-		"the template has changed meanwhile":   {rancherPool{announced, us, "rancher", 3, 8}, planner.RelayAnnounced},
-		"twice, and the count is still ours":   {rancherPool{announced, us, us, 3, 9}, planner.RelayAnnounced},
+		"the group was paused and resumed":     {rancherPool{announced, us, "rancher", 3, 9}, planner.RelayAnnounced},
 		"a person has set another count":       {rancherPool{announced, us, "rancher", 5, 8}, planner.RelayAnnounced},
 		"a person has set the same by kubectl": {rancherPool{announced, us, "kubectl", 4, 8}, planner.RelayAnnounced},
 		"it has come from a backup":            {rancherPool{announced, "velero", us, 4, 8}, planner.RelayAnnounced},
 		"it is withdrawn":                      {rancherPool{withdrawn, us, "rancher", 3, 7}, planner.RelayWithdrawn},
 		"we have written the count":            {rancherPool{announced, us, us, 4, 8}, planner.RelayStored},
 		"Rancher has written it for us":        {rancherPool{withdrawn, us, "rancher", 4, 8}, planner.RelayStored},
-		"a person has changed it since":        {rancherPool{announced, us, "kubectl", 6, 9}, planner.RelayStored},
-		"Rancher has put the old one back":     {rancherPool{announced, us, "rancher", 3, 9}, planner.RelayReverted},
 	} {
 		s, state := tc.pool.parse(t)
 		if state.Relay != tc.want || s.Ledger().Busy() == tc.want.Undecided() || state.Unusable.Holds() || !s.CountIsRelayed() {
 			t.Errorf("%s: got the state %d with the ledger %+v, want %d; unusable: %s", name, state.Relay, s.Ledger(), tc.want, state.Unusable)
+		}
+	}
+}
+
+func TestAConfirmedCountThatComesBackIsAwaited(t *testing.T) {
+	for replicas, want := range map[int]planner.Relay{3: planner.RelayReverted, 4: planner.RelayStored, 6: planner.RelayStored} {
+		if _, state := (rancherPool{`{"from":3,"stored":true}`, "scaletx", "rancher", replicas, 9}).parse(t); state.Relay != want {
+			t.Errorf("at %d replicas: got the state %d, want %d", replicas, state.Relay, want)
 		}
 	}
 }

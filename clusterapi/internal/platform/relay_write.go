@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
@@ -20,14 +22,14 @@ const (
 	// announcePause lets the reconcile end that our write of the next ledger sets off in Rancher.
 	// If the count changed during that reconcile, it would put the old one back for a moment.
 	announcePause = 500 * time.Millisecond
-	// scaleAttempts is how often the count is sent.
-	scaleAttempts = 4
+	// relayAttempts bounds the tries to write the count and to confirm it.
+	relayAttempts = 8
 )
 
-// errCountNotStored is no conflict, whatever has caused it: the webhook may have passed the count on, and so it may yet land.
-var errCountNotStored = errors.New("the new replica count is announced, but not stored")
+// errRelayUnfinished is no conflict, whatever has caused it: the count has landed, or the webhook may have passed it on.
+var errRelayUnfinished = errors.New("the new replica count is announced, and not known to be stored")
 
-// relayCount stores the next ledger, and then its count.
+// relayCount announces a ledger, writes its count, and confirms that.
 func (l *Live) relayCount(ctx context.Context, replicas int32, ledger string) (*Scalable, error) {
 	text, err := nextLedger{From: l.Group.Replicas, Ledger: json.RawMessage(ledger)}.encode()
 	if err != nil {
@@ -39,28 +41,44 @@ func (l *Live) relayCount(ctx context.Context, replicas int32, ledger string) (*
 	}
 	c := l.client
 	host.Sleep(c.scheduler, announcePause, ctx.Done())
-	why := "the group has changed"
-	for attempt := 0; ; attempt++ {
+	stored, lastError := false, errors.New("the group has changed")
+	for range relayAttempts {
 		u, err := c.get(ctx, announced.Kind, announced.Namespace, announced.Name)
 		if err != nil {
-			why = err.Error()
-			break
+			lastError = err
+			continue
 		}
 		now := c.parser.Scalable(announced.Kind, u, announced)
-		if now.ledger.text == ledger {
-			return now, nil
-		}
-		if attempt == scaleAttempts || !l.stillHolds(announced, now, replicas) {
+		stored = stored || now.relay.state == planner.RelayStored
+		if now.relay.text != text || now.pause.why.Holds() || !stored && !l.stillHolds(announced, now, replicas) {
 			break
 		}
-		// The resourceVersion ties the count to the announcement. Once someone has withdrawn that, this request conflicts.
-		if err := c.scale(ctx, now, replicas); IsRefusal(err) {
+		if stored {
+			if now, err = c.confirmCount(ctx, now, u, announced.Replicas, ledger); err == nil {
+				return now, nil
+			}
+		} else if err = c.scale(ctx, now, replicas); IsRefusal(err) {
 			return nil, err
-		} else if err != nil {
-			why = err.Error()
 		}
+		stored, lastError = stored || err == nil, cmp.Or(err, lastError)
 	}
-	return nil, fmt.Errorf("%s: %w: %s", announced.ID(), errCountNotStored, why)
+	return nil, fmt.Errorf("%s: %w: %s", announced.ID(), errRelayUnfinished, lastError.Error())
+}
+
+// confirmCount records that the count has been written, so that its ledger stays in force whatever becomes of the count.
+func (c *Client) confirmCount(ctx context.Context, group *Scalable, u *unstructured.Unstructured, from int32, ledger string) (*Scalable, error) {
+	text, err := nextLedger{From: from, Stored: true}.encode()
+	if err != nil {
+		return nil, err
+	}
+	u = editable(u)
+	annotations := u.GetAnnotations()
+	annotations[wellknown.LedgerAnnotation], annotations[wellknown.NextAnnotation] = ledger, text
+	u.SetAnnotations(annotations)
+	if u, err = c.update(ctx, group.Kind, u); err != nil {
+		return nil, err
+	}
+	return c.parser.Scalable(group.Kind, u, group), nil
 }
 
 // stillHolds reports whether the decision for a count may be carried out on a later version of the group.
@@ -99,6 +117,7 @@ func (l *Live) takeCountBack(ctx context.Context) error {
 }
 
 // scale writes a count through the subresource /scale, unless the group has changed since this version.
+// That ties a new count to its announcement: once someone has withdrawn that, the request conflicts.
 func (c *Client) scale(ctx context.Context, group *Scalable, replicas int32) error {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()

@@ -23,7 +23,7 @@ func (l *Live) Write(ctx context.Context, w planner.Write) (*Scalable, error) {
 		return nil, err
 	}
 	relay := l.Group.relay.state
-	if relay.Undecided() {
+	if relay.Undecided() || relay == planner.RelayReverted {
 		if err := l.takeCountBack(ctx); err != nil {
 			return nil, err
 		}

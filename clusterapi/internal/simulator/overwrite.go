@@ -35,7 +35,7 @@ func (w *World) restoreBackup(g *Group) {
 
 func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32) {
 	old := g.object()
-	const key, next = wellknown.LedgerAnnotation, wellknown.NextAnnotation
+	const key = wellknown.LedgerAnnotation
 	w.setQuantity(g, replicas)
 	o := w.change(old, func(o *Object) {
 		o.annotations = from.annotations
@@ -47,7 +47,7 @@ func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32
 	if w.tracing {
 		w.Say("%s writes %s", manager, describe(old, o))
 	}
-	if o.annotations[key] != old.annotations[key] || o.annotations[next] != old.annotations[next] || replicas != old.replicas {
+	if o.annotations[key] != old.annotations[key] || o.ledger.Replicas != old.ledger.Replicas || replicas != old.replicas {
 		g.overruled(replicas, old.replicas-replicas)
 		g.forgetPayments()
 	}

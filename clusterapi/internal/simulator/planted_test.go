@@ -52,7 +52,7 @@ var planted = map[string][]edit{
 		"	case l.Group.CountIsRelayed() && w.Replicas != l.Group.Replicas:",
 		"	case false:"}},
 	"a count that Rancher has copied is not taken back": {{"platform/write.go",
-		"	if relay.Undecided() {",
+		"	if relay.Undecided() || relay == planner.RelayReverted {",
 		"	if false {"}},
 	"a mark outranks a booting Machine before 1.9": {{"platform/state.go",
 		"ranking.UnhealthyTie && m.State.Rank == rankUnhealthy",

@@ -153,7 +153,7 @@ func (w *World) updated(s sent, old, o *Object) {
 		w.givenUp(o)
 		return
 	}
-	if old.paused {
+	if byRancher := o.replicas != old.replicas && o.manager == "rancher"; old.paused && !byRancher {
 		w.Broke(NoLostWrite, "%s was written while it was paused", o.Name)
 	}
 	if line := o.annotations[wellknown.EnrolledAnnotation]; line != old.annotations[wellknown.EnrolledAnnotation] {

@@ -73,14 +73,25 @@ func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manage
 
 // landOurCount stores a count that we have sent to /scale, and checks that as one write with the ledger that we have announced.
 func (w *World) landOurCount(g *Group, q *quantity, manager string) {
-	var next struct{ Ledger planner.Ledger }
 	old, request := g.object(), *q.ours
-	if json.Unmarshal([]byte(old.annotations[wellknown.NextAnnotation]), &next) != nil || next.Ledger.Replicas != q.count {
+	next := announcedLedger(old)
+	if !next.Busy() || next.Replicas != q.count {
 		w.Broke(Durable, "our count %d has reached %s, which has no record of it", q.count, old.Name)
 	}
 	q.ours = nil
-	w.updated(request, old, w.change(old, func(o *Object) { o.replicas, o.manager, o.ledger = q.count, manager, next.Ledger }))
+	w.updated(request, old, w.change(old, func(o *Object) {
+		o.replicas, o.manager, o.ledger = q.count, manager, next
+		if o.annotations[wellknown.LedgerAnnotation] == "" {
+			o.ledgerBy = wellknown.FieldManager
+		}
+	}))
 	w.afterOurWrite(g)
+}
+
+func announcedLedger(o *Object) planner.Ledger {
+	var next struct{ Ledger planner.Ledger }
+	_ = json.Unmarshal([]byte(o.annotations[wellknown.NextAnnotation]), &next) // There may be none.
+	return next.Ledger
 }
 
 // setQuantity is for another writer, who goes through Rancher or through /scale.
@@ -135,13 +146,15 @@ func (w *World) applyQuantity(g *Group, q *quantity) {
 	// What the platform does about a count that comes and goes is Rancher's doing. Our own count stays ours.
 	g.theirs += max(0, o.replicas-q.count)
 	g.disturbed = w.now
-	if q.count == o.ledger.Replicas {
-		// Rancher now owns the very count that we left, so nothing shows that a person may have had another in between.
+	for _, ledger := range []planner.Ledger{o.ledger, announcedLedger(o)} {
+		// If Rancher comes to own the very count that we have left or announced, nothing shows that a person has had a say.
 		var open int32
-		for _, scaleUp := range o.ledger.ScaleUps {
+		for _, scaleUp := range ledger.ScaleUps {
 			open += scaleUp.Count
 		}
-		g.credit = max(g.credit, open)
+		if q.count == ledger.Replicas {
+			g.credit = max(g.credit, open)
+		}
 	}
 	w.change(o, func(o *Object) { o.replicas, o.manager = q.count, "rancher" })
 }
