@@ -31,6 +31,11 @@
         - InsufficientCapacityOnHost
     - class: Capacity
       any: [we currently do not have sufficient]
+    # Providers make this reason from EC2's name for the state. InstanceNotFound is not here, since Cluster API's
+    # provider gives it to any failure to look an instance up.
+    - class: Vanished
+      unmistakable: true
+      any: [InstanceTerminated]
 
 - name: Azure
   rules:

@@ -4,8 +4,3 @@ cloud: AWS
 source: kubernetes-sigs/cluster-api-provider-aws 2cf09d785
 run: false
 limits: An instance that EC2 no longer lists, even as terminated, ends as a Timeout.
-rules:
-  # The reason InstanceNotFound is not here: the provider gives it to any failure to look an instance up.
-  - class: Vanished
-    unmistakable: true
-    any: [InstanceTerminated]

@@ -20,3 +20,12 @@
       status:
         errorReason: CreateError
         errorMessage: no such image
+
+- name: a terminated instance
+  source: clusterapi/internal/simulator/platform.go
+  want: Vanished
+  objects:
+    - apiVersion: cluster.k8s.io/v1alpha1
+      kind: Machine
+      spec: {providerSpec: {value: {cloudProvider: hollow}}}
+      status: {errorReason: CreateError, errorMessage: InstanceTerminated}

@@ -37,3 +37,12 @@
       status:
         phase: Provisioning
         errorReason: InsufficientResources
+
+- name: a terminated instance
+  source: clusterapi/internal/simulator/platform.go
+  want: Vanished
+  objects:
+    - apiVersion: machine.openshift.io/v1beta1
+      kind: Machine
+      spec: {providerSpec: {value: {}}}
+      status: {errorReason: CreateError, errorMessage: InstanceTerminated}
