@@ -30,6 +30,7 @@ type Declaration struct {
 	templateLabels []string
 	zone           string
 	taints         []corev1.Taint
+	enforcedTaints []corev1.Taint
 	price          *float64
 }
 
@@ -38,8 +39,9 @@ type MachineTemplate struct {
 	// MachineLabels are for the Machine. [Conventions.CopiesLabel] says which of them reach the Node.
 	MachineLabels map[string]string
 	NodeLabels    map[string]string
-	Taints        []corev1.Taint
 	FailureDomain string
+	// EnforcedTaints are those of Taints that the platform puts back when someone takes them off the Node.
+	Taints, EnforcedTaints []corev1.Taint
 }
 
 // Conventions are one platform's own ways to describe a Node. Each field is optional.
@@ -61,7 +63,7 @@ type CapacityAnnotation struct {
 
 // ReadDeclaration leaves out each value that it cannot read, reports it to r, and keeps the rest.
 func ReadDeclaration(r *annotation.Reader, template MachineTemplate, platforms []Conventions) Declaration {
-	d := Declaration{capacity: corev1.ResourceList{}, labels: template.labelsOfNode(platforms)}
+	d := Declaration{capacity: corev1.ResourceList{}, labels: template.labelsOfNode(platforms), enforcedTaints: template.EnforcedTaints}
 	d.templateLabels = slices.Collect(maps.Keys(d.labels))
 	d.taints = slices.DeleteFunc(template.Taints, func(t corev1.Taint) bool { return !validTaint(t) })
 	if len(validation.IsValidLabelValue(template.FailureDomain)) == 0 {

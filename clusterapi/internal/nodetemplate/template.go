@@ -27,6 +27,8 @@ type Template struct {
 	DeclaredType bool
 	// Taints has the declared ones, and then ObservedTaints, which only real Nodes have told of.
 	Taints, ObservedTaints []corev1.Taint
+	// EnforcedTaints are those that the platform puts back when someone takes them off the Node.
+	EnforcedTaints []corev1.Taint
 	// Devices is zero unless the Node has devices for Dynamic Resource Allocation.
 	Devices Devices
 	// HourlyPrice comes from an annotation if Priced is set, and otherwise from [EstimatePrice].
@@ -105,7 +107,7 @@ func (g *Group) setLabels(t *Template, infra *Infra, seen record, defaultArch st
 }
 
 func (t *Template) setTaints(d *Declaration, seen record) {
-	t.Taints = slices.Clone(d.taints)
+	t.Taints, t.EnforcedTaints = slices.Clone(d.taints), d.enforcedTaints
 	for _, taint := range seen.Taints {
 		if !taint.Declared && taint.Doubted == nil && !d.hasTaint(taint.Taint) {
 			t.Taints = append(t.Taints, taint.Taint)

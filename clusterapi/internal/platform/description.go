@@ -84,8 +84,13 @@ func machineTemplateOf(spec wire.Spec) nodetemplate.MachineTemplate {
 	t := nodetemplate.MachineTemplate{
 		MachineLabels: spec.Template.Metadata.Labels,
 		NodeLabels:    spec.Template.Spec.Metadata.Labels,
-		Taints:        spec.Template.Spec.Taints,
 		FailureDomain: spec.Template.Spec.FailureDomain,
+	}
+	for _, taint := range spec.Template.Spec.Taints {
+		t.Taints = append(t.Taints, taint.Taint)
+		if taint.Enforced() {
+			t.EnforcedTaints = append(t.EnforcedTaints, taint.Taint)
+		}
 	}
 	if len(spec.FailureDomains) == 1 {
 		t.FailureDomain = spec.FailureDomains[0]

@@ -36,6 +36,8 @@ var (
 	isMachinePool      = cause.New("a MachinePool cannot give a claim a Machine of its own; use a MachineDeployment")
 	scaledByAutoscaler = cause.New("cluster-autoscaler scales it too; narrow cluster-autoscaler's --node-group-auto-discovery to leave it out; " + platform.WithdrawalDrains)
 	capacityUnknown    = cause.New(nodetemplate.NoCapacity)
+	staysUnregistered  = cause.New("spec.taints of its Machine template has " + karpv1.UnregisteredTaintKey +
+		", which the platform would put back after Karpenter has taken it off, so that no pod could run; take it out, and have the kubelet register with it instead")
 )
 
 func (g Group) whyExcluded() cause.Cause {
@@ -50,6 +52,8 @@ func (g Group) whyExcluded() cause.Cause {
 		return g.Unusable
 	case g.Template.Capacity == nil:
 		return capacityUnknown
+	case slices.ContainsFunc(g.Template.EnforcedTaints, func(t corev1.Taint) bool { return t.MatchTaint(&karpv1.UnregisteredNoExecuteTaint) }):
+		return staysUnregistered
 	}
 	return cause.Cause{}
 }

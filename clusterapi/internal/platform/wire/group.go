@@ -80,9 +80,19 @@ type Template struct {
 		Metadata struct {
 			Labels map[string]string `json:"labels"`
 		} `json:"metadata"`
-		Taints []corev1.Taint `json:"taints"`
+		Taints []Taint `json:"taints"`
 	} `json:"spec"`
 }
+
+// Taint is one that the platform gives a Machine's Node.
+type Taint struct {
+	corev1.Taint `json:",inline"`
+	// Propagation is Cluster API's, and says whether it is set once or kept. The other platforms keep every taint.
+	Propagation string `json:"propagation"`
+}
+
+// Enforced reports whether the platform puts the taint back when someone takes it off the Node.
+func (t Taint) Enforced() bool { return t.Propagation != "OnInitialization" }
 
 // ReadSpec reads a Spec. It uses reflection, so it is too slow for every watch event.
 func ReadSpec(u *unstructured.Unstructured) (spec Spec, err error) {
