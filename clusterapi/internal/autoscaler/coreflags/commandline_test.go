@@ -34,6 +34,7 @@ func TestArgumentsAreSplitAsTheStockParserWould(t *testing.T) {
 func TestBadFlagIsNamedWithItsValue(t *testing.T) {
 	for arg, want := range map[string]string{
 		"--kubeconfig":                                            "--kubeconfig has no value",
+		"--cloud-provider=externalgrpc":                           `is "externalgrpc": write clusterapi or openshift`,
 		"--kube-client-qps=fast":                                  `--kube-client-qps is "fast": write a number`,
 		"--kube-client-burst=-1":                                  `--kube-client-burst is "-1"`,
 		"--max-node-provision-time=15":                            `is "15": write a positive duration`,

@@ -3,6 +3,7 @@ package coreflags
 import (
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/autoscaler"
@@ -12,12 +13,13 @@ import (
 )
 
 // EngineConfig returns the configuration that these settings and the environment give. It loads the kubeconfigs.
-func (s Settings) EngineConfig() (engine.Config, error) {
+func (s Settings) EngineConfig(log logr.Logger) (engine.Config, error) {
 	config, err := environment.Config()
 	if err != nil {
 		return config, err
 	}
-	config.Selectors = s.selectors
+	config.Log = log
+	s.chooseGroups(&config)
 	config.ResignTime = s.resignTime()
 	config.Workload, config.Management, err = s.clusters.load()
 	if err != nil {

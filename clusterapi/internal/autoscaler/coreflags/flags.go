@@ -42,6 +42,7 @@ var (
 // standaloneUsage has the help for each flag that "scaletx serve" takes. That command does not see
 // the core's arguments, so the user has to repeat these.
 var standaloneUsage = map[string]string{
+	CloudProvider:     "The provider whose place scaletx takes: clusterapi, or OpenShift's own, openshift. By default clusterapi.",
 	Kubeconfig:        "The workload cluster. By default that of kubectl, or the pod's own.",
 	CloudConfig:       "The kubeconfig of the management cluster. By default the workload cluster.",
 	flagAuthoritative: "Without --cloud-config, the management cluster is the pod's own.",

@@ -16,6 +16,7 @@ type Settings struct {
 	// Startup says when the core takes a Node for one that is still starting.
 	Startup autoscaler.StartupRules
 
+	provider      provider
 	clusters      clusterSettings
 	selectors     []engine.Selector
 	provisionTime time.Duration
@@ -77,6 +78,10 @@ type typedFlag struct {
 // typedFlags returns the parsers that fill in s.
 func (s *Settings) typedFlags() []typedFlag {
 	return []typedFlag{
+		{CloudProvider, "clusterapi or openshift, whichever provider scaletx takes the place of", func(text string) bool {
+			s.provider = provider(text)
+			return s.provider.isOurs()
+		}},
 		{flagAuthoritative, "true or false", func(text string) bool {
 			authoritative, err := strconv.ParseBool(text)
 			s.clusters.authoritative = authoritative

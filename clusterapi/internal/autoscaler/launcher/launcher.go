@@ -22,7 +22,7 @@ const providerVariable = "SCALETX_PROVIDER"
 
 // Launch runs the stock cluster-autoscaler with args, and returns its exit status.
 //
-// With --cloud-provider=clusterapi it serves as that provider for as long as
+// With --cloud-provider=clusterapi or openshift it serves as that provider for as long as
 // the stock binary runs, and passes signals on to it. With any other provider
 // the stock binary replaces this process, and Launch returns only on an error.
 func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
@@ -46,8 +46,7 @@ func Launch(ctx context.Context, args []string, log logr.Logger) (int, error) {
 func isOurProvider(line *coreflags.CommandLine) (bool, error) {
 	switch choice := strings.ToLower(strings.TrimSpace(os.Getenv(providerVariable))); choice {
 	case "", "scaletx":
-		provider, _ := line.Last(coreflags.CloudProvider)
-		return provider == "clusterapi", nil
+		return line.NamesOurProvider(), nil
 	case "in-tree":
 		return false, nil
 	default:
@@ -61,12 +60,11 @@ func runWithProvider(ctx context.Context, stock string, line *coreflags.CommandL
 	if err != nil {
 		return 0, err
 	}
-	config, err := settings.EngineConfig()
+	config, err := settings.EngineConfig(log)
 	if err != nil {
 		return 0, err
 	}
 	metrics := monitor.New()
-	config.Log = log
 	config.Reported = metrics.Count
 
 	ctx, stop := context.WithCancel(ctx)

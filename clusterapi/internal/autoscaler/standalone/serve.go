@@ -29,12 +29,11 @@ func Serve(ctx context.Context, at Endpoint, line *coreflags.CommandLine, log lo
 	if err != nil {
 		return err
 	}
-	config, err := settings.EngineConfig()
+	config, err := settings.EngineConfig(log)
 	if err != nil {
 		return err
 	}
 	metrics := monitor.New()
-	config.Log = log
 	config.Reported = metrics.Count
 	if err := metrics.Serve(ctx, at.Metrics); err != nil {
 		return err
