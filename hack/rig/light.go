@@ -18,14 +18,18 @@ func (c *cloud) addLightNode(ctx context.Context, key types.NamespacedName) erro
 	if !in.needsNode {
 		return nil
 	}
+	err := client.IgnoreAlreadyExists(in.pool.workload.Create(ctx, lightNode(key.Name, in.pool.group, "kubemark://"+key.Name)))
+	in.needsNode = err != nil
+	return err
+}
+
+func lightNode(name, group, providerID string) *corev1.Node {
 	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi")}
-	err := client.IgnoreAlreadyExists(in.pool.workload.Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: key.Name, Labels: map[string]string{GroupLabel: in.pool.group}},
-		Spec:       corev1.NodeSpec{ProviderID: "kubemark://" + key.Name},
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{GroupLabel: group}},
+		Spec:       corev1.NodeSpec{ProviderID: providerID},
 		Status: corev1.NodeStatus{Capacity: size, Allocatable: size, Conditions: []corev1.NodeCondition{
 			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()},
 		}},
-	}))
-	in.needsNode = err != nil
-	return err
+	}
 }

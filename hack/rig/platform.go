@@ -28,20 +28,32 @@ func (p Platform) apiVersion() string {
 	return string(p) + map[Platform]string{ClusterAPI: "/v1beta2", Kubermatic: "/v1alpha1", OpenShift: "/v1beta1"}[p]
 }
 
-func startPlatform(ctx context.Context, platform Platform, etcd string) (*Plane, error) {
-	name, crds := "kubermatic", []string{"machine-controller.yaml"}
+// program names the rig's build of the controllers of Kubermatic or OpenShift.
+func (p Platform) program() string {
+	return map[Platform]string{Kubermatic: "kubermatic", OpenShift: "openshift"}[p]
+}
+
+// installMachineAPI installs the CRDs of Kubermatic or OpenShift.
+func (p *Plane) installMachineAPI(platform Platform) error {
+	crds := []string{"machine-controller.yaml"}
 	if platform == OpenShift {
 		const prefix = "0000_30_machine-api-operator_"
-		name, crds = "openshift", []string{prefix + "02_machine.Default.crd.yaml", prefix + "03_machineset.Default.crd.yaml", prefix + "07_machinehealthcheck.crd.yaml"}
+		crds = []string{prefix + "02_machine.Default.crd.yaml", prefix + "03_machineset.Default.crd.yaml", prefix + "07_machinehealthcheck.crd.yaml"}
 	}
 	for i, file := range crds {
-		crds[i] = Binary(name+"-config") + "/" + file
+		crds[i] = Binary(platform.program()+"-config") + "/" + file
 	}
+	_, err := envtest.InstallCRDs(p.Config, envtest.CRDInstallOptions{Paths: crds, ErrorIfPathMissing: true, MaxTime: installTimeout})
+	return err
+}
+
+func startPlatform(ctx context.Context, platform Platform, etcd string) (*Plane, error) {
+	name := platform.program()
 	p, err := startPlane(ctx, name, etcd)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := envtest.InstallCRDs(p.Config, envtest.CRDInstallOptions{Paths: crds, ErrorIfPathMissing: true, MaxTime: installTimeout}); err != nil {
+	if err := p.installMachineAPI(platform); err != nil {
 		return nil, err
 	}
 	if err := p.installCRDs(providerCRDs); err != nil {
@@ -106,13 +118,17 @@ func (c *Cluster) List(kind string) *unstructured.UnstructuredList {
 
 func (c *Cluster) createOnOtherPlatform(ctx context.Context, group *unstructured.Unstructured, spec GroupSpec) error {
 	labels := fmt.Sprintf("{%s: %s, machine.openshift.io/cluster-api-cluster: %s}", GroupLabel, spec.Name, c.Name)
+	providerSpec := "{pool: " + spec.Name + "}"
+	if c.Platform == OpenShift {
+		providerSpec = awsProviderSpec(spec.Name)
+	}
 	var fields map[string]any
 	err := yaml.Unmarshal(fmt.Appendf(nil, `
 replicas: %d
 selector: {matchLabels: %s}
 template:
   metadata: {labels: %[2]s}
-  spec: {providerSpec: {value: {pool: %s}}}`, spec.Replicas, labels, spec.Name), &fields)
+  spec: {providerSpec: {value: %s}}`, spec.Replicas, labels, providerSpec), &fields)
 	if err != nil {
 		return err
 	}

@@ -7,22 +7,36 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/controller/machine"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/scaletx/scaletx/hack/platforms/internal/hollow"
 )
 
-// actuator behaves like the one for AWS. A refused launch fails the Machine. An
-// instance's ID is recorded at launch, and its provider ID only once it is seen.
-type actuator struct{ client client.Client }
+// The real actuator asks for patience for 20 s after a launch, and the controller then doubles its wait after each
+// look for the instance. These shorter times spare the tests a minute.
+const (
+	patience  = 2 * time.Second
+	lookAgain = 5 * time.Second
+)
+
+// actuator writes the statuses and Events of the one for AWS. A refused launch fails the
+// Machine. An instance's ID is recorded at launch, and its provider ID only once it is seen.
+type actuator struct {
+	client client.Client
+	events record.EventRecorder
+}
 
 func (a actuator) Create(ctx context.Context, m *machinev1.Machine) error {
 	key := client.ObjectKeyFromObject(m)
 	if m.Status.ProviderStatus != nil {
-		return &machine.RequeueAfterError{RequeueAfter: 20 * time.Second} // It may just not be listed yet.
+		// Only this Event tells an instance that is gone from one that the actuator has not looked for yet.
+		a.failed(m, m.Name+": Machine was already created, InstanceID is set in providerStatus. Possible eventual-consistency discrepancy; returning an error to requeue")
+		return &machine.RequeueAfterError{RequeueAfter: lookAgain}
 	}
 	if err := hollow.Launch(ctx, a.client, key, m.Spec.ProviderSpec.Value); err != nil {
 		return err
@@ -34,9 +48,17 @@ func (a actuator) Create(ctx context.Context, m *machinev1.Machine) error {
 	case instance == nil || instance.Reason == "":
 		return &machine.RequeueAfterError{RequeueAfter: time.Second}
 	case instance.Refused():
-		return machine.InvalidMachineConfiguration("error launching instance: %s", instance.Message)
+		// The real actuator drops EC2's error code, and keeps its prose. The rig's own words follow that.
+		refusal := machine.InvalidMachineConfiguration("error launching instance: You have requested more vCPU capacity than your current vCPU limit allows. %s", instance.Message)
+		a.failed(m, "failed to launch instance: "+refusal.Message)
+		return refusal
 	}
+	a.events.Eventf(m, corev1.EventTypeNormal, "Create", "Created Machine %s", m.Name)
 	return a.client.Status().Patch(ctx, m, merge(`{"status":{"providerStatus":{"instanceId":%q}}}`, "i-"+m.Name))
+}
+
+func (a actuator) failed(m *machinev1.Machine, cause string) {
+	a.events.Eventf(m, corev1.EventTypeWarning, "FailedCreate", "%s: reconciler failed to Create machine: %s", m.Name, cause)
 }
 
 func (a actuator) Exists(ctx context.Context, m *machinev1.Machine) (bool, error) {
@@ -46,7 +68,7 @@ func (a actuator) Exists(ctx context.Context, m *machinev1.Machine) (bool, error
 		return false, err
 	case m.DeletionTimestamp != nil:
 		return true, nil
-	case instance.Ended() && instance.ProviderID == "" && m.Status.ProviderStatus != nil && time.Since(m.Status.LastUpdated.Time) < 20*time.Second:
+	case instance.Ended() && instance.ProviderID == "" && m.Status.ProviderStatus != nil && time.Since(m.Status.LastUpdated.Time) < patience:
 		return false, &machine.RequeueAfterError{RequeueAfter: 20 * time.Second}
 	case instance.Ended():
 		// One that got as far as a provider ID was seen once.

@@ -23,12 +23,13 @@ import (
 )
 
 func main() {
+	machines := flag.Bool("machine-controller", true, "Run the Machine controller, with the rig's actuator. A real provider brings its own.")
 	flag.Parse()
 	ctrl.SetLogger(klog.Background())
-	log.Fatal(run())
+	log.Fatal(run(*machines))
 }
 
-func run() error {
+func run(machines bool) error {
 	gate := featuregate.NewFeatureGate()
 	err := gate.Add(map[featuregate.Feature]featuregate.FeatureSpec{
 		featuregate.Feature(apifeatures.FeatureGateMachineAPIMigration): {PreRelease: featuregate.Alpha},
@@ -38,18 +39,21 @@ func run() error {
 	}
 	// As in OpenShift, each controller has a cache of its own.
 	options := manager.Options{Metrics: server.Options{BindAddress: "0"}}
-	stopped := make(chan error)
-	ctx := ctrl.SetupSignalHandler()
-	for _, add := range []func(manager.Manager) error{
+	controllers := []func(manager.Manager) error{
 		func(mgr manager.Manager) error { return machineset.Add(mgr, options, gate) },
 		func(mgr manager.Manager) error { return nodelink.Add(mgr, options) },
-		func(mgr manager.Manager) error {
-			a := actuator{client: mgr.GetClient()}
+	}
+	if machines {
+		controllers = append(controllers, func(mgr manager.Manager) error {
+			a := actuator{client: mgr.GetClient(), events: mgr.GetEventRecorderFor("awscontroller")} //nolint:staticcheck // The real provider writes these older Events.
 			return errors.Join(
 				machine.AddWithActuator(mgr, a, gate),
 				ctrl.NewControllerManagedBy(mgr).For(hollow.Object(client.ObjectKey{})).Complete(a))
-		},
-	} {
+		})
+	}
+	stopped := make(chan error)
+	ctx := ctrl.SetupSignalHandler()
+	for _, add := range controllers {
 		mgr, err := manager.New(ctrl.GetConfigOrDie(), options)
 		if err != nil {
 			return err
