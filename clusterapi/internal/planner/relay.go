@@ -75,6 +75,9 @@ var relaySettling = cause.New("the last change of replicas has yet to settle")
 // finishRelay returns the step for a group whose Relay is not RelayNone.
 func (p *plan) finishRelay() Step {
 	p.step.block(relaySettling)
+	if p.view.Group.Relay == RelayStored {
+		p.marks().markLateMachines() // This cannot wait, since such a Machine must be marked before it joins.
+	}
 	due := p.clock.reachedOrWake(p.view.RelayEnds())
 	step := p.result()
 	if due {
