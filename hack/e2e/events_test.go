@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -76,7 +77,16 @@ func TestErrorThatShowsOnlyAsAnEvent(t *testing.T) {
 
 	t.Log("the error comes again, and lasts")
 	check(t, g.Patch(t.Context(), `{"metadata":{"annotations":{"scaletx.dev/shortage-wait":"1s"}}}`))
-	recordEvent(corev1.EventTypeWarning, "ReconcilingError", noCapacity)
+	// The recorder passes on only 25 Events of an object in a row, so the provider must not retry too fast.
+	retries := time.Tick(2 * time.Second)
+	g.until("the failure", func(s rig.State) bool {
+		select {
+		case <-retries:
+			recordEvent(corev1.EventTypeWarning, "ReconcilingError", noCapacity)
+		default:
+		}
+		return s.Ledger.Backoff.Attempts > 0
+	})
 	g.reports(txn.ScaleUpFailed, "Capacity", "InsufficientInstanceCapacity")
 	g.restsWith()
 	g.went(0, 1, 0)

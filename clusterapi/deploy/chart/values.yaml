@@ -30,18 +30,14 @@ rightsOnly: false
 # Where the Lease goes, and cluster-autoscaler's ConfigMaps. By default the release's namespace, or kube-system in another cluster than the pod's.
 leaseNamespace: ""
 
-# On Cluster API, the kinds of InfraMachine that may be read, with their templates and pools.
-infrastructureKinds:
-  - AWSMachine
-  - AzureMachine
-  - DockerMachine
-  - GCPMachine
-  - HCloudMachine
-  - HetznerBareMetalMachine
-  - KKMachine
-  - Metal3Machine
-  - OpenStackMachine
-  - VSphereMachine
+# On Cluster API, the kinds of InfraMachine that may be read, with their templates and pools. By default, all whose errors scaletx knows.
+infrastructureKinds: [
+  AWSMachine, AzureMachine, ByoMachine, CloudscaleMachine, CloudStackMachine, CoxMachine, DevMachine, DockerMachine, DOMachine,
+  GCPMachine, HarvesterMachine, HCloudMachine, HetznerBareMetalMachine, HivelocityMachine, IBMPowerVSMachine, IBMVPCMachine,
+  IonosCloudMachine, KKMachine, KubeSwiftMachine, KubevirtMachine, LinodeMachine, MaasMachine, Metal3Machine, MetalMachine,
+  MetalStackMachine, NutanixMachine, OCIMachine, ONEMachine, OpenStackMachine, OscMachine, OxideMachine, ProxmoxMachine,
+  RemoteMachine, ScalewayMachine, TinkerbellMachine, VCDMachine, VirtinkMachine, VNodeMachine, VSphereMachine, VultrMachine
+]
 
 # Whether failed Machines are replaced: "on", "dry-run" or "off". Only "on", or Karpenter, gets the right to delete Machines.
 # Without that right, a Machine that survives its decrement also stays.

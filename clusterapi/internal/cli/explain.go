@@ -64,7 +64,11 @@ func printDiagnosis(out *terminal.Printer, g *engine.Group, m *engine.Machine, d
 	switch {
 	case d.Fault.Class != "":
 		row("Verdict:", string(d.Fault.Class))
-		row("Wait:", fmt.Sprintf("%s, %s; the error has shown for at least %s", d.Wait.Name, *d.Wait.Value, timeBetween(d.Since, now)))
+		lasted := "the error has shown for at least " + timeBetween(d.Since, now)
+		if !d.Reported.IsZero() {
+			lasted = "Events must repeat the error for that long, and have done so for " + timeBetween(d.Since, d.Reported)
+		}
+		row("Wait:", fmt.Sprintf("%s, %s; %s", d.Wait.Name, *d.Wait.Value, lasted))
 	case len(d.Exhibits) > 0:
 		row("Verdict:", "none; nothing that it shows is known to be a failure")
 	default:

@@ -20,6 +20,8 @@ type Diagnosis struct {
 	// Fault is the error that the Machine shows, and Since when it is known to have shown that.
 	Fault txn.Failure
 	Since time.Time
+	// Reported is when the provider last reported that error, if it comes from an Event.
+	Reported time.Time
 	// Wait is how long that error must last. Its name is empty if the error has no class.
 	Wait planner.Wait
 	// Failure is how the Machine fails if nothing changes, and FailsAt when. That is zero for never.
@@ -37,7 +39,7 @@ func (r *Reader) Diagnose(id machineapi.ID, machine string) (Diagnosis, bool) {
 		return Diagnosis{}, false
 	}
 	m := &view.Machines[i]
-	d := Diagnosis{Fault: m.Fault, Since: m.FaultSeen}
+	d := Diagnosis{Fault: m.Fault, Since: m.FaultSeen, Reported: m.FaultReported}
 	if object := r.cache.Machine(id.Namespace, machine); object != nil {
 		evidence := r.cache.Evidence(object)
 		d.Sources, d.Exhibits = r.cache.SourcesOf(evidence), evidence.Exhibits()

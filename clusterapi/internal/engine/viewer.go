@@ -86,7 +86,7 @@ var (
 func (w *viewer) addNodes(v *planner.View, objects platform.GroupObjects, nodes watchcache.Nodes) {
 	for i, m := range objects.Machines {
 		state := &v.Machines[i]
-		state.Fault, state.FaultSeen = w.cache.Evidence(m).Fault()
+		w.cache.Evidence(m).Fault().ApplyTo(state)
 		addNode(state, m, nodes.Of(m))
 		state.Ready = state.Ready || nodes.MayHaveReady(m)
 	}

@@ -47,6 +47,8 @@ type Machine struct {
 	Fault txn.Failure
 	// FaultSeen is since when it is known to have shown that class of error without a break.
 	FaultSeen time.Time
+	// FaultReported is set if the error comes from an Event. It is when the provider last reported it.
+	FaultReported time.Time
 	// AllowedUntil, unless it is zero, is how long a MachineHealthCheck waits for its Node.
 	// That counts from when its instance was ready.
 	AllowedUntil time.Time

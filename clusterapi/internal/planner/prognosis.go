@@ -23,14 +23,17 @@ func (v *View) Prognosis(m *Machine, situation Situation, deadline time.Time) (t
 }
 
 // FaultDue returns when the error that m shows will have lasted for the wait of its class.
-// It returns false if m shows no error that can make it fail.
+// It returns false if m shows no error that can make it fail as things stand.
 func (v *View) FaultDue(m *Machine, situation Situation) (due time.Time, canFail bool) {
 	wait := classNamed(m.Fault.Class).wait(situation)
 	if wait == nil {
 		return time.Time{}, false
 	}
 	policy := v.Process.Policy // The field escapes, and the whole View should not.
-	return v.TimerStart(m.FaultSeen).Add(*wait(&policy)), true
+	due = v.TimerStart(m.FaultSeen).Add(*wait(&policy))
+	// Say that a launch is refused, that the provider's next try is accepted, and that it reports this only a minute later, when
+	// the instance is up. The Event of the refusal is its latest word all that time. So such an error lasts only as far as it is repeated.
+	return due, m.FaultReported.IsZero() || !m.FaultReported.Before(due)
 }
 
 // pendingReplica returns a replica of a scale-up with its prognosis. The Machine is nil for a vacancy.

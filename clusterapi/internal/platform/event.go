@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,7 +16,8 @@ import (
 
 // Some providers put the cause of a failed launch in no status, and only record an Event. A status is cleared
 // when a later try succeeds, and an Event is not. So an Event counts only while it is the provider's
-// latest word, and while nothing shows that the Machine has an instance.
+// latest word, and while nothing shows that the Machine has an instance. The planner also
+// lets such an error last only as far as the provider repeats it: see [planner.View.FaultDue].
 
 var eventsResource = corev1.SchemeGroupVersion.WithResource("events")
 
@@ -71,7 +73,7 @@ func (q EventQuery) Parse(u *unstructured.Unstructured) *Event {
 	if !isError && !slices.Contains(q.provider.Events.Successes, read.Reason) {
 		return &Event{Meta: MetaOf(u)}
 	}
-	event := &Event{Meta: MetaOf(u), Subject: read.Subject, first: read.First, last: read.Last, written: wire.LastWritten(u)}
+	event := &Event{Meta: MetaOf(u), Subject: read.Subject, first: read.First, last: read.Last, written: cmp.Or(wire.LastWritten(u), read.Last, u.GetCreationTimestamp().Time)}
 	if isError {
 		event.finding = &q.provider.Judge("Event", errorrules.Report{Field: "Event", Reason: read.Reason, Message: read.Message})[0]
 	}
@@ -93,8 +95,8 @@ func (e Evidence) latestEventError() (_ Exhibit, found bool) {
 	// waits behind thirty launches. The instance is up long before that look. So a single Event proves nothing, however old it is.
 	if needed := query.provider.Events.RepeatedFor; lasted < needed && exhibit.Class != "" {
 		exhibit.Finding, exhibit.Caveat = exhibit.Unclassed(), notYetRepeated.With(string(exhibit.Class), needed.String())
-	} else if !latest.written.IsZero() {
-		exhibit.since = latest.written.Add(-lasted)
+	} else {
+		exhibit.since, exhibit.reported = latest.written.Add(-lasted), latest.written
 	}
 	return exhibit, true
 }

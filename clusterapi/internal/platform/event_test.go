@@ -52,10 +52,10 @@ func TestWhenAnEventCounts(t *testing.T) {
 			u.SetKind("Event")
 			objects = append(objects, u)
 		}
-		got, since := platformtest.Evidence(platformtest.Parser(t, openshift.APIGroup), objects).Fault()
+		got := platformtest.Evidence(platformtest.Parser(t, openshift.APIGroup), objects).Fault()
 		// managedFields leaves out the fraction of a second, so one is added.
-		if want := second(tc.since + 3601); got.Class != tc.want || got.Class != "" && !since.Equal(want) {
-			t.Errorf("%s: got %+v since %s, want the class %q since %s", name, got, since, tc.want, want)
+		if want := second(tc.since + 3601); got.Class != tc.want || got.Class != "" && !got.Seen.Equal(want) {
+			t.Errorf("%s: got %+v, want the class %q since %s", name, got, tc.want, want)
 		}
 	}
 }

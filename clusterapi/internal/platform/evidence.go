@@ -34,6 +34,8 @@ type Exhibit struct {
 	// since is a time from which it has shown without a break, or zero if that is unknown.
 	// It comes from the object, so that a restart of scaletx does not start the failure's wait again.
 	since time.Time
+	// reported is when its Event was last written, if it comes from one.
+	reported time.Time
 }
 
 // Exhibits lists all that is said against the Machine. The one that tells most decides, or the first of those that tell as much.
@@ -51,6 +53,11 @@ func (e Evidence) Exhibits() []Exhibit {
 	if e.SecondInfra != nil {
 		exhibits = e.SecondInfra.findings.appendTo(exhibits, m.provider.AlsoRead, e.SecondInfra.Name)
 	}
+	if e.Infra != nil && e.Infra.starting || e.SecondInfra != nil && e.SecondInfra.starting {
+		for i := range exhibits {
+			exhibits[i].dismissEarlierTry()
+		}
+	}
 	if latest, found := e.latestEventError(); found {
 		exhibits = append(exhibits, latest)
 	}
@@ -67,14 +74,26 @@ func (e Evidence) Exhibits() []Exhibit {
 	return exhibits
 }
 
-// Fault returns the Machine's failure, and a time since which that has shown, or zero if that is unknown.
-func (e Evidence) Fault() (txn.Failure, time.Time) {
+// Fault is the error that a Machine shows. Its times are the values for [planner.Machine].
+type Fault struct {
+	txn.Failure
+	// Seen is zero if it is unknown, and Reported unless the error comes from an Event.
+	Seen, Reported time.Time
+}
+
+// Fault returns that of the exhibit which decides.
+func (e Evidence) Fault() Fault {
 	for _, exhibit := range e.Exhibits() {
 		if exhibit.Decides {
-			return exhibit.Failure(), exhibit.since
+			return Fault{exhibit.Failure(), exhibit.since, exhibit.reported}
 		}
 	}
-	return txn.Failure{}, time.Time{}
+	return Fault{}
+}
+
+// ApplyTo sets the fault of a Machine's state.
+func (f Fault) ApplyTo(m *planner.Machine) {
+	m.Fault, m.FaultSeen, m.FaultReported = f.Failure, f.Seen, f.Reported
 }
 
 // statusFindings is what one object's status says against a Machine. It is nil if that is nothing.
@@ -108,5 +127,13 @@ var nodeWasLost = cause.New("the platform has lost the Machine's Node, found no 
 func (x *Exhibit) takeShortageAsVanished() {
 	if planner.IsShortage(x.Class) {
 		x.Class, x.Caveat = txn.Vanished, nodeWasLost
+	}
+}
+
+var ofEarlierTry = cause.New("the cloud has since accepted a launch")
+
+func (x *Exhibit) dismissEarlierTry() {
+	if class := x.Failure().Class; class != "" && class != txn.Vanished {
+		x.Finding, x.Caveat = x.Unclassed(), ofEarlierTry
 	}
 }

@@ -28,6 +28,8 @@ type InfraMachine struct {
 	findings statusFindings
 	// hasInstance is set if it has a provider ID or an address.
 	hasInstance bool
+	// starting is set if it shows that the cloud has accepted a launch. See [errorrules.Provider.Starting].
+	starting bool
 }
 
 // InfraMachine parses an InfraMachine of any kind. A status of another shape just tells us nothing.
@@ -39,6 +41,9 @@ func (p *Parser) InfraMachine(u *unstructured.Unstructured) *InfraMachine {
 		Meta: MetaOf(u), Machine: wire.OwnerOf(u, machineKind),
 		findings:    judgeStatus(provider, u, status.Errors()),
 		hasInstance: fields.Object("spec").Text("providerID") != "" || len(addresses) > 0,
+	}
+	for field, value := range provider.Starting {
+		infra.starting = infra.starting || status.Fields.Text(field) == value
 	}
 	if kind.Kind == provider.AlsoRead {
 		for _, owner := range wire.OwnerRefs(u) {

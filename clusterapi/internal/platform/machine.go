@@ -91,7 +91,7 @@ func (p *Parser) Machine(u *unstructured.Unstructured) *Machine {
 
 		ClaimedByPreviousProvider: claim == "" && hasKey(fields.Labels, wellknown.MemberLabel),
 	}
-	m.State.Fault, m.State.FaultSeen = Evidence{Machine: m}.Fault()
+	Evidence{Machine: m}.Fault().ApplyTo(&m.State)
 	p.readMarks(&m.State, fields.Annotations)
 	if m.State.HasDeleteMark || report.RanksAsMarked {
 		m.State.Rank = planner.RankMarked

@@ -84,11 +84,11 @@ func (c *Client) confirmCount(ctx context.Context, group *Scalable, u *unstructu
 // stillHolds reports whether the decision for a count may be carried out on a later version of the group.
 // That for a decrement also rests on Machines, which we do not read again, so it soon goes stale.
 func (l *Live) stillHolds(announced, now *Scalable, replicas int32) bool {
-	if !announced.decidesAlike(now) {
-		return false
+	age := l.client.scheduler.Now().Sub(l.readAt)
+	if replicas > now.Replicas {
+		return announced.decidesAlike(now) && age < requestTimeout
 	}
-	fresh := l.client.scheduler.Now().Sub(l.readAt) < announcePause+catchUpTime
-	return replicas > now.Replicas || fresh && now.status.replicas == l.Group.status.replicas
+	return announced.decidesAlike(now) && age < announcePause+catchUpTime && now.status.replicas == l.Group.status.replicas
 }
 
 // withdrawCount gives up a change whose count has not been stored.

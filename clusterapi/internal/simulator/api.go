@@ -249,6 +249,9 @@ func (c *client) store(s sent, old *Object, u *unstructured.Unstructured, manage
 		}
 		w.noteLedger(old, o, manager)
 	})
+	if announcedLedger(o).Busy() && !announcedLedger(old).Busy() {
+		o.Group.announcement = s
+	}
 	w.updated(s, old, o)
 	if o.kind != machines {
 		w.afterOurWrite(o.Group)

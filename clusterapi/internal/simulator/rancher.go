@@ -18,6 +18,8 @@ import (
 // that record, and its controller applies the record to the group whenever either of the two changes.
 type rancherPool struct {
 	quantity *quantity
+	// announcement is our last write that announced a count. The checks judge the count by what held then.
+	announcement sent
 	// reconciling is set from when a reconcile is due until it is over.
 	reconciling, reconcileAgain bool
 	// appliedStale is set if the last reconcile has applied a quantity that had been replaced.
@@ -29,6 +31,8 @@ type quantity struct {
 	count int32
 	// ours is the request that set it, while that is a change of ours which has yet to reach the group.
 	ours *sent
+	// raised is by how much it changed the count when it did.
+	raised int32
 	// overruled is set if another writer has changed the group since.
 	overruled bool
 }
@@ -39,7 +43,6 @@ var errForbidden = apierrors.NewForbidden(schema.GroupResource{Resource: "machin
 func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manager string) error {
 	p, w := c.process, c.process.world
 	g := w.group(u.GetName())
-	request := p.sending(g)
 	replicas, _, _ := unstructured.NestedInt64(u.Object, "spec", "replicas")
 	return p.Write(ctx, func() error {
 		if w.now < g.busyUntil {
@@ -54,7 +57,12 @@ func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manage
 			q = &quantity{count: count}
 		}
 		if q.count != old.replicas {
-			q.ours = &request
+			q.ours = new(g.announcement)
+		} else if undone := g.quantity; undone != q && undone.raised != 0 {
+			// Rancher has undone our count for a moment, and we have taken it back before it came again.
+			g.credit = max(0, g.credit-undone.raised)
+			g.renew(undone.raised)
+			g.forgetPayments()
 		}
 		w.Say("%s's request passes the webhook, and the quantity of %s is %d", p.name, old.Name, q.count)
 		g.quantity = q
@@ -78,7 +86,7 @@ func (w *World) landOurCount(g *Group, q *quantity, manager string) {
 	if !next.Busy() || next.Replicas != q.count {
 		w.Broke(Durable, "our count %d has reached %s, which has no record of it", q.count, old.Name)
 	}
-	q.ours = nil
+	q.ours, q.raised = nil, q.count-old.replicas
 	w.updated(request, old, w.change(old, func(o *Object) {
 		o.replicas, o.manager, o.ledger = q.count, manager, next
 		if o.annotations[wellknown.LedgerAnnotation] == "" {
@@ -90,7 +98,9 @@ func (w *World) landOurCount(g *Group, q *quantity, manager string) {
 
 func announcedLedger(o *Object) planner.Ledger {
 	var next struct{ Ledger planner.Ledger }
-	_ = json.Unmarshal([]byte(o.annotations[wellknown.NextAnnotation]), &next) // There may be none.
+	if text := o.annotations[wellknown.NextAnnotation]; text != "" && json.Unmarshal([]byte(text), &next) != nil {
+		o.Group.world.Broke(Durable, "the next ledger %s cannot be read", text)
+	}
 	return next.Ledger
 }
 

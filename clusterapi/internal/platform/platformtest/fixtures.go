@@ -39,7 +39,7 @@ func CheckFixtures(t *testing.T, p platform.Platform) {
 		for _, f := range readFixtures(t, path) {
 			evidence := Evidence(parser, f.Objects)
 			covered[evidence.Machine.Provider().Name] = true
-			if got, _ := evidence.Fault(); cmp.Or(got.Class, "None") != f.Want {
+			if got := evidence.Fault(); cmp.Or(got.Class, "None") != f.Want {
 				t.Errorf("%s: %s: got the class %q from %q, want %q", path, f.Name, got.Class, got.Message, f.Want)
 			}
 		}

@@ -1,10 +1,16 @@
 package supported_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/platform/clusterapi"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/errorrules"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/manual"
@@ -39,4 +45,23 @@ func alsoRead(p *errorrules.Provider) string {
 		places = append(places, "Events")
 	}
 	return strings.Join(places, ", ")
+}
+
+func TestChartMayReadEveryKnownInfraMachine(t *testing.T) {
+	var values struct{ InfrastructureKinds []string }
+	text, err := os.ReadFile("../../../deploy/chart/values.yaml")
+	if err == nil {
+		err = yaml.Unmarshal(text, &values)
+	}
+	catalog, catalogErr := clusterapi.New().Facts().ErrorRules()
+	if err := errors.Join(err, catalogErr); err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range catalog.Known() {
+		for _, id := range p.Match {
+			if kind, found := strings.CutSuffix(id, ".infrastructure.cluster.x-k8s.io"); found && !slices.Contains(values.InfrastructureKinds, kind) {
+				t.Errorf("add %s to the chart's infrastructureKinds", kind)
+			}
+		}
+	}
 }

@@ -6,6 +6,8 @@ run: false
 limits: If a server fails after it was accepted, the cause is lost and the class is Error. A port that cannot be created ends as a Timeout.
 # From v0.11 to v0.14, an OpenStackMachine shows no error until its server has been ready.
 alsoRead: OpenStackServer
+# v0.10 and v0.15 try a refused launch again, and keep the refusal in their conditions until the server is active.
+starting: {instanceState: BUILD}
 rules:
   # v0.15 tries a refused launch again. Only that release puts the refusal under the reason InstanceStateError.
   - class: Waiting

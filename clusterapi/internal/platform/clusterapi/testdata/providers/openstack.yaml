@@ -323,3 +323,14 @@
           - {type: InfrastructureReady, status: "False", reason: InstanceStateError, message: Instance is in ERROR state}
     - apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
       kind: OpenStackMachine
+
+- name: a second try is accepted while the first one's refusal still shows
+  source: controllers/openstackmachine_controller.go at v0.10
+  want: None
+  objects:
+    - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+      kind: OpenStackMachine
+      status:
+        instanceState: BUILD
+        conditions:
+          - {type: InstanceReady, status: "False", reason: InstanceCreateFailed, message: "error creating Openstack instance: Quota exceeded for cores"}
