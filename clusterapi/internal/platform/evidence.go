@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -106,6 +107,10 @@ type statusFinding struct {
 
 func judgeStatus(provider *errorrules.Provider, u *unstructured.Unstructured, reports []errorrules.Report) (judged statusFindings) {
 	for _, finding := range provider.Judge(u.GetKind(), reports...) {
+		// A condition is often there in both styles.
+		if slices.ContainsFunc(judged, func(f statusFinding) bool { return f.Field == finding.Field && f.Text == finding.Text }) {
+			continue
+		}
 		f := statusFinding{Finding: finding}
 		if finding.Failure().Class != "" {
 			f.written = wire.LastWritten(u, "status")
