@@ -170,7 +170,7 @@ type launched struct {
 
 func launch(t testing.TB, c *rig.Cluster, args ...string) *launched {
 	t.Helper()
-	l := &launched{proxy: newProxy(t, c.Management, "")}
+	l := &launched{proxy: newProxy(t, c.Management, autoscalerUser(c))}
 	var err error
 	l.Autoscaler, err = c.Launch(writeFakeStock(t), rig.Access{Management: l.proxy.Kubeconfig, Workload: c.Workload.Kubeconfig}, args...)
 	check(t, err)

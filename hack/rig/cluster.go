@@ -24,6 +24,8 @@ type Cluster struct {
 	Management, Workload *Plane
 
 	Platform Platform
+	// Rancher is nil unless [Cluster.StartRancher] has been called.
+	Rancher *Rancher
 
 	// disconnect cuts Cluster API off from the Nodes of a Shared cluster.
 	disconnect context.CancelFunc

@@ -3,6 +3,7 @@ package rig
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,8 @@ type GroupSpec struct {
 	Karpenter bool
 	// Light gives it Node objects with no kubelet. They run no pod, and are Ready only for their first minute.
 	Light bool
+	// Etcd makes one of Rancher's pools an etcd pool, in the place of a worker pool.
+	Etcd bool
 	// PoolMachines gives a MachinePool Machines.
 	PoolMachines bool
 	// Undescribed leaves out the annotations that describe a node.
@@ -130,6 +133,9 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 		return nil, err
 	}
 	g.manifest = object.DeepCopyObject().(client.Object)
+	if md, ok := object.(*clusterv1.MachineDeployment); ok && c.Rancher != nil {
+		return g, errors.Join(c.Management.Create(ctx, template), c.Rancher.createPool(ctx, md, spec.Etcd))
+	}
 	return g, c.Management.Create(ctx, template, object)
 }
 

@@ -22,12 +22,17 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
+	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
 // State is a group as an administrator sees it.
 type State struct {
 	Replicas int32
+	// Quantity is the size that Rancher wants the group to have. Without Rancher, it is Replicas.
+	Quantity int32
 	Ledger   planner.Ledger
+	// Next is the annotation that holds the ledger for a count that goes through Rancher, or "". Ledger does not include it.
+	Next string
 	// Machines includes those that are deleting.
 	Machines []clusterv1.Machine
 }
@@ -48,7 +53,11 @@ func (g *Group) State(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	ledger, err := planner.ParseLedger(object.GetAnnotations()[wellknown.LedgerAnnotation])
-	return State{Replicas: replicasOf(object), Ledger: ledger, Machines: machines.Items}, err
+	s := State{Replicas: replicasOf(object), Quantity: replicasOf(object), Ledger: ledger, Next: object.GetAnnotations()["scaletx.dev/next"], Machines: machines.Items}
+	if rancher := g.Cluster.Rancher; rancher != nil && g.ID.Kind == machineapi.MachineDeployment {
+		s.Quantity = rancher.Quantity(g.ID.Name)
+	}
+	return s, err
 }
 
 // replicasOf returns -1 for what is not a group.
@@ -76,6 +85,9 @@ func (s State) Joined() []string {
 func (s State) AtRest(replicas int) error {
 	if int(s.Replicas) != replicas || len(s.Machines) != replicas || len(s.Joined()) != replicas || s.Ledger.Busy() {
 		return fmt.Errorf("want %d replicas at rest, got %d replicas, %d Machines, %d joined, ledger %+v", replicas, s.Replicas, len(s.Machines), len(s.Joined()), s.Ledger)
+	}
+	if s.Quantity != s.Replicas || s.Next != "" {
+		return fmt.Errorf("want %d replicas at rest, got Rancher's quantity %d and the next ledger %q", replicas, s.Quantity, s.Next)
 	}
 	for _, m := range s.Machines {
 		for key := range m.Annotations {
