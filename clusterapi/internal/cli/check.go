@@ -5,18 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/cli/terminal"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
-	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -72,25 +66,20 @@ func (c *checker) run(ctx context.Context, args []string) error {
 	}
 	// Without the right to read the groups, the engine does not start, and the missing rights are all that can be said.
 	sess, startErr := openSession(ctx, config)
-	if startErr == nil {
-		defer sess.close()
-		eng = sess.Engine
+	if startErr != nil {
+		return errors.Join(startErr, c.checkRights(ctx, config, eng.Rights(), groupsToCheck{}))
 	}
-	nodes := platform.Right{Resource: schema.GroupResource{Resource: "nodes"}, Verbs: []string{"list", "watch"}, Without: "Nothing can be scaled"}
-	err = errors.Join(c.rights(ctx, config.Management, config.Selectors[0].Namespace, eng.Rights()...), c.rights(ctx, config.Workload, "", nodes))
-	if err != nil || startErr != nil {
-		return errors.Join(startErr, err)
-	}
+	defer sess.close()
 	groups, err := sess.findGroups(args)
 	if err != nil {
 		return err
 	}
 	c.printProviders(groups)
+	if err := c.checkRights(ctx, config, sess.Rights(), groupsToCheck{chosen: groups, all: slices.Collect(sess.Statuses())}); err != nil {
+		return err
+	}
 	for _, s := range groups {
 		c.checkGroup(s)
-	}
-	if err := c.rights(ctx, config.Workload, "", deviceRights(groups)...); err != nil {
-		return err
 	}
 	if len(groups) == 0 {
 		c.warning("there are no groups " + sess.where() + "; choose one with -n, or all with -A")
@@ -100,53 +89,6 @@ func (c *checker) run(ctx context.Context, args []string) error {
 		return errors.New("found " + summary)
 	}
 	c.out.Line(terminal.Green, summary)
-	return nil
-}
-
-// deviceRights lists what the groups that declare DRA devices need in the workload cluster.
-func deviceRights(groups []engine.Status) (rights []platform.Right) {
-	declared := func(karpenter bool) bool {
-		return slices.ContainsFunc(groups, func(s engine.Status) bool { return s.Template.Devices.Count > 0 && s.Settings.Karpenter == karpenter })
-	}
-	if declared(false) {
-		rights = append(rights, platform.Right{
-			Resource: resourcev1.Resource("resourceslices"), Verbs: []string{"list", "create", "delete"}, Optional: true,
-			Without: "Under cluster-autoscaler, a pod with a ResourceClaim cannot wake a group that is at zero",
-		})
-	}
-	if declared(true) {
-		for _, right := range platform.DeviceSchedulingRights() {
-			right.Without = "Under Karpenter, a pod with a ResourceClaim gets no node"
-			rights = append(rights, right)
-		}
-	}
-	return rights
-}
-
-func (c *checker) rights(ctx context.Context, config *rest.Config, namespace string, rights ...platform.Right) error {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	client, err := authorization.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	where := "in a ClusterRole"
-	if namespace != "" {
-		where = "in the namespace " + namespace
-	}
-	for _, right := range rights {
-		missing, err := right.Missing(ctx, client, namespace)
-		if err != nil {
-			return fmt.Errorf("asking %s about rights: %w", config.Host, err)
-		}
-		if len(missing) > 0 {
-			report := c.problem
-			if right.Optional {
-				report = c.warning
-			}
-			report(fmt.Sprintf("%s; grant %s on %s %s", right.Without, strings.Join(missing, ", "), right.Resource, where))
-		}
-	}
 	return nil
 }
 

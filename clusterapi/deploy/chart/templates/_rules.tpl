@@ -12,6 +12,8 @@
 - {apiGroups: [{{ $group }}], resources: [machinehealthchecks], verbs: [list, watch]}
 {{- end }}
 {{- if eq .Values.platform "cluster-api" }}
+{{- /* Rancher learns a pool's size only from a write to /scale. */}}
+- {apiGroups: [{{ $group }}], resources: [machinedeployments/scale], verbs: [update]}
 - {apiGroups: [{{ $group }}], resources: [clusters], verbs: [list, watch]}
 {{- range .Values.infrastructureKinds }}
 - {apiGroups: [infrastructure.cluster.x-k8s.io], resources: [{{ lower . }}s, {{ lower . }}templates, {{ lower . }}pools], verbs: [list, watch]}
