@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,6 +61,10 @@ func writeName(r rig.Request) string {
 	switch {
 	case !r.IsWrite() || r.DryRun || r.Resource == "events":
 		return ""
+	case r.Subresource == "scale":
+		return fmt.Sprint("scale=", body(r).Spec.Replicas)
+	case r.Resource == "machinedeployments" && meta.Annotations[wellknown.NextAnnotation] != "":
+		return nextLedgerName(meta.Annotations[wellknown.NextAnnotation])
 	case r.Verb == "update" && r.Resource == "machinedeployments":
 		return strings.Join(append([]string{fmt.Sprint("replicas=", body(r).Spec.Replicas)}, ledgerEntries(meta.Annotations[wellknown.LedgerAnnotation])...), ",")
 	case r.Resource == "machines" && meta.Annotations[wellknown.MarkAnnotation] != "":
@@ -68,6 +73,21 @@ func writeName(r rig.Request) string {
 		return "label"
 	}
 	return r.Verb + "-" + r.Resource
+}
+
+// nextLedgerName names a write that announces a count to come, on one of Rancher's pools, or that withdraws it.
+func nextLedgerName(text string) string {
+	var next struct {
+		Withdrawn bool            `json:"withdrawn"`
+		Ledger    json.RawMessage `json:"ledger"`
+	}
+	if err := json.Unmarshal([]byte(text), &next); err != nil {
+		return "unreadable"
+	}
+	if next.Withdrawn {
+		return "withdraw"
+	}
+	return strings.Join(append([]string{"announce"}, ledgerEntries(string(next.Ledger))...), ",")
 }
 
 // ledgerEntries names what a stored ledger holds. "grow" is a scale-up and "shrink" a decrement, as in its JSON.

@@ -15,6 +15,28 @@ import (
 
 // Every group has a working Machine that the operation must leave alone.
 
+// newGroup makes one of Rancher's pools if the cluster has Rancher.
+func (r *trial) newGroup(c *rig.Cluster, spec rig.GroupSpec) *group {
+	if c.Rancher != nil {
+		return rancherPool(r.t, c, spec)
+	}
+	return newGroup(r.t, c, spec)
+}
+
+// dropped reports whether a call has failed before its commit point, which is the write of the new count.
+// If so, it checks that the group ends as it began. onClusterAPI and onRancher are the names of that write.
+func (r *trial) dropped(err error, onClusterAPI, onRancher string) bool {
+	r.t.Helper()
+	r.answered(err)
+	if recorded := r.recorded(); err == nil || slices.Contains(recorded, onClusterAPI) || slices.Contains(recorded, onRancher) {
+		return false
+	}
+	r.finish(restsBare(len(r.g.first)))
+	r.g.went(r.g.history.Values()[0])
+	r.left(0, r.g.first...)
+	return true
+}
+
 // underLauncher arms the trial on a launcher. The core that it returns follows a restart.
 func (r *trial) underLauncher(g *group) *core {
 	first := launch(r.t, g.Cluster)
@@ -33,8 +55,10 @@ func (r *trial) underLauncher(g *group) *core {
 }
 
 func scaleUpTrial(r *trial, c *rig.Cluster) {
-	g := newGroup(r.t, c, rig.GroupSpec{Replicas: 1})
-	r.answered(r.underLauncher(g).increase(g, 1))
+	g := r.newGroup(c, rig.GroupSpec{Replicas: 1})
+	if r.dropped(r.underLauncher(g).increase(g, 1), "replicas=2,grow", "scale=2") {
+		return
+	}
 	r.finish(restsBare(2))
 	g.went(1, 2)
 	r.left(1, slices.Concat(g.first, g.history.Made())...)
@@ -43,9 +67,11 @@ func scaleUpTrial(r *trial, c *rig.Cluster) {
 func rollbackTrial(r *trial, c *rig.Cluster) {
 	// The backoff outlasts the run, or its end would be a write that comes at no fixed place.
 	annotations := waits("shortage-wait", "1s", "hold-grace", "1h", "backoff-initial", "1h", "backoff-max", "1h")
-	g := newGroup(r.t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{Quota: new(1)}, Annotations: annotations})
+	g := r.newGroup(c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{Quota: new(1)}, Annotations: annotations})
 	ca := r.underLauncher(g)
-	r.answered(ca.increase(g, 1))
+	if r.dropped(ca.increase(g, 1), "replicas=2,grow", "scale=2") {
+		return
+	}
 	r.finish(func(s rig.State) error {
 		r.answered(ca.deleteFailed(g))
 		return s.AtRest(1)
@@ -69,15 +95,9 @@ func (c core) deleteFailed(g *group) error {
 }
 
 func scaleDownTrial(r *trial, c *rig.Cluster) {
-	g := newGroup(r.t, c, rig.GroupSpec{Replicas: 2})
-	// Unmarked, the MachineSet would take the first by name.
-	err := r.underLauncher(g).delete(r.t.Context(), g, realNode(g.first[1]))
-	r.answered(err)
-	// The decrement is the commit point. Killed before it, the scale-down must be dropped.
-	if err != nil && !slices.Contains(r.recorded(), "replicas=1,lowered") {
-		r.finish(restsBare(2))
-		g.went(2)
-		r.left(0, g.first...)
+	g := r.newGroup(c, rig.GroupSpec{Replicas: 2})
+	// Unmarked, the MachineSet would take the first.
+	if r.dropped(r.underLauncher(g).delete(r.t.Context(), g, realNode(g.first[1])), "replicas=1,lowered", "scale=1") {
 		return
 	}
 	r.finish(restsBare(1))

@@ -48,8 +48,10 @@ type operation struct {
 	writes []string
 	// merges names one of them that, when the process is slow, becomes part of the next.
 	merges string
-	// sample is the cell that runs outside a soak.
+	// sample is the cell that runs outside a soak, if any does.
 	sample cell
+	// rancher runs it on one of Rancher's pools, with Rancher's role. Its clean run is then left to the soak.
+	rancher bool
 	// Either run gets a cluster of its own for each cell, or inSequence prepares one for them all.
 	run        func(*trial, *rig.Cluster)
 	inSequence func(*testing.T) func(*trial)
@@ -71,6 +73,26 @@ var operations = map[string]operation{
 		run:    scaleDownTrial,
 		writes: []string{"replicas=2,shrink", "mark", "replicas=1,lowered", "replicas=1"},
 		sample: cell{"replicas=1,lowered", killed},
+	},
+	"rancher-scale-up": {
+		run:     scaleUpTrial,
+		rancher: true,
+		writes:  []string{"announce,grow", "scale=2", "replicas=2,grow", "replicas=2"},
+	},
+	"rancher-rollback": {
+		run:     rollbackTrial,
+		rancher: true,
+		writes: []string{
+			"announce,grow", "scale=2", "replicas=2,grow", "replicas=2,grow,backoff", "mark", "replicas=2,owed,backoff",
+			"announce,lowered,backoff", "scale=1", "replicas=1,lowered,backoff", "replicas=1,backoff",
+		},
+		merges: "replicas=2,owed,backoff",
+	},
+	"rancher-scale-down": {
+		run:     scaleDownTrial,
+		rancher: true,
+		writes:  []string{"replicas=2,shrink", "mark", "announce,lowered", "scale=1", "replicas=1,lowered", "replicas=1"},
+		sample:  cell{"scale=1", killed},
 	},
 	"replacement": {
 		run:    replacementTrial,
@@ -96,22 +118,26 @@ func (o operation) cells() (cells []cell) {
 // The clean run of each operation holds its list of writes to the recording, so that a new write cannot go without its cells.
 func TestCrashMatrix(t *testing.T) {
 	t.Parallel()
-	var chosen, all int
+	var chosen, all, clean int
 	for name, o := range operations {
 		cells := o.cells()
 		all += len(cells)
-		equal(t, "the sample of "+name+" is one of its cells", slices.Contains(cells, o.sample), true)
+		equal(t, "the sample of "+name+" is one of its cells", slices.Contains(cells, o.sample) || o.rancher && o.sample == cell{}, true)
 		equal(t, "writes of "+name+" that a fault can tell apart", len(slices.Compact(slices.Sorted(slices.Values(o.writes)))), len(o.writes))
 		if !soaking() {
-			cells = []cell{o.sample}
+			cells = slices.DeleteFunc(cells, func(c cell) bool { return c != o.sample })
 		}
 		chosen += len(cells)
+		if soaking() || !o.rancher {
+			cells = append([]cell{{}}, cells...)
+			clean++
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			o.try(t, append([]cell{{}}, cells...))
+			o.try(t, cells)
 		})
 	}
-	t.Logf("%d of %d cells, and %d clean runs", chosen, all, len(operations))
+	t.Logf("%d of %d cells, and %d clean runs", chosen, all, clean)
 }
 
 func (o operation) try(t *testing.T, cells []cell) {
@@ -126,12 +152,19 @@ func (o operation) try(t *testing.T, cells []cell) {
 				return
 			}
 			t.Parallel()
-			o.tryCell(t, c, func(r *trial) { o.run(r, newCluster(t, rig.Shared)) })
+			o.tryCell(t, c, func(r *trial) { o.run(r, o.newCluster(t)) })
 		})
 		if !passed {
 			return // The next cell would start from what this one left.
 		}
 	}
+}
+
+func (o operation) newCluster(t *testing.T) *rig.Cluster {
+	if o.rancher {
+		return rancherCluster(t)
+	}
+	return newCluster(t, rig.Shared)
 }
 
 // maxTrials is how often a cell is run in search of a write that merges.

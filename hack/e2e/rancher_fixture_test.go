@@ -100,7 +100,7 @@ func (g *group) leavesNoLedger() {
 				return err
 			}
 			for _, o := range list.Items {
-				if left := o.GetAnnotations()[wellknown.LedgerAnnotation] + o.GetAnnotations()["scaletx.dev/next"]; left != "" {
+				if left := o.GetAnnotations()[wellknown.LedgerAnnotation] + o.GetAnnotations()[wellknown.NextAnnotation]; left != "" {
 					return fmt.Errorf("%s %s still has %s", kind, o.GetName(), left)
 				}
 			}

@@ -53,7 +53,7 @@ func (g *Group) State(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	ledger, err := planner.ParseLedger(object.GetAnnotations()[wellknown.LedgerAnnotation])
-	s := State{Replicas: replicasOf(object), Quantity: replicasOf(object), Ledger: ledger, Next: object.GetAnnotations()["scaletx.dev/next"], Machines: machines.Items}
+	s := State{Replicas: replicasOf(object), Quantity: replicasOf(object), Ledger: ledger, Next: object.GetAnnotations()[wellknown.NextAnnotation], Machines: machines.Items}
 	if rancher := g.Cluster.Rancher; rancher != nil && g.ID.Kind == machineapi.MachineDeployment {
 		s.Quantity = rancher.Quantity(g.ID.Name)
 	}
