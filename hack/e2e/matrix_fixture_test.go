@@ -64,7 +64,7 @@ func writeName(r rig.Request) string {
 	case r.Subresource == "scale":
 		return fmt.Sprint("scale=", body(r).Spec.Replicas)
 	case r.Resource == "machinedeployments" && meta.Annotations[wellknown.NextAnnotation] != "":
-		return nextLedgerName(meta.Annotations[wellknown.NextAnnotation])
+		return relayWriteName(meta.Annotations)
 	case r.Verb == "update" && r.Resource == "machinedeployments":
 		return strings.Join(append([]string{fmt.Sprint("replicas=", body(r).Spec.Replicas)}, ledgerEntries(meta.Annotations[wellknown.LedgerAnnotation])...), ",")
 	case r.Resource == "machines" && meta.Annotations[wellknown.MarkAnnotation] != "":
@@ -75,17 +75,21 @@ func writeName(r rig.Request) string {
 	return r.Verb + "-" + r.Resource
 }
 
-// nextLedgerName names a write that announces a count to come, on one of Rancher's pools, or that withdraws it.
-func nextLedgerName(text string) string {
+// relayWriteName names a write that announces a count on one of Rancher's pools, that confirms it, or that withdraws it.
+func relayWriteName(annotations map[string]string) string {
 	var next struct {
+		Stored    bool            `json:"stored"`
 		Withdrawn bool            `json:"withdrawn"`
 		Ledger    json.RawMessage `json:"ledger"`
 	}
-	if err := json.Unmarshal([]byte(text), &next); err != nil {
+	if err := json.Unmarshal([]byte(annotations[wellknown.NextAnnotation]), &next); err != nil {
 		return "unreadable"
 	}
 	if next.Withdrawn {
 		return "withdraw"
+	}
+	if next.Stored {
+		return strings.Join(append([]string{"confirm"}, ledgerEntries(annotations[wellknown.LedgerAnnotation])...), ",")
 	}
 	return strings.Join(append([]string{"announce"}, ledgerEntries(string(next.Ledger))...), ",")
 }

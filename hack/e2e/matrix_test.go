@@ -77,21 +77,21 @@ var operations = map[string]operation{
 	"rancher-scale-up": {
 		run:     scaleUpTrial,
 		rancher: true,
-		writes:  []string{"announce,grow", "scale=2", "replicas=2,grow", "replicas=2"},
+		writes:  []string{"announce,grow", "scale=2", "confirm,grow", "replicas=2,grow", "replicas=2"},
 	},
 	"rancher-rollback": {
 		run:     rollbackTrial,
 		rancher: true,
 		writes: []string{
-			"announce,grow", "scale=2", "replicas=2,grow", "replicas=2,grow,backoff", "mark", "replicas=2,owed,backoff",
-			"announce,lowered,backoff", "scale=1", "replicas=1,lowered,backoff", "replicas=1,backoff",
+			"announce,grow", "scale=2", "confirm,grow", "replicas=2,grow", "replicas=2,grow,backoff", "mark", "replicas=2,owed,backoff",
+			"announce,lowered,backoff", "scale=1", "confirm,lowered,backoff", "replicas=1,lowered,backoff", "replicas=1,backoff",
 		},
 		merges: "replicas=2,owed,backoff",
 	},
 	"rancher-scale-down": {
 		run:     scaleDownTrial,
 		rancher: true,
-		writes:  []string{"replicas=2,shrink", "mark", "announce,lowered", "scale=1", "replicas=1,lowered", "replicas=1"},
+		writes:  []string{"replicas=2,shrink", "mark", "announce,lowered", "scale=1", "confirm,lowered", "replicas=1,lowered", "replicas=1"},
 		sample:  cell{"scale=1", killed},
 	},
 	"replacement": {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
@@ -67,6 +68,15 @@ func TestRancherAppliesAStaleQuantity(t *testing.T) {
 		catchUp()
 		check(t, <-result)
 		r.isKept(g, r.from, r.to, r.from, r.to)
+	})
+}
+
+// A decision does not go stale for the time that its announcement takes, as long as nothing else writes to the group.
+func TestRancherIsScaledThroughASlowAPIServer(t *testing.T) {
+	onEachResize(t, func(t *testing.T, r resize, g *group, e *runningEngine) {
+		e.proxy.Inject(rig.Fault{Match: g.write, Delay: 2 * time.Second})
+		check(t, <-r.start(t.Context(), g, e))
+		r.isKept(g, r.from, r.to)
 	})
 }
 
