@@ -82,10 +82,11 @@ func (c *Client) confirmCount(ctx context.Context, group *Scalable, u *unstructu
 }
 
 // stillHolds reports whether the decision for a count may be carried out on a later version of the group.
-// That for a decrement also rests on Machines, which we do not read again, so it soon goes stale.
+// That for a decrement also rests on Machines, which we do not read again, so it soon goes stale. If nothing
+// has written to the group since the announcement, the count is only late, as any write can be on a slow API server.
 func (l *Live) stillHolds(announced, now *Scalable, replicas int32) bool {
 	age := l.client.scheduler.Now().Sub(l.readAt)
-	if replicas > now.Replicas {
+	if replicas > now.Replicas || now.ResourceVersion == announced.ResourceVersion {
 		return announced.decidesAlike(now) && age < requestTimeout
 	}
 	return announced.decidesAlike(now) && age < announcePause+catchUpTime && now.status.replicas == l.Group.status.replicas
