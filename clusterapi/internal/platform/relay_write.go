@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,8 +21,8 @@ const (
 	// announcePause lets the reconcile end that our write of the next ledger sets off in Rancher.
 	// If the count changed during that reconcile, it would put the old one back for a moment.
 	announcePause = 500 * time.Millisecond
-	// relayAttempts bounds the tries to write the count and to confirm it.
-	relayAttempts = 8
+	// relayAttempts is how often the count is sent, and also how often its confirmation is.
+	relayAttempts = 5
 )
 
 // errRelayUnfinished is no conflict, whatever has caused it: the count has landed, or the webhook may have passed it on.
@@ -41,28 +40,49 @@ func (l *Live) relayCount(ctx context.Context, replicas int32, ledger string) (*
 	}
 	c := l.client
 	host.Sleep(c.scheduler, announcePause, ctx.Done())
-	stored, lastError := false, errors.New("the group has changed")
+	err = c.whileAnnounced(ctx, announced, func(now *Scalable, _ *unstructured.Unstructured) error {
+		switch {
+		case now.relay.state == planner.RelayStored:
+			return nil // An earlier try has landed after all, or Rancher has had the count from the webhook.
+		case !l.stillHolds(announced, now, replicas):
+			return errGroupChanged
+		}
+		return c.scale(ctx, now, replicas)
+	})
+	if IsRefusal(err) {
+		return nil, err
+	}
+	var confirmed *Scalable
+	if err == nil {
+		err = c.whileAnnounced(ctx, announced, func(now *Scalable, u *unstructured.Unstructured) (err error) {
+			confirmed, err = c.confirmCount(ctx, now, u, announced.Replicas, ledger)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: %s", announced.ID(), errRelayUnfinished, err.Error())
+	}
+	return confirmed, nil
+}
+
+var errGroupChanged = errors.New("the group has changed")
+
+// whileAnnounced calls write on a fresh read of the group until it succeeds, or there is no point in another try.
+func (c *Client) whileAnnounced(ctx context.Context, announced *Scalable, write func(*Scalable, *unstructured.Unstructured) error) (err error) {
 	for range relayAttempts {
-		u, err := c.get(ctx, announced.Kind, announced.Namespace, announced.Name)
-		if err != nil {
-			lastError = err
+		var u *unstructured.Unstructured
+		if u, err = c.get(ctx, announced.Kind, announced.Namespace, announced.Name); err != nil {
 			continue
 		}
 		now := c.parser.Scalable(announced.Kind, u, announced)
-		stored = stored || now.relay.state == planner.RelayStored
-		if now.relay.text != text || now.pause.why.Holds() || !stored && !l.stillHolds(announced, now, replicas) {
+		if now.relay.text != announced.relay.text || now.pause.why.Holds() {
+			return errGroupChanged
+		}
+		if err = write(now, u); err == nil || IsRefusal(err) || errors.Is(err, errGroupChanged) {
 			break
 		}
-		if stored {
-			if now, err = c.confirmCount(ctx, now, u, announced.Replicas, ledger); err == nil {
-				return now, nil
-			}
-		} else if err = c.scale(ctx, now, replicas); IsRefusal(err) {
-			return nil, err
-		}
-		stored, lastError = stored || err == nil, cmp.Or(err, lastError)
 	}
-	return nil, fmt.Errorf("%s: %w: %s", announced.ID(), errRelayUnfinished, lastError.Error())
+	return err
 }
 
 // confirmCount records that the count has been written, so that its ledger stays in force whatever becomes of the count.

@@ -70,7 +70,7 @@ func (w *World) causeOf(lost *Object) Cause {
 		return unexplained
 	case slices.ContainsFunc(all, func(m *Object) bool {
 		cached := w.controller.cache[machines].get(m.Name)
-		return cached != nil && (w.marked(cached) != w.marked(m) || cached.errored() != m.errored()) && w.laggedUntil >= g.decided
+		return cached != nil && (w.marked(cached) != w.marked(m) || cached.errored() != m.errored() || w.tiesWithMarked(cached) != w.tiesWithMarked(m)) && w.laggedUntil >= g.decided
 	}):
 		return StaleCache
 	case slices.ContainsFunc(all, func(m *Object) bool { return m.created > g.decided-time.Second && !m.instance.paidFor }):

@@ -36,6 +36,7 @@ func (w *World) restoreBackup(g *Group) {
 func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32) {
 	old := g.object()
 	const key = wellknown.LedgerAnnotation
+	resized := replicas != old.replicas || w.platform.rancher && replicas != g.quantity.count
 	w.setQuantity(g, replicas)
 	o := w.change(old, func(o *Object) {
 		o.annotations = from.annotations
@@ -47,7 +48,7 @@ func (w *World) overwrite(g *Group, manager string, from *Object, replicas int32
 	if w.tracing {
 		w.Say("%s writes %s", manager, describe(old, o))
 	}
-	if o.annotations[key] != old.annotations[key] || o.ledger.Replicas != old.ledger.Replicas || replicas != old.replicas {
+	if o.annotations[key] != old.annotations[key] || o.ledger.Replicas != old.ledger.Replicas || resized {
 		g.overruled(replicas, old.replicas-replicas)
 		g.forgetPayments()
 	}

@@ -36,6 +36,8 @@ var clusterAPI = machineAPI{
 		}
 		if m.linked != 0 && m.ready {
 			conditions = append(conditions, fields{"type": "NodeReady", "status": "True"})
+		} else if m.linked != 0 {
+			conditions = append(conditions, fields{"type": "NodeHealthy", "status": "False"})
 		}
 		if m.fault != none {
 			conditions = append(conditions, fields{"type": "InfrastructureReady", "status": "False", "message": troubles[m.fault]})
@@ -125,6 +127,11 @@ func platformNamed(name string) *machineAPI {
 // indiscriminate reports whether the controller may pick a working Machine before one that has no Node and no error.
 func (w *World) indiscriminate() bool {
 	return w.platform.score(&Object{}, false, w.order, 20) <= 20
+}
+
+// tiesWithMarked reports whether the controller would rank a Machine no higher if it had a mark.
+func (w *World) tiesWithMarked(m *Object) bool {
+	return w.platform.score(m, false, w.order, 20) == w.platform.score(m, true, w.order, 20)
 }
 
 func (o *Object) errored() bool { return o.fault == quota || o.fault == vanished }

@@ -287,6 +287,10 @@ func (g *Group) rolledBack() bool {
 		return true // The pool's provider could start an instance at any time, and then remove any.
 	case g.world.platform.countsDeleting && !g.pool && g.working() > 0 && o.ledger.Busy() && g.hasDeleting():
 		return true // The deleting Machine could be replaced just as its replica is given back.
+	case o.ledger.Busy() && slices.ContainsFunc(g.Machines(), func(m *Object) bool {
+		return m.fault == noHost && !m.deleting() && !g.world.marked(m) && g.world.tiesWithMarked(m)
+	}):
+		return true // The controller could remove a Machine that still waits for its host.
 	case g.onDelete && g.rolling():
 		return true // A decrement would fall on an old MachineSet.
 	case g.world.indiscriminate() && g.working() > 0 && (g.cloud == refusal || g.rolling()):
