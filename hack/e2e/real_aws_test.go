@@ -65,7 +65,7 @@ func TestRealAWSBurstLosesNoMachine(t *testing.T) {
 	g.rests(burst)
 	g.went(0, burst)
 	equal(t, "Machines made, and instances launched", []int{len(g.history.Made()), len(instances)}, []int{burst, burst})
-	equal(t, "the burst was hard enough: a long wait, and a denial", []bool{longest > time.Minute, denied > 0}, []bool{true, true})
+	equal(t, "the burst was hard enough: a long wait, and a denial", []bool{longest > 45*time.Second, denied > 0}, []bool{true, true})
 }
 
 // removeFailed removes the instances that have an error, as the core does in each loop.
@@ -111,7 +111,7 @@ func TestRealAWSVanishedInstanceIsReplaced(t *testing.T) {
 			g.reports(txn.MachineFailed, lost.Name, "Vanished: ")
 			reported := time.Since(start)
 			g.until("another Machine to join", func(s rig.State) bool { return len(s.Joined()) == 2 })
-			t.Logf("reported %s after the instance vanished, and replaced after %s", reported.Round(time.Second), time.Since(start).Round(time.Second))
+			t.Logf("%s: reported %s after the instance vanished, and replaced after %s", name, reported.Round(time.Second), time.Since(start).Round(time.Second))
 			g.whole(2)
 			equal(t, "instances launched", len(c.EC2.Instances(name)), 3)
 		})

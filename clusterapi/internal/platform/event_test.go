@@ -20,7 +20,7 @@ func event(reason, message string, first, last int) string {
 		reason, message, second(first).Format(time.RFC3339), second(last).Format(time.RFC3339), second(last+3600).Format(time.RFC3339))
 }
 
-// OpenShift's AWS provider is one whose Events count only once they have been repeated for 30 s.
+// OpenShift's AWS provider is one whose Events count only once they have been repeated for a minute.
 func TestWhenAnEventCounts(t *testing.T) {
 	const launched = "metadata: {uid: new}\nspec: {providerSpec: {value: {kind: AWSMachineProviderConfig}}}\n"
 	missing := func(first, last int) string { return event("FailedCreate", "Machine was already created", first, last) }
@@ -33,16 +33,16 @@ func TestWhenAnEventCounts(t *testing.T) {
 		since int
 	}{
 		"once, however long ago":  {"{}", []string{missing(0, 0)}, "", 0},
-		"not for long enough":     {"{}", []string{missing(0, 29)}, "", 0},
-		"repeated":                {"{}", []string{missing(10, 40)}, txn.Vanished, 10},
-		"in two Events":           {"{}", []string{missing(10, 20), missing(40, 40)}, txn.Vanished, 10},
-		"interrupted by another":  {"{}", []string{throttled(30), missing(10, 50)}, "", 0},
-		"repeated after another":  {"{}", []string{throttled(30), missing(10, 60)}, txn.Vanished, 30},
-		"followed by another":     {"{}", []string{missing(10, 40), throttled(41)}, "", 0},
-		"followed by a success":   {"{}", []string{missing(10, 40), event("Create", "Created", 40, 40)}, "", 0},
-		"followed by an address":  {"{addresses: [{address: 192.0.2.1}]}", []string{missing(10, 40)}, "", 0},
-		"of another reason":       {"{}", []string{event("FailedUpdate", "Machine was already created", 10, 40)}, "", 0},
-		"of an earlier namesake":  {"{}", []string{missing(10, 40) + "involvedObject: {name: worker, uid: old}"}, "", 0},
+		"not for long enough":     {"{}", []string{missing(0, 59)}, "", 0},
+		"repeated":                {"{}", []string{missing(20, 80)}, txn.Vanished, 20},
+		"in two Events":           {"{}", []string{missing(20, 40), missing(80, 80)}, txn.Vanished, 20},
+		"interrupted by another":  {"{}", []string{throttled(60), missing(20, 100)}, "", 0},
+		"repeated after another":  {"{}", []string{throttled(60), missing(20, 120)}, txn.Vanished, 60},
+		"followed by another":     {"{}", []string{missing(20, 80), throttled(82)}, "", 0},
+		"followed by a success":   {"{}", []string{missing(20, 80), event("Create", "Created", 80, 80)}, "", 0},
+		"followed by an address":  {"{addresses: [{address: 192.0.2.1}]}", []string{missing(20, 80)}, "", 0},
+		"of another reason":       {"{}", []string{event("FailedUpdate", "Machine was already created", 20, 80)}, "", 0},
+		"of an earlier namesake":  {"{}", []string{missing(20, 80) + "involvedObject: {name: worker, uid: old}"}, "", 0},
 		"with no time of its own": {"{}", []string{"reason: FailedCreate\nmessage: Machine was already created"}, "", 0},
 	} {
 		objects := []*unstructured.Unstructured{platformtest.Object(t, launched+"status: "+tc.status)}

@@ -238,7 +238,7 @@
       reason: FailedCreate
       message: "m: reconciler failed to Create machine: m: Machine was already created, InstanceID is set in providerStatus. Possible eventual-consistency discrepancy; returning an error to requeue"
       firstTimestamp: "2026-01-01T00:00:21Z"
-      lastTimestamp: "2026-01-01T00:01:02Z"
+      lastTimestamp: "2026-01-01T00:01:23Z"
 
 - name: an instance vanished while the provider waited for it
   source: pkg/actuators/machine/{actuator,reconciler,instances}.go at 10718580c
@@ -270,7 +270,7 @@
       reason: FailedCreate
       message: "m: reconciler failed to Create machine: m: Machine was already created, InstanceID is set in providerStatus. Possible eventual-consistency discrepancy; returning an error to requeue"
       firstTimestamp: "2026-01-01T00:00:21Z"
-      lastTimestamp: "2026-01-01T00:01:02Z"
+      lastTimestamp: "2026-01-01T00:01:23Z"
 
 - name: EC2 has listed an instance late
   source: pkg/actuators/machine/{actuator,reconciler,instances}.go at 10718580c
@@ -300,7 +300,7 @@
       reason: FailedCreate
       message: "m: reconciler failed to Create machine: m: Machine was already created, InstanceID is set in providerStatus. Possible eventual-consistency discrepancy; returning an error to requeue"
       firstTimestamp: "2026-01-01T00:00:21Z"
-      lastTimestamp: "2026-01-01T00:01:02Z"
+      lastTimestamp: "2026-01-01T00:01:23Z"
 
 - name: EC2 lists an instance only now and then
   source: pkg/actuators/machine/{actuator,reconciler,instances}.go at 10718580c
@@ -329,7 +329,7 @@
       reason: FailedCreate
       message: "m: reconciler failed to Create machine: m: Possible eventual-consistency discrepancy; returning an error to requeue"
       firstTimestamp: "2026-01-01T00:00:21Z"
-      lastTimestamp: "2026-01-01T00:01:02Z"
+      lastTimestamp: "2026-01-01T00:01:23Z"
 
 - name: EC2 is down
   source: pkg/actuators/machine/{actuator,reconciler,instances}.go at 10718580c
