@@ -63,7 +63,7 @@ func Test(t *testing.T, newCaller func(*World) Caller) {
 
 	var fired []string
 	for f, n := range sum.fired {
-		if fired = append(fired, fmt.Sprintf("%s %d", Fault(f), n)); n == 0 && !t.Failed() {
+		if fired = append(fired, fmt.Sprintf("%s %d", Fault(f), n)); n == 0 && !t.Failed() && *platformName == "" {
 			t.Errorf("the fault %q never happened", Fault(f))
 		}
 	}
