@@ -59,8 +59,13 @@ func secondScaleUpWithNoMachineAcrossReleases(s *serveSwitch) {
 	g.settled()
 	open := len(g.state().Ledger.ScaleUps)
 	equal(s.t, "open scale-ups", open, 1)
-	_, err := ca.NodeGroupDecreaseTargetSize(s.t.Context(), &pb.NodeGroupDecreaseTargetSizeRequest{Id: g.ID.String(), Delta: -1})
-	check(s.t, err)
+	// This release gives up a vacancy only once that has failed, so cluster-autoscaler may have to ask several times.
+	check(s.t, g.Patch(s.t.Context(), `{"metadata":{"annotations":{"scaletx.dev/error-wait":"1s"}}}`))
+	g.await(func(state rig.State) error {
+		_, err := ca.NodeGroupDecreaseTargetSize(s.t.Context(), &pb.NodeGroupDecreaseTargetSizeRequest{Id: g.ID.String(), Delta: -1})
+		check(s.t, err)
+		return state.AtRest(2)
+	})
 	endsWith(g, 1, joined...)
 	g.went(1, 2, 3, 2)
 }
