@@ -35,8 +35,7 @@ func TestBootingMachineHasTheTimeThatItsOwnerGivesIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// On OpenShift a new instance looks missing for a moment, which the skipping clock would stretch into a failure.
-			c, annotations := clusterOn(t, tc.platform), quickRecovery("vanished-wait", "2h")
+			c, annotations := clusterOn(t, tc.platform), quickRecovery()
 			if tc.annotation != "" {
 				annotations[tc.annotation] = "1h"
 			} else {

@@ -166,14 +166,17 @@ func (p *plan) refuseRequests(err error) {
 	if onlyPaused {
 		p.step.block(p.view.Group.Paused)
 	}
-	if p.view.Group.Relay.Undecided() {
-		return // The count may yet change for one of them.
-	}
+	// A request for which a count has been announced waits too, since that count may yet land.
+	undecided := p.view.Group.Relay.Undecided()
 	for _, resize := range p.view.Requests.Resizes {
-		p.step.answer(resize.ID, err)
+		if announced := undecided && resize.Sent != (Revision{}); !announced {
+			p.step.answer(resize.ID, err)
+		}
 	}
 	for _, removal := range p.view.Requests.Removals {
-		p.step.answer(removal.ID, err)
+		if announced := undecided && p.scaleDowns().isNamed(removal); !announced {
+			p.step.answer(removal.ID, err)
+		}
 	}
 	for _, claim := range p.view.Requests.Claims {
 		hasReplica := claim.Counted || p.machines.byClaim[claim.ID] != nil

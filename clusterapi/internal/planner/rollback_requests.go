@@ -27,6 +27,9 @@ func (r rollbacks) acknowledge() {
 // could land a moment later. So the abort stays until the group has changed in a way that makes that write conflict.
 func (r rollbacks) mayStillLand(sent Revision) bool {
 	group := &r.view.Group
+	if group.Relay.Undecided() && sent != (Revision{}) {
+		return true
+	}
 	return sent.ResourceVersion == group.ResourceVersion || sent.Generation == group.Generation && !r.clock.reachedOrWake(sent.Until)
 }
 

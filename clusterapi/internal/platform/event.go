@@ -122,7 +122,8 @@ func repeatedFor(events []*Event) time.Duration {
 	start := latest.first
 	for _, earlier := range slices.Backward(events) {
 		if earlier.finding == nil || earlier.finding.Class != latest.finding.Class {
-			// A repeat updates the first Event of its text, so that one may have begun before this interruption.
+			// Say that error A comes at 10 s, error B at 30 s, and A again at 50 s. The repeat only updates
+			// A's first Event, which then spans 10 s to 50 s. A has lasted only since B, at 30 s.
 			if earlier.last.After(start) {
 				start = earlier.last
 			}

@@ -129,6 +129,8 @@ func (s statusFindings) appendTo(exhibits []Exhibit, kind, name string) []Exhibi
 
 var nodeWasLost = cause.New("the platform has lost the Machine's Node, found no instance, and failed to make another")
 
+// takeShortageAsVanished is for a Machine that has lost its Node. Kubermatic launches a new instance for it only if the old
+// one is gone. So if that launch is refused for quota, the refusal also proves that no pod can still be running there.
 func (x *Exhibit) takeShortageAsVanished() {
 	if planner.IsShortage(x.Class) {
 		x.Class, x.Caveat = txn.Vanished, nodeWasLost
@@ -137,8 +139,10 @@ func (x *Exhibit) takeShortageAsVanished() {
 
 var ofEarlierTry = cause.New("the cloud has since accepted a launch")
 
+// dismissEarlierTry is for a Machine whose instance is on its way. Say that a launch is refused for quota, that the next
+// try is accepted, and that the provider leaves the refusal in a condition while the instance boots. That must not fail the Machine.
 func (x *Exhibit) dismissEarlierTry() {
-	if class := x.Failure().Class; class != "" && class != txn.Vanished {
+	if class := x.Failure().Class; x.Basis == errorrules.ByRule && class != "" && class != txn.Vanished {
 		x.Finding, x.Caveat = x.Unclassed(), ofEarlierTry
 	}
 }

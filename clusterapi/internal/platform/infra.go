@@ -1,6 +1,8 @@
 package platform
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -42,12 +44,13 @@ func (p *Parser) InfraMachine(u *unstructured.Unstructured) *InfraMachine {
 		findings:    judgeStatus(provider, u, status.Errors()),
 		hasInstance: fields.Object("spec").Text("providerID") != "" || len(addresses) > 0,
 	}
-	for field, value := range provider.Starting {
-		infra.starting = infra.starting || status.Fields.Text(field) == value
+	for field, values := range provider.Starting {
+		infra.starting = infra.starting || slices.Contains(values, status.Fields.Text(field))
 	}
 	if kind.Kind == provider.AlsoRead {
 		for _, owner := range wire.OwnerRefs(u) {
-			if owner.GroupKind().Group == kind.Group {
+			// The OpenStackServer of a bastion, for one, belongs to the OpenStackCluster instead.
+			if slices.Contains(provider.Match, owner.GroupKind().String()) {
 				infra.Parent = new(infraRefOf(owner))
 			}
 		}

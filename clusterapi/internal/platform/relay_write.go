@@ -102,14 +102,11 @@ func (c *Client) confirmCount(ctx context.Context, group *Scalable, u *unstructu
 }
 
 // stillHolds reports whether the decision for a count may be carried out on a later version of the group.
-// That for a decrement also rests on Machines, which we do not read again, so it soon goes stale. If nothing
-// has written to the group since the announcement, the count is only late, as any write can be on a slow API server.
+// That for a decrement also rests on the group's Machines, so it ends with any change of their number.
 func (l *Live) stillHolds(announced, now *Scalable, replicas int32) bool {
-	age := l.client.scheduler.Now().Sub(l.readAt)
-	if replicas > now.Replicas || now.ResourceVersion == announced.ResourceVersion {
-		return announced.decidesAlike(now) && age < requestTimeout
-	}
-	return announced.decidesAlike(now) && age < announcePause+catchUpTime && now.status.replicas == l.Group.status.replicas
+	inTime := l.client.scheduler.Now().Sub(l.readAt) < requestTimeout
+	sameMachines := now.status.replicas == l.Group.status.replicas
+	return announced.decidesAlike(now) && inTime && (replicas > now.Replicas || sameMachines)
 }
 
 // withdrawCount gives up a change whose count has not been stored.
@@ -120,7 +117,8 @@ func (l *Live) withdrawCount(ctx context.Context) (*Scalable, error) {
 	}
 	next.Withdrawn = true
 	if restoredBy(l.group, wellknown.NextAnnotation) != "" {
-		next.Ledger = nil // Our write would make it look like our own.
+		// It has come from a backup. After this write we would own the annotation, and would take its ledger for a live one.
+		next.Ledger = nil
 	}
 	text, err := next.encode()
 	if err != nil {

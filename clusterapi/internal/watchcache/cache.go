@@ -32,14 +32,14 @@ type Config struct {
 type Cache struct {
 	config Config
 
-	deployments, sets, pools *store[*platform.Scalable]
-	machines                 *store[*platform.Machine]
-	clusters                 *store[*platform.Cluster]
-	healthChecks             *store[*platform.HealthCheck]
-	nodes                    *store[*Node]
-	infraMachines            *infraCache[*platform.InfraMachine]
-	infraTemplates           *infraCache[*platform.InfraTemplate]
-	events                   *eventCache
+	deployments, sets, pools   *store[*platform.Scalable]
+	machines                   *store[*platform.Machine]
+	clusters                   *store[*platform.Cluster]
+	healthChecks               *store[*platform.HealthCheck]
+	nodes                      *store[*Node]
+	infraMachines, secondInfra *infraCache[*platform.InfraMachine]
+	infraTemplates             *infraCache[*platform.InfraTemplate]
+	events                     *eventCache
 
 	// healthChecksHidden and clustersHidden are set, while the watches start, if we may not read those kinds.
 	healthChecksHidden, clustersHidden bool
@@ -66,6 +66,10 @@ func New(config Config) *Cache {
 	c.infraMachines = &infraCache[*platform.InfraMachine]{
 		config: &c.config, source: config.API.InfraMachines, changed: c.infraMachineChanged,
 		without: "Failures are read from Machines alone",
+	}
+	c.secondInfra = &infraCache[*platform.InfraMachine]{
+		config: &c.config, source: config.API.InfraMachines, changed: c.secondInfraChanged,
+		without: "A failure that only the provider's second object shows ends as a Timeout",
 	}
 	c.infraTemplates = &infraCache[*platform.InfraTemplate]{
 		config: &c.config, source: config.API.InfraTemplates, changed: func(*platform.InfraTemplate) {},
@@ -110,13 +114,17 @@ func (c *Cache) machineChanged(m *platform.Machine) {
 }
 
 func (c *Cache) infraMachineChanged(infra *platform.InfraMachine) {
-	if infra.Parent != nil {
-		if infra, _ = c.infraMachines.get(infra.Namespace, *infra.Parent); infra == nil {
-			return
-		}
-	}
 	if owner := c.Machine(infra.Namespace, infra.Machine.Name); owner != nil {
 		c.machineChanged(owner)
+	}
+}
+
+func (c *Cache) secondInfraChanged(second *platform.InfraMachine) {
+	if second.Parent == nil {
+		return
+	}
+	if infra, _ := c.infraMachines.get(second.Namespace, *second.Parent); infra != nil {
+		c.infraMachineChanged(infra)
 	}
 }
 

@@ -19,25 +19,26 @@ import (
 // WatchInfrastructure lets those watches begin, and those of Events. They run until ctx ends.
 func (c *Cache) WatchInfrastructure(ctx context.Context) {
 	c.infraMachines.enable(ctx)
+	c.secondInfra.enable(ctx)
 	c.infraTemplates.enable(ctx)
 	c.events.enable(ctx)
 }
 
 // InfrastructureSettled reports whether each of those watches has either listed or failed.
 func (c *Cache) InfrastructureSettled() bool {
-	return c.infraMachines.settled() && c.infraTemplates.settled() && c.events.settled()
+	return c.infraMachines.settled() && c.secondInfra.settled() && c.infraTemplates.settled() && c.events.settled()
 }
 
 // InfrastructureRights returns what it takes to watch the kinds that have been asked for.
 func (c *Cache) InfrastructureRights() []platform.Right {
-	return slices.Concat(c.infraMachines.rights(), c.infraTemplates.rights())
+	return slices.Concat(c.infraMachines.rights(), c.secondInfra.rights(), c.infraTemplates.rights())
 }
 
 // Evidence returns the objects that may say why a Machine does not work, as far as they are known. It never waits.
 func (c *Cache) Evidence(m *platform.Machine) platform.Evidence {
 	evidence := platform.Evidence{Machine: m, Events: c.events.about(m)}
 	evidence.Infra, _ = c.infraMachines.get(m.Namespace, m.Infrastructure)
-	evidence.SecondInfra, _ = c.infraMachines.get(m.Namespace, m.SecondInfra())
+	evidence.SecondInfra, _ = c.secondInfra.get(m.Namespace, m.SecondInfra())
 	return evidence
 }
 

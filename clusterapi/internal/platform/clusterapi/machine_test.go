@@ -33,6 +33,7 @@ func TestWhatExemptsAMachineFromRecovery(t *testing.T) {
 	for _, tc := range []struct{ manifest, want string }{
 		{provisioning, ""},
 		{"status: {}", "no status yet"},
+		{provisioning + "metadata: {labels: {rke.cattle.io/etcd-role: 'true'}}", "member of etcd"},
 		{provisioning + "metadata: {annotations: {clusterctl.cluster.x-k8s.io/delete-for-move: ''}}", "being moved"},
 		{`status: {conditions: [{type: OwnerRemediated, status: "False"}]}`, "is remediating"},
 		{`status: {conditions: [{type: HealthCheckSucceeded, status: "False"}]}`, ""}, // The check has declined to act.
@@ -115,6 +116,34 @@ func TestBootingMachineTiesWithAMarkedOneBefore19(t *testing.T) {
 		objects := platform.GroupObjects{Group: set, Sets: []*platform.Scalable{set}, Machines: []*platform.Machine{machine(t, tc.machine)}}
 		if _, machines := objects.State(time.Time{}); machines[0].TiesWithMarked() != tc.ties {
 			t.Errorf("%s: got %+v", name, machines[0])
+		}
+	}
+}
+
+func TestOnlyTheServerOfAMachineHasAParent(t *testing.T) {
+	const apiVersion = "infrastructure.cluster.x-k8s.io/v1beta1"
+	for owner, want := range map[string]bool{"OpenStackMachine": true, "OpenStackCluster": false} {
+		u := platformtest.Object(t, "apiVersion: "+apiVersion+"\nmetadata: {ownerReferences: [{apiVersion: "+apiVersion+", kind: "+owner+", name: a}]}")
+		u.SetKind("OpenStackServer")
+		if got := platformtest.Parser(t, clusterapi.APIGroup).InfraMachine(u).Parent; (got != nil) != want {
+			t.Errorf("one of an %s has the parent %v", owner, got)
+		}
+	}
+}
+
+func TestOnlyAStatedStartupTimeoutCounts(t *testing.T) {
+	for spec, want := range map[string]time.Duration{
+		"{checks: {nodeStartupTimeoutSeconds: 3600}}": time.Hour,
+		"{nodeStartupTimeout: 1h}":                    time.Hour,
+		"{checks: {nodeStartupTimeoutSeconds: 600}}":  0,
+		"{nodeStartupTimeout: 10m0s}":                 0,
+		"{checks: {nodeStartupTimeoutSeconds: 0}}":    0,
+	} {
+		set := &platform.Scalable{}
+		objects := platform.GroupObjects{Group: set, Sets: []*platform.Scalable{set}, Machines: []*platform.Machine{machine(t, "status: {}")}}
+		objects.HealthChecks = []*platform.HealthCheck{healthCheck(t, "spec: "+spec)}
+		if state, _ := objects.State(time.Time{}); state.JoinTimeout != want {
+			t.Errorf("%s: got %s, want %s", spec, state.JoinTimeout, want)
 		}
 	}
 }

@@ -102,7 +102,6 @@
         - quota exceeded
         - VolumeLimitExceeded
         - OverQuota
-        - overLimit
     - class: Capacity
       unmistakable: true
       any: [NoValidHost, no valid host was found]

@@ -24,9 +24,9 @@ type Provider struct {
 	// AlsoRead is the kind of a second object that may have the error. That has the InfraMachine's name and API group.
 	AlsoRead string `yaml:"alsoRead"`
 	Events   Events `yaml:"events"`
-	// Starting has fields of those objects' status, each with the value which shows that the cloud has accepted a launch.
+	// Starting has fields of those objects' status, each with the values which show that the cloud has accepted a launch.
 	// It is for a provider that leaves the error of an earlier try in place meanwhile.
-	Starting map[string]string `yaml:"starting"`
+	Starting map[string][]string `yaml:"starting"`
 
 	// rules are all that apply to it, in the order in which they are tried.
 	rules []rule

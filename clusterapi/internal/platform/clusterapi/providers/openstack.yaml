@@ -7,7 +7,8 @@ limits: If a server fails after it was accepted, the cause is lost and the class
 # From v0.11 to v0.14, an OpenStackMachine shows no error until its server has been ready.
 alsoRead: OpenStackServer
 # v0.10 and v0.15 try a refused launch again, and keep the refusal in their conditions until the server is active.
-starting: {instanceState: BUILD}
+# The Machine's copy of those conditions lasts a moment longer.
+starting: {instanceState: [BUILD, ACTIVE]}
 rules:
   # v0.15 tries a refused launch again. Only that release puts the refusal under the reason InstanceStateError.
   - class: Waiting

@@ -334,3 +334,25 @@
         instanceState: BUILD
         conditions:
           - {type: InstanceReady, status: "False", reason: InstanceCreateFailed, message: "error creating Openstack instance: Quota exceeded for cores"}
+
+- name: a second try has become active, and the Machine still has its copy of the first one's refusal
+  source: controllers/openstackmachine_controller.go at v0.10
+  want: None
+  objects:
+    - kind: Machine
+      status:
+        conditions:
+          - {type: InfrastructureReady, status: "False", reason: InstanceCreateFailed, message: "error creating Openstack instance: Quota exceeded for cores"}
+    - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+      kind: OpenStackMachine
+      status: {instanceState: ACTIVE, ready: true}
+
+- name: a rate limit, which Nova calls overLimit as it does a quota
+  source: controllers/openstackmachine_controller.go at v0.10
+  want: None
+  objects:
+    - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+      kind: OpenStackMachine
+      status:
+        conditions:
+          - {type: InstanceReady, status: "False", reason: InstanceCreateFailed, message: 'error creating Openstack instance: but got 429 instead: {"overLimit": {"code": 429}}'}
