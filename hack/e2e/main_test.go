@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	}
 	needs := rig.Everything
 	if soaking() {
-		needs = rig.EverythingAndLastRelease
+		needs = rig.EverythingForTheSoak
 	}
 	if inside, status := rig.Enter(needs); !inside {
 		os.Exit(status)

@@ -29,6 +29,8 @@ type Cluster struct {
 
 	// disconnect cuts Cluster API off from the Nodes of a Shared cluster.
 	disconnect context.CancelFunc
+	// createGroup completes and creates a group's object, if a real provider runs the cluster's Machines.
+	createGroup func(context.Context, client.Object, GroupSpec) error
 }
 
 // Topology says where a cluster's Nodes are.

@@ -34,8 +34,8 @@ const (
 	ClusterAPIOnly Needs = iota
 	// Everything adds the other machine APIs, and helm.
 	Everything
-	// EverythingAndLastRelease adds [ReleasedPrograms].
-	EverythingAndLastRelease
+	// EverythingForTheSoak adds [ReleasedPrograms], and Kubermatic's own controller and webhook.
+	EverythingForTheSoak
 )
 
 // Enter builds what the rig needs, and runs this program again under a
@@ -95,7 +95,10 @@ func supervise(ctx context.Context, needs Needs) (status int, err error) {
 			return 0, err
 		}
 	}
-	if needs >= EverythingAndLastRelease {
+	if needs >= EverythingForTheSoak {
+		if err := build(ctx, filepath.Join(root, "hack", "kubermatic"), kubermaticPrograms, bin, os.Stderr); err != nil {
+			return 0, err
+		}
 		if err := buildLastRelease(ctx, root, bin, os.Stderr); err != nil {
 			return 0, err
 		}

@@ -103,6 +103,9 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	cloud.mu.Lock()
 	cloud.pools[types.NamespacedName{Namespace: c.Name, Name: spec.Name}] = g.pool
 	cloud.mu.Unlock()
+	if c.createGroup != nil {
+		return g, c.createGroup(ctx, object, spec)
+	}
 	if u, other := object.(*unstructured.Unstructured); other {
 		return g, c.createOnOtherPlatform(ctx, u, spec)
 	}

@@ -34,6 +34,9 @@ type Rig struct {
 	etcd string
 	// others starts the management cluster of another platform, on first use.
 	others map[Platform]func() (*Plane, error)
+	// wholeKubermatic and openStackProvider likewise start the real providers for OpenStack.
+	wholeKubermatic   func() (*Plane, error)
+	openStackProvider func() error
 }
 
 // Start brings up the management cluster. The cloud runs until ctx ends.
@@ -68,24 +71,20 @@ func Start(ctx context.Context) (*Rig, error) {
 	for _, platform := range []Platform{Kubermatic, OpenShift} {
 		r.others[platform] = sync.OnceValues(func() (*Plane, error) { return startPlatform(ctx, platform, r.etcd) })
 	}
+	r.wholeKubermatic = sync.OnceValues(func() (*Plane, error) { return startWholeKubermatic(ctx, r.etcd) })
+	r.openStackProvider = sync.OnceValue(func() error { return r.startOpenStackProvider(ctx) })
 	r.Management.cloud, err = startCloud(ctx, r.Management.Config)
 	return r, err
 }
 
 func (r *Rig) startClusterAPI(ctx context.Context) error {
 	config := Binary("cluster-api-config")
-	webhooks := envtest.WebhookInstallOptions{
-		Paths: []string{filepath.Join(config, "webhook", "manifests.yaml")}, LocalServingHost: "127.0.0.1",
-		IgnoreSchemeConvertible: true,
-	}
-	if _, err := fmt.Sscan(Port(), &webhooks.LocalServingPort); err != nil {
-		return err
-	}
-	if err := webhooks.Install(r.Management.Config); err != nil {
+	webhooks, err := r.Management.installWebhooks(filepath.Join(config, "webhook", "manifests.yaml"))
+	if err != nil {
 		return err
 	}
 	// With the webhook options, each of these CRDs gets the conversion webhook that serves v1beta1.
-	_, err := envtest.InstallCRDs(r.Management.Config, envtest.CRDInstallOptions{
+	_, err = envtest.InstallCRDs(r.Management.Config, envtest.CRDInstallOptions{
 		Paths: []string{filepath.Join(config, "crd", "bases")}, ErrorIfPathMissing: true, WebhookOptions: webhooks, Scheme: runtime.NewScheme(), MaxTime: installTimeout,
 	})
 	if err != nil {
@@ -105,6 +104,17 @@ func (r *Rig) startClusterAPI(ctx context.Context) error {
 }
 
 const installTimeout = 2 * time.Minute
+
+// installWebhooks applies the webhook configurations that a file or a directory has, and points them at a free port on loopback.
+// The result has that port, and a certificate for the program that is to serve it.
+func (p *Plane) installWebhooks(manifests string) (envtest.WebhookInstallOptions, error) {
+	webhooks := envtest.WebhookInstallOptions{Paths: []string{manifests}, LocalServingHost: "127.0.0.1", IgnoreSchemeConvertible: true}
+	if _, err := fmt.Sscan(Port(), &webhooks.LocalServingPort); err != nil {
+		return webhooks, err
+	}
+	err := webhooks.Install(p.Config)
+	return webhooks, err
+}
 
 func (p *Plane) installCRDs(manifests []byte) error {
 	dir, err := os.MkdirTemp("", "crds-")
