@@ -25,7 +25,7 @@ endif
 
 tool = $$(go -C hack/tools/$(1) tool -n $(2))
 
-.PHONY: download build dist image demo test test-unit test-sim test-alerts test-e2e test-race soak soak-sim soak-planted soak-fuzz soak-rig soak-race soak-replace soak-chaos soak-upgrade soak-in-tree bench lint generate
+.PHONY: download build dist image demo test test-unit test-sim test-alerts test-e2e test-race soak soak-sim soak-planted soak-fuzz soak-rig soak-race soak-replace soak-chaos soak-upgrade soak-providers soak-in-tree bench lint generate
 
 build:
 	go build -o bin/ ./clusterapi/cmd/...
@@ -95,7 +95,7 @@ RACED = TestConcurrent|TestBurstOfClaims|TestCoreCallsInTheCoreOrder|TestCommand
 test-race:
 	cd hack/e2e && $(RACE_TEST) $(E2E) -run='^($(RACED))' $(TESTFLAGS)
 
-soak: soak-planted soak-fuzz soak-race soak-rig soak-replace soak-chaos soak-upgrade soak-in-tree soak-sim
+soak: soak-planted soak-fuzz soak-race soak-rig soak-replace soak-chaos soak-upgrade soak-providers soak-in-tree soak-sim
 
 # A run under Karpenter costs twice as much, so it gets a tenth of them.
 RUNS ?= 1000000
@@ -130,6 +130,10 @@ soak-chaos:
 # This builds the last release from git's history, so it needs a full clone.
 soak-upgrade:
 	cd hack/e2e && SCALETX_SOAK=1 $(GO_TEST) $(E2E) -run='^TestUpgrade' $(TESTFLAGS)
+
+# Real providers against fake clouds. Most need a binary of yours, as docs/contributing/rig.md says, and are skipped without it.
+soak-providers:
+	cd hack/e2e && SCALETX_SOAK=1 $(GO_TEST) $(E2E) -run='^TestReal' $(TESTFLAGS)
 
 # This needs SCALETX_STOCK_AUTOSCALER. Each of the parallel cases has a control plane of its own.
 SITUATIONS ?= 200

@@ -106,7 +106,7 @@ func TestRealOpenStackGroupIsWholeAgain(t *testing.T) {
 }
 
 // The Events of the refusals outlast the launch that works. For 30 s after that launch the controller does not look at the
-// server, so the Machine has no address either. Only the later Event says that it is on its way.
+// server, so the Machine has no address either.
 func TestRealKubermaticRetryKeepsItsMachine(t *testing.T) {
 	g := newOpenStackGroup(t, rig.Kubermatic, 0)
 	g.project.Set(openstack.Behaviour{Quota: new(1), OverLimit: true})
