@@ -2,7 +2,7 @@ name: OpenStack
 match: [OpenStackMachine.infrastructure.cluster.x-k8s.io]
 cloud: OpenStack
 source: kubernetes-sigs/cluster-api-provider-openstack v0.14.7
-run: false
+run: true
 limits: If a server fails after it was accepted, the cause is lost and the class is Error. A port that cannot be created ends as a Timeout.
 # From v0.11 to v0.14, an OpenStackMachine shows no error until its server has been ready.
 alsoRead: OpenStackServer

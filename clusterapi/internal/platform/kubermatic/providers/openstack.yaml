@@ -1,8 +1,8 @@
 name: OpenStack
 match: [openstack]
 cloud: OpenStack
-source: kubermatic/machine-controller f1068332a
-run: false
+source: kubermatic/machine-controller v1.63.0 (run) and f1068332a (read)
+run: true
 limits: Before v1.66, a server that fails after it was accepted ends as a Timeout.
 events:
   errors: [ReconcilingError]
