@@ -37,7 +37,12 @@ func newOpenStackGroup(t *testing.T, platform rig.Platform, minimum int32) openS
 		check(t, c.Close(context.WithoutCancel(t.Context())))
 		check(t, project.Err())
 	})
-	return openStackGroup{newGroup(t, c, rig.GroupSpec{Replicas: 1, Min: minimum}), project}
+	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Min: minimum})
+	if platform == rig.Kubermatic {
+		const flag = "v1.kubelet-flags.machine-controller.kubermatic.io/ExternalCloudProvider"
+		equal(t, "an annotation that shows that the webhook is in force", g.state().Machines[0].Annotations[flag], "true")
+	}
+	return openStackGroup{g, project}
 }
 
 // failedServers returns the names of the servers that the cloud has failed, each once. A server has its Machine's name.
