@@ -39,7 +39,7 @@ func TestRealAWSBurstLosesNoMachine(t *testing.T) {
 	c.EC2.SetPlan(g.ID.Name, func(launched int) ec2.Launch {
 		next := ec2.Launch{Takes: 3 * time.Second, BootsIn: time.Minute}
 		if launched%3 == 2 {
-			next.HiddenFor = 45 * time.Second
+			next.HiddenFor = 55 * time.Second // The provider reports the last of these missing for about 40 s.
 		}
 		return next
 	})
