@@ -26,7 +26,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		reply = fmt.Sprintf(errorXML, refusal.Code, refusal.Message, rand.Text())
 		w.WriteHeader(refusal.Status)
 	}
-	_, _ = io.WriteString(w, reply) // The provider reports a reply that it does not get.
+	_, _ = io.WriteString(w, reply) //nolint:gosec // No browser reads it, and the provider reports a reply that it does not get.
 }
 
 func (s *Server) call(action string, form url.Values) (string, *Refusal) {
@@ -50,7 +50,7 @@ func (s *Server) run(form url.Values) (string, *Refusal) {
 	const tags = "TagSpecification.1.Tag."
 	i := &Instance{Name: lookUp(form, tags, ".Key", "Name", ".Value"), Group: lookUp(form, tags, ".Key", GroupTag, ".Value")}
 	i.launch = s.nextLaunch(i.Group)
-	time.Sleep(i.launch.Takes)
+	time.Sleep(i.launch.Takes) //nolint:forbidigo // The call is meant to be slow.
 	if i.launch.Refusal != nil {
 		return "", i.launch.Refusal
 	}
