@@ -112,7 +112,7 @@ soak-fuzz:
 		$(GO_TEST) -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
 
 soak-rig:
-	cd hack/e2e && export SCALETX_SOAK=1 && $(RACE_TEST) $(E2E) -run='TestCrashMatrix|TestOutageOf|TestKarpenterBurst|ManyDeletes|TestManyNodeClaims' $(TESTFLAGS)
+	cd hack/e2e && export SCALETX_SOAK=1 && $(RACE_TEST) $(E2E) -run='TestCrashMatrix|TestRancher|TestOutageOf|TestKarpenterBurst|ManyDeletes|TestManyNodeClaims' $(TESTFLAGS)
 
 soak-race:
 	cd hack/e2e && $(RACE_TEST) $(E2E) $(TESTFLAGS)

@@ -2,18 +2,14 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
-	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
@@ -53,91 +49,6 @@ func (p tap) writes() (names []string) {
 		}
 	}
 	return names
-}
-
-// writeName says what a write to the management cluster leaves behind. One of a kind that it does not know still gets a name.
-func writeName(r rig.Request) string {
-	meta := body(r).Metadata
-	switch {
-	case !r.IsWrite() || r.DryRun || r.Resource == "events":
-		return ""
-	case r.Subresource == "scale":
-		return fmt.Sprint("scale=", body(r).Spec.Replicas)
-	case r.Resource == "machinedeployments" && meta.Annotations[wellknown.NextAnnotation] != "":
-		return relayWriteName(meta.Annotations)
-	case r.Verb == "update" && r.Resource == "machinedeployments":
-		return strings.Join(append([]string{fmt.Sprint("replicas=", body(r).Spec.Replicas)}, ledgerEntries(meta.Annotations[wellknown.LedgerAnnotation])...), ",")
-	case r.Resource == "machines" && meta.Annotations[wellknown.MarkAnnotation] != "":
-		return "mark"
-	case r.Resource == "machines" && meta.Labels[wellknown.ClaimLabel] != "":
-		return "label"
-	}
-	return r.Verb + "-" + r.Resource
-}
-
-// relayWriteName names a write that announces a count on one of Rancher's pools, that confirms it, or that withdraws it.
-func relayWriteName(annotations map[string]string) string {
-	var next struct {
-		Stored    bool            `json:"stored"`
-		Withdrawn bool            `json:"withdrawn"`
-		Ledger    json.RawMessage `json:"ledger"`
-	}
-	if err := json.Unmarshal([]byte(annotations[wellknown.NextAnnotation]), &next); err != nil {
-		return "unreadable"
-	}
-	if next.Withdrawn {
-		return "withdraw"
-	}
-	if next.Stored {
-		return strings.Join(append([]string{"confirm"}, ledgerEntries(annotations[wellknown.LedgerAnnotation])...), ",")
-	}
-	return strings.Join(append([]string{"announce"}, ledgerEntries(string(next.Ledger))...), ",")
-}
-
-// ledgerEntries names what a stored ledger holds. "grow" is a scale-up and "shrink" a decrement, as in its JSON.
-func ledgerEntries(text string) (entries []string) {
-	l, err := planner.ParseLedger(text)
-	if err != nil {
-		return []string{"unreadable"}
-	}
-	add := func(name string, present bool) {
-		if present {
-			entries = append(entries, name)
-		}
-	}
-	for _, g := range l.ScaleUps {
-		add("grow", !g.Owed)
-		add("owed", g.Owed)
-	}
-	add("shrink", l.Decrement.Open() && l.Decrement.Lowered.IsZero())
-	add("lowered", !l.Decrement.Lowered.IsZero())
-	add("recovery", l.Recovery.Open() && l.Recovery.Probe == "")
-	add("probe", l.Recovery.Probe != "")
-	add("backoff", l.Backoff.Attempts > 0)
-	return entries
-}
-
-// claimWriteName names the writes that bind a NodeClaim: ours, and the two with which
-// Karpenter's core stores Create's answer. The rest of a claim's life is the core's affair.
-func claimWriteName(r rig.Request) string {
-	meta := body(r).Metadata
-	var ours []string
-	for _, key := range slices.Sorted(maps.Keys(meta.Annotations)) {
-		if name, found := strings.CutPrefix(key, "scaletx.dev/"); found {
-			ours = append(ours, name)
-		}
-	}
-	switch {
-	case !r.IsWrite() || r.Resource != "nodeclaims":
-	case r.Subresource == "status" && strings.Contains(string(r.Body), `"providerID"`):
-		return "claim,provider-id"
-	case r.Subresource != "" || len(ours) == 0:
-	case len(meta.Labels) > 0:
-		return "claim,launched"
-	default:
-		return "claim," + strings.Join(ours, ",")
-	}
-	return ""
 }
 
 // arm starts the recording and sets the cell's fault. After a kill, restart must start the process's successor.
