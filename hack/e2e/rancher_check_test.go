@@ -16,7 +16,9 @@ func missingRights(t *testing.T, c *rig.Cluster, user string, args ...string) []
 	t.Helper()
 	args = append([]string{"check", "--kubeconfig=" + c.Management.Kubeconfig, "--workload-kubeconfig=" + c.Workload.Kubeconfig, "-n", c.Name, "--as=" + user}, args...)
 	out, _ := exec.CommandContext(t.Context(), rig.Binary("scaletx"), args...).CombinedOutput() // It exits with 1 on a problem.
-	check(t, says(string(out), " warnings in "))
+	if !regexp.MustCompile(`warnings? in \d+ group`).Match(out) {
+		t.Fatalf("the check has not finished:\n%s", out)
+	}
 	text := strings.NewReplacer(" in the namespace "+c.Name, "", c.Name+"/", "", ".cluster.x-k8s.io", "").Replace(string(out))
 	return regexp.MustCompile(`(?m)^.*; grant .*$`).FindAllString(text, -1)
 }
@@ -68,4 +70,7 @@ func TestRancherRoleIsCheckedByName(t *testing.T) {
 
 	// These rights do for any other MachineDeployment.
 	check(t, says(strings.Join(missingRights(t, c, leastRights(t, c)), "\n"), "problem: Rancher's machine pools cannot be scaled; grant update on machinedeployments/scale"))
+
+	install(t, c, c.Management, "mode=recover")
+	equal(t, "what the chart's account lacks", missingRights(t, c, "system:serviceaccount:"+c.Name+"-system:scaletx"), nil)
 }
