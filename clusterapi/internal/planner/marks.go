@@ -56,7 +56,13 @@ func (k marks) removeUnaccounted() {
 // If d has joined by then, nothing but a mark tells it from the Machines that run pods.
 func (k marks) markLateMachines() {
 	decrement := &k.draft.ledger.Decrement
-	if !decrement.State().Lowered() || !k.draft.ownsDecrement() || k.view.Group.Rollout.Holds() {
+	id, since := decrement.ID, decrement.Lowered.Add(-createWait/2)
+	switch {
+	case k.view.Group.Rollout.Holds():
+		return
+	case k.view.mayHaveLostDecrement():
+		id, since = k.view.Process.NewID, time.Time{}
+	case !decrement.State().Lowered() || !k.draft.ownsDecrement():
 		return
 	}
 	live := k.draft.inventory.Live
@@ -68,14 +74,21 @@ func (k marks) markLateMachines() {
 	pending := k.draft.inventory.pendingByMachine()
 	for _, m := range live {
 		// The decrement waited until no Machine had been made for createWait, unless every replica had one.
-		late := m.Created.After(decrement.Lowered.Add(-createWait / 2))
+		late := m.Created.After(since)
 		_, isPending := pending[m.Name]
 		unused := !m.Joined && !m.Ready && m.Claim == "" && !isPending
 		if extra > 0 && late && unused && m.OurMarkID == "" {
-			k.step.edit(Mark, m, decrement.ID)
+			k.step.edit(Mark, m, id)
 			extra--
 		}
 	}
+}
+
+// mayHaveLostDecrement reports whether the controller has yet to act on a decrement of ours that the ledger does not
+// have, as when someone has wiped that. The count is then still ours, and lower than the number of Machines.
+func (v *View) mayHaveLostDecrement() bool {
+	g := &v.Group
+	return !v.Ledger.Busy() && g.OtherWriter == "" && g.Lagging.Holds() && length(v.Machines) > g.Replicas
 }
 
 // leftoverWait is how long the previous provider's mark must have been there with no decrement to follow it.

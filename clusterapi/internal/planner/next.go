@@ -94,7 +94,7 @@ func (v *View) atRest() bool {
 			return false
 		}
 	}
-	return v.Requests.empty() && v.Ledger.empty() && !v.Group.Paused.Holds() && v.Group.RestoredBy == "" && v.Group.Relay == RelayNone
+	return v.Requests.empty() && v.Ledger.empty() && !v.Group.Paused.Holds() && v.Group.RestoredBy == "" && v.Group.Relay == RelayNone && !v.mayHaveLostDecrement()
 }
 
 // frozen returns an error if nothing may be written to the group.
