@@ -14,7 +14,7 @@ func TestLateMachineIsMarkedAlthoughTheLedgerIsWiped(t *testing.T) {
 	for writer, want := range map[string][]Edit{"": {{Op: Mark, Machine: "late", Value: "tx"}}, "kubectl": nil} {
 		v := View{
 			Group:    Group{Replicas: 1, Max: 5, OtherWriter: writer, Lagging: cause.New("it lags")},
-			Machines: []Machine{{Name: "late"}, {Name: "working", Joined: true, Ready: true}},
+			Machines: []Machine{{Name: "late", Created: time.Now()}, {Name: "working", Joined: true, Ready: true}},
 			Process:  Process{NewID: "tx"},
 		}
 		if diff := cmp.Diff(want, Next(v, time.Now()).Edits); diff != "" {
