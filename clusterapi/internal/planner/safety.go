@@ -100,16 +100,29 @@ func (c *safetyCheck) rolloutBlocks(b batch) bool {
 //
 // The update removes no old Machine while fewer than the replica count are available, so it may be waiting for
 // the very replicas that have failed. If we also waited for it, neither would end. Whichever MachineSet the
-// decrement falls on, it takes no working Machine as long as the lower count still has room for them all.
+// decrement falls on, it takes no working Machine as long as the lower count still has room for them all, and for those that are about to join.
 func (c *safetyCheck) mayRollBackDuringUpdate(b batch) bool {
 	if !c.view.Group.RollingUpdate || c.ledger.Decrement.State() != Closed {
 		return false
 	}
-	if c.inventory.joinedCount() > c.replicas-b.size() {
+	if joined := c.inventory.joinedCount(); joined > 0 && joined+c.stillStarting() > c.replicas-b.size() {
 		return false
 	}
 	unjoinedAndUnmarked := func(m *Machine) bool { return !m.Joined && m.Rank < RankMarked }
 	return !c.risk().fromUnmarkedVictim() || !slices.ContainsFunc(c.inventory.Live, unjoinedAndUnmarked)
+}
+
+// stillStarting counts the unmarked Machines that may join at any moment.
+//
+// Say that a MachineSet has the working Machine a and the booting Machine b, and that our decrement falls on that set. If b joins
+// just then, the controller chooses between two working Machines. A Machine stops counting once it is overdue, so that this wait ends.
+func (c *safetyCheck) stillStarting() int32 {
+	return countIf(c.inventory.Live, func(m *Machine) bool {
+		if m.Joined || m.HasDeleteMark || m.broken() {
+			return false
+		}
+		return !c.clock.reachedOrWake(c.view.TimerStart(m.Created).Add(c.view.Process.Policy.JoinTimeout))
+	})
 }
 
 // quietSince is the time from which the wait for new Machines runs. A vacancy that is not in the batch would absorb

@@ -61,7 +61,7 @@ func (w *World) createMachine(set *Object) *Object {
 		kind: machines, Name: name, Group: g, Labels: g.selector, owner: set.Name, ownerUID: set.uid, observed: 1,
 		instance: &instance{node: "node-" + id, providerID: "sim://" + id, first: w.now < 0},
 	})
-	w.Say("the platform creates %s", name)
+	w.Say("the platform creates %s in %s", name, set.Name)
 	g.made = append(g.made, m.instance)
 	if w.platform.rancher && w.Injects(MachineNotGranted, 60) {
 		m.instance.grantedAt = w.now + w.Between(0, time.Minute)

@@ -96,7 +96,7 @@ func (r *Runner) Run(seed uint64) Outcome {
 	}
 	w.markKey, w.laggedUntil = w.platform.group+"/delete-machine", w.now
 	w.guarded = w.Chance(50) && !w.platform.countsDeleting
-	w.Say("seed %d on %s; admission policy: %t", seed, w.platform.name, w.guarded)
+	w.Say("seed %d on %s; delete order: %d; admission policy: %t", seed, w.platform.name, w.order, w.guarded)
 	for _, f := range r.Only {
 		w.mix[f] = true
 	}
