@@ -132,6 +132,9 @@ func TestCrashMatrix(t *testing.T) {
 			cells = append([]cell{{}}, cells...)
 			clean++
 		}
+		if len(cells) == 0 {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			o.try(t, cells)

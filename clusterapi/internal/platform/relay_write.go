@@ -127,7 +127,8 @@ func (l *Live) withdrawCount(ctx context.Context) (*Scalable, error) {
 	return l.annotate(ctx, wellknown.NextAnnotation, text)
 }
 
-// takeCountBack sends the group's present count to /scale. That changes nothing in the group, but the webhook passes it on.
+// takeCountBack sends the group's present count to /scale. That leaves the spec as it is, but the webhook passes it on.
+// The API server may still rewrite the group's managedFields, so the write that follows can conflict, and is then decided again.
 func (l *Live) takeCountBack(ctx context.Context) error {
 	if err := l.client.scale(ctx, l.Group, l.Group.Replicas); !IsRefusal(err) {
 		return err
