@@ -65,7 +65,7 @@ download:
 	go list -deps -test ./... >/dev/null
 	go -C hack list -deps -test ./... >/dev/null
 	go -C hack/platforms list -deps ./... >/dev/null
-	$(PROMTOOL_FLAGS) go -C hack/tools/promtool list -deps tool >/dev/null
+	go -C hack/tools/promtool list $(PROMTOOL_TAGS) -deps tool >/dev/null
 	go -C hack/cluster list -deps tool >/dev/null
 	go -C hack/tools/helm list -deps tool >/dev/null
 
@@ -79,10 +79,10 @@ SIMULATED = ./clusterapi/internal/autoscaler ./clusterapi/internal/karpenter
 test-sim:
 	$(GO_TEST) -run=^TestSimulation $(SIMULATED) $(TESTFLAGS)
 
-# Without service discovery, promtool builds in a fraction of the time.
-PROMTOOL_FLAGS = GOFLAGS='$(GOFLAGS) -tags=remove_all_sd'
+# Without service discovery, promtool builds in a fraction of the time. "go tool" would ignore the tag.
+PROMTOOL_TAGS = -tags=remove_all_sd
 test-alerts:
-	$$($(PROMTOOL_FLAGS) go -C hack/tools/promtool tool -n promtool) test rules clusterapi/deploy/alerts_test.yaml
+	go -C hack/tools/promtool run $(PROMTOOL_TAGS) github.com/prometheus/prometheus/cmd/promtool test rules $(CURDIR)/clusterapi/deploy/alerts_test.yaml
 
 # The cases mostly wait, so more run at once than there are cores. -v shows progress and skips.
 E2E = -count=1 -v -parallel=10 -timeout=40m

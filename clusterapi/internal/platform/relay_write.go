@@ -128,12 +128,24 @@ func (l *Live) withdrawCount(ctx context.Context) (*Scalable, error) {
 }
 
 // takeCountBack sends the group's present count to /scale. That leaves the spec as it is, but the webhook passes it on.
-// The API server may still rewrite the group's managedFields, so the write that follows can conflict, and is then decided again.
 func (l *Live) takeCountBack(ctx context.Context) error {
-	if err := l.client.scale(ctx, l.Group, l.Group.Replicas); !IsRefusal(err) {
+	c, before := l.client, l.Group
+	switch err := c.scale(ctx, before, before.Replicas); {
+	case IsRefusal(err):
+		return nil // What refuses this request has refused the one that it would take back.
+	case err != nil:
 		return err
 	}
-	return nil // What refuses this request has refused the one that it would take back.
+	// The API server may have rewritten the group's managedFields, so that the write which follows would conflict.
+	u, err := c.get(ctx, before.Kind, before.Namespace, before.Name)
+	if err != nil {
+		return err
+	}
+	after := c.parser.Scalable(before.Kind, u, before)
+	if after.replicaOwner = before.replicaOwner; before.decidesAlike(after) {
+		l.group = u
+	}
+	return nil
 }
 
 // scale writes a count through the subresource /scale, unless the group has changed since this version.
