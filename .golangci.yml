@@ -99,6 +99,21 @@ linters:
             - github.com/scaletx/scaletx/clusterapi/internal/wellknown
             - github.com/scaletx/scaletx/clusterapi/machineapi
             - github.com/scaletx/scaletx/clusterapi/txn
+        requests-know-no-autoscaler:
+          files: ["**/clusterapi/internal/provisioningrequest/**", "!$test"]
+          list-mode: lax
+          deny: *scaletx
+          allow:
+            - github.com/scaletx/scaletx/clusterapi/internal/engine
+            - github.com/scaletx/scaletx/clusterapi/internal/nodetemplate
+            - github.com/scaletx/scaletx/clusterapi/internal/planner
+            - github.com/scaletx/scaletx/clusterapi/internal/platform
+            - github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest
+            - github.com/scaletx/scaletx/clusterapi/internal/report
+            - github.com/scaletx/scaletx/clusterapi/internal/util
+            - github.com/scaletx/scaletx/clusterapi/internal/wellknown
+            - github.com/scaletx/scaletx/clusterapi/machineapi
+            - github.com/scaletx/scaletx/clusterapi/txn
         the-public-api-is-thin:
           files: ["**/clusterapi/nodegroup/*.go", "!$test"]
           list-mode: lax

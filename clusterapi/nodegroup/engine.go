@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
@@ -54,14 +55,27 @@ func (e *Engine) Group(id ID) (Group, bool) {
 	return groupOf(g), found
 }
 
+// GrowOption changes what [Engine.Grow] does.
+type GrowOption int
+
+// AllOrNothing has the scale-up commit only once every new Machine has a Ready Node. If one fails or is late, all
+// are rolled back, also those that have joined. Until then the Nodes have a taint, and one that gets a pod all the same is kept.
+//
+// It takes get and update on nodes, and list on pods, in the workload cluster. No other scale-up of the group can be
+// open beside it: whichever comes second fails with txn.ErrBusy. [Config.HoldFailures] does not apply to it.
+const AllOrNothing GrowOption = iota + 1
+
 // Grow raises a group's replicas by delta, and returns the transaction's ID once
 // that is written. The transaction then commits as Machines join, and rolls back
 // those that fail. After an error, the increment did not happen or is undone.
-func (e *Engine) Grow(ctx context.Context, id ID, delta int32) (transaction string, err error) {
+func (e *Engine) Grow(ctx context.Context, id ID, delta int32, options ...GrowOption) (transaction string, err error) {
+	if slices.Contains(options, AllOrNothing) {
+		return e.engine.GrowAllOrNothing(ctx, id, delta, "")
+	}
 	return e.engine.Grow(ctx, id, delta)
 }
 
-// RollBack undoes what has not yet joined of a transaction that Grow opened. It
+// RollBack undoes what has not yet joined of a transaction that Grow opened, or all of one that is [AllOrNothing]. It
 // does so even if ctx is cancelled. After an error it goes on in the background.
 func (e *Engine) RollBack(ctx context.Context, id ID, transaction string) error {
 	return e.engine.RollBack(ctx, id, transaction)

@@ -12,6 +12,8 @@ var (
 	ErrBounds = errors.New("outside the group's bounds")
 	// ErrBackoff means that the group has just failed. Try another.
 	ErrBackoff = errors.New("the group is backing off")
+	// ErrBusy means that the group has a scale-up open, and that either that one or the new one is all or nothing. Such a scale-up must be alone.
+	ErrBusy = errors.New("the group is busy")
 	// ErrExpired means that the request could not be carried out safely by its deadline.
 	ErrExpired = errors.New("not done in time")
 	// ErrSuperseded means that another writer changed the group meanwhile, and that its change stands.

@@ -35,10 +35,20 @@ const (
 	VictimSurvived Reason = "VictimSurvived"
 	// BystanderLost means that a working Machine went during a decrement that did not name it.
 	BystanderLost Reason = "BystanderLost"
+	// NodeKept means that the rollback of an all-or-nothing scale-up leaves a Node, for the reason in the message.
+	NodeKept Reason = "NodeKept"
 	// BackoffEnded means that a person has ended the group's backoff.
 	BackoffEnded Reason = "BackoffEnded"
 	// LeftoverRemoved means that a delete mark of the previous provider was taken off a Machine.
 	LeftoverRemoved Reason = "LeftoverRemoved"
+)
+
+// The reasons of the notes about a ProvisioningRequest. Their Events are on the request.
+const (
+	// RequestProvisioned means that all of its Nodes are Ready.
+	RequestProvisioned Reason = "RequestProvisioned"
+	// RequestFailed means that no group could serve it.
+	RequestFailed Reason = "RequestFailed"
 )
 
 // The reasons of the notes about Machines that fail outside a transaction.
@@ -69,5 +79,5 @@ const (
 
 // Warning reports whether a person may need to act.
 func (r Reason) Warning() bool {
-	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered, BackoffEnded, LeftoverRemoved}, r)
+	return !slices.Contains([]Reason{ScaleUpStarted, ScaleUpCommitted, ScaledDown, RolledBack, MachineReplaced, Recovered, BackoffEnded, LeftoverRemoved, RequestProvisioned}, r)
 }

@@ -69,7 +69,7 @@ func describe(g *group, machine string) *pb.NodeGroup {
 	if g.Rollout.Holds() || cannotChooseVictim {
 		minSize = max(minSize, min(g.Size, maxSize))
 	}
-	if g.Backoff.Attempts > 0 {
+	if g.Backoff.Attempts > 0 || g.Busy.Holds() {
 		// A refused scale-up would add the core's own backoff, of 5 minutes or more, to ours.
 		maxSize = min(maxSize, max(g.Size, minSize))
 	}
@@ -79,7 +79,7 @@ func describe(g *group, machine string) *pb.NodeGroup {
 		debug += ": " + cannotScale.String()
 	}
 	if m := findMachine(g.Group, machine); m != nil {
-		if m.NotRemovable.Holds() {
+		if m.NotRemovable.Holds() || m.Booked {
 			minSize = max(minSize, g.Size)
 		} else if !cannotScale.Holds() {
 			minSize = g.Settings.Min

@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
@@ -25,8 +26,9 @@ type provider struct {
 	engine  *engine.Engine
 	startup StartupRules
 	loop    coreLoop
-	// devices is nil if none are published.
-	devices *devicePublisher
+	// devices is nil if none are published, and requests if none are served.
+	devices  *devicePublisher
+	requests *provisioningrequest.Controller
 
 	// mu guards snapshot and otherClusters.
 	mu       sync.RWMutex
@@ -35,7 +37,7 @@ type provider struct {
 	otherClusters map[clusterName]bool
 }
 
-// NewServer returns a gRPC server for an engine that has started, and for a core with the default flags. It publishes no DRA devices.
+// NewServer returns a gRPC server for an engine that has started, and for a core with the default flags. It publishes no DRA devices, and serves no ProvisioningRequests.
 //
 // The engine leads from the first call until ctx ends. cluster-autoscaler calls
 // its provider only once it holds its lease, and exits when it loses it, so a
@@ -45,13 +47,20 @@ func NewServer(ctx context.Context, eng *engine.Engine, options ...grpc.ServerOp
 }
 
 // NewConfiguredServer is like [NewServer], for a core that has these start-up rules. It also
-// publishes DRA devices in the workload cluster of config, which is the engine's own.
+// publishes DRA devices and serves ProvisioningRequests in the workload cluster of config, which is the engine's own.
 func NewConfiguredServer(ctx context.Context, eng *engine.Engine, config engine.Config, startup StartupRules, options ...grpc.ServerOption) (*grpc.Server, error) {
 	devices, err := newDevicePublisher(eng, config)
 	if err != nil {
 		return nil, err
 	}
-	return newServer(ctx, &provider{engine: eng, startup: startup, devices: devices}, options), nil
+	p := &provider{engine: eng, startup: startup, devices: devices}
+	p.requests, err = provisioningrequest.New(provisioningrequest.Config{
+		Engine: eng, EngineConfig: config, Autoscaler: requestGroups{p}, Name: config.Caller + "/" + devices.identity,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return newServer(ctx, p, options), nil
 }
 
 func newServer(ctx context.Context, p *provider, options []grpc.ServerOption) *grpc.Server {
@@ -59,6 +68,9 @@ func newServer(ctx context.Context, p *provider, options []grpc.ServerOption) *g
 		p.engine.Lead(ctx)
 		if p.devices != nil {
 			go p.devices.run(ctx)
+		}
+		if p.requests != nil {
+			go p.requests.Run(ctx)
 		}
 	})
 	aroundEachCall := func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
@@ -82,7 +94,7 @@ func statusOf(err error) error {
 	switch {
 	case errors.Is(err, engine.ErrNotFound):
 		code = codes.NotFound
-	case errors.Is(err, txn.ErrBackoff):
+	case errors.Is(err, txn.ErrBackoff), errors.Is(err, txn.ErrBusy):
 		code = codes.ResourceExhausted
 	case errors.Is(err, txn.ErrBounds):
 		code = codes.OutOfRange

@@ -130,9 +130,17 @@ func (c *simCore) Ask(g *simulator.Group) {
 			return err
 		})
 	default:
-		delta := 1 + c.Int32N(2)
+		delta := 1 + c.Int32N(3)
 		increase := &simulator.Increase{Left: delta, Process: c.process}
 		g.Allow(increase)
+		if c.Chance(10) {
+			c.call("GrowAllOrNothing", g, func(ctx context.Context) error { // This stands for a ProvisioningRequest.
+				defer g.Close(increase)
+				_, err := provider.engine.GrowAllOrNothing(ctx, g.ID, delta, "")
+				return err
+			})
+			return
+		}
 		c.call("IncreaseSize", g, func(ctx context.Context) error {
 			defer g.Close(increase)
 			_, err := provider.NodeGroupIncreaseSize(ctx, &pb.NodeGroupIncreaseSizeRequest{Id: id, Delta: delta})

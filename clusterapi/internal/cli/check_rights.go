@@ -7,13 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
+	"github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest"
 )
 
 // groupsToCheck is empty if the groups could not be read.
@@ -25,9 +28,32 @@ type groupsToCheck struct {
 // checkRights prints the rights that are missing, in the management cluster and in the workload cluster.
 func (c *checker) checkRights(ctx context.Context, config engine.Config, management []platform.Right, groups groupsToCheck) error {
 	nodes := platform.Right{Resource: schema.GroupResource{Resource: "nodes"}, Verbs: []string{"list", "watch"}, Without: "Nothing can be scaled"}
+	wholeRights, err := allOrNothingRights(config.Workload, groups.chosen)
+	if err != nil {
+		return err
+	}
 	return errors.Join(
 		c.checkRightsIn(ctx, config.Management, config.Selectors[0].Namespace, management, groups),
-		c.checkRightsIn(ctx, config.Workload, "", append([]platform.Right{nodes}, deviceRights(groups.chosen)...), groups))
+		c.checkRightsIn(ctx, config.Workload, "", slices.Concat([]platform.Right{nodes}, deviceRights(groups.chosen), wholeRights), groups))
+}
+
+// allOrNothingRights lists what all-or-nothing scale-ups need in the workload cluster, if a group or a CRD shows that they are wanted.
+func allOrNothingRights(workload *rest.Config, groups []engine.Status) (rights []platform.Right, _ error) {
+	cluster, err := discovery.NewDiscoveryClientForConfig(workload)
+	if err != nil {
+		return nil, err
+	}
+	annotated := slices.ContainsFunc(groups, func(s engine.Status) bool { return s.Settings.AllOrNothing })
+	if provisioningrequest.IsServed(cluster) {
+		rights = provisioningrequest.Rights()
+	} else if !annotated {
+		return nil, nil
+	}
+	const without = "No all-or-nothing scale-up is made"
+	return append(rights,
+		platform.Right{Resource: corev1.Resource("nodes"), Verbs: []string{"get", "update"}, Optional: !annotated, Without: without},
+		platform.Right{Resource: corev1.Resource("pods"), Verbs: []string{"list"}, Optional: !annotated, Without: without},
+	), nil
 }
 
 // deviceRights lists what the groups that declare DRA devices need in the workload cluster.

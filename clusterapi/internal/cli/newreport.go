@@ -64,9 +64,13 @@ func newReport(s engine.Status, program string, now time.Time) groupReport {
 		r.Backoff = &backoffReport{Until: s.Backoff.Until, Attempts: s.Backoff.Attempts}
 	}
 	for _, t := range s.Transactions {
-		r.Transactions = append(r.Transactions, transactionReport{
+		out := transactionReport{
 			ID: safetext.Clean(t.ID), Kind: t.Kind, Caller: safetext.Clean(t.Caller), Count: t.Count, Started: t.Started, Deadline: t.Deadline,
-		})
+		}
+		if t.AllOrNothing {
+			out.AllOrNothing, out.Joined = true, &s.AllOrNothing.Ready
+		}
+		r.Transactions = append(r.Transactions, out)
 	}
 	for _, problem := range s.Problems {
 		r.Problems = append(r.Problems, safetext.OneLine(problem))
@@ -83,6 +87,9 @@ func (r *groupReport) addMachine(s engine.Status, m engine.Machine) {
 	}
 	if m.Node != nil {
 		out.Node = m.Node.Name
+	}
+	if m.Booked {
+		out.BookedUntil = m.Booking.Until.UTC()
 	}
 	if out.Error == nil {
 		out.Detail = safetext.Clean(s.Hints[m.Name])

@@ -43,6 +43,9 @@ func nextStep(s engine.Status, r groupReport, program string, now time.Time) (st
 	case r.Starting > 0:
 		return starting, fmt.Sprintf("Wait for %s to become Ready. Recovery replaces a Machine that gets no Node in time.", listNames(r.machinesIn(starting)))
 	}
+	if booked := slices.DeleteFunc(slices.Clone(r.Machines), func(m machineReport) bool { return m.BookedUntil.IsZero() }); len(booked) > 0 {
+		return ready, fmt.Sprintf("Nothing: the group is at its size. %d of its Nodes came all or nothing, and are kept from scale-down for %.0f minutes.", len(booked), planner.BookingTime.Minutes())
+	}
 	return ready, "Nothing: the group is at its size."
 }
 
@@ -66,6 +69,11 @@ func explainTransaction(s engine.Status, r groupReport, clean string, now time.T
 	case t.Kind == engine.ScaleDown:
 		groupState = scalingDown
 		next = fmt.Sprintf("%s removes %s.", t.Caller, listNames(t.Victims))
+	case t.AllOrNothing && r.Failed > 0:
+		groupState = failed
+		next = fmt.Sprintf("%d of %d have joined. If the error lasts, %s rolls back all of them, and the group backs off.", s.AllOrNothing.Ready, t.Count, t.Caller)
+	case t.AllOrNothing:
+		next = fmt.Sprintf("%d of %d have joined. %s keeps pods off their Nodes until all are Ready, and rolls back all of them if one fails.", s.AllOrNothing.Ready, t.Count, t.Caller)
 	case failedInScaleUp, r.Failed > 0 && r.Vacancies > 0:
 		groupState = failed
 		next = fmt.Sprintf("If the error lasts, %s rolls back what has failed, and the group backs off.", t.Caller)

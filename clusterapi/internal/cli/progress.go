@@ -53,6 +53,9 @@ func (w *writeSession) progressLines(id machineapi.ID) []string {
 	}
 	r := newReport(s, w.app.name, w.Now())
 	lines := []string{r.counts()}
+	if whole := s.AllOrNothing; whole.ID != "" && !whole.RollingBack {
+		lines[0] = fmt.Sprintf("%d of %d joined", whole.Ready, whole.Count)
+	}
 	for _, m := range r.Machines {
 		detail := cmp.Or(m.Error.String(), m.Detail)
 		if m.Transaction != "" && detail != "" {

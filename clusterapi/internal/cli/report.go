@@ -73,14 +73,19 @@ type transactionReport struct {
 	Count    int32                  `json:"count"`
 	Started  time.Time              `json:"started"`
 	Deadline time.Time              `json:"deadline"`
+	// AllOrNothing is set for such a scale-up, and for its rollback. Joined then counts the replicas that have a Ready Node.
+	AllOrNothing bool   `json:"allOrNothing,omitempty"`
+	Joined       *int32 `json:"joined,omitempty"`
 }
 
 type machineReport struct {
-	Name        string         `json:"name"`
-	State       state          `json:"state"`
-	Created     time.Time      `json:"created,omitzero"`
-	Node        string         `json:"node,omitempty"`
-	Transaction string         `json:"transaction,omitempty"`
+	Name        string    `json:"name"`
+	State       state     `json:"state"`
+	Created     time.Time `json:"created,omitzero"`
+	Node        string    `json:"node,omitempty"`
+	Transaction string    `json:"transaction,omitempty"`
+	// BookedUntil is the end of the time for which an all-or-nothing scale-up keeps its Node from scale-down.
+	BookedUntil time.Time      `json:"bookedUntil,omitzero"`
 	Error       *failureReport `json:"error,omitempty"`
 	// Detail is the platform's word on a Machine that has not failed, or why a failed one is not replaced.
 	Detail string `json:"detail,omitempty"`

@@ -18,6 +18,7 @@ import (
 type scaleFlags struct {
 	*connection
 	replicas int32
+	atomic   bool
 	waits    planner.Policy
 }
 
@@ -33,6 +34,10 @@ back, and Ctrl-C rolls back all that have not joined. To shrink, it takes the
 replicas that are not working first, and then the newest. The platform drains
 their Nodes.
 
+With --atomic, the group gets all of the new Nodes or none. They have a taint
+until the last one is Ready. If one fails, or on Ctrl-C, those that have joined
+are rolled back too.
+
 ` + groupHelp,
 		Args: cobra.ExactArgs(1),
 		RunE: interruptible(f.run),
@@ -40,6 +45,7 @@ their Nodes.
 	f.connection = a.newConnection(cmd)
 	cmd.ValidArgsFunction = f.complete(groupNames)
 	cmd.Flags().Int32Var(&f.replicas, "replicas", 0, "The size that the group should have.")
+	cmd.Flags().BoolVar(&f.atomic, "atomic", false, "Add all of the new Nodes or none.")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
 	cmd.Flags().DurationVar(&f.waits.JoinTimeout, "join-timeout", 0, "How long a new replica has to become a Node, unless the group's annotation says. By default 15m.")
 	_ = cmd.MarkFlagRequired("replicas")
@@ -76,7 +82,9 @@ func (f *scaleFlags) run(ctx context.Context, args []string) error {
 		w.print(s.ID, terminal.Plain, "it already has "+plural(s.Size, "replica"))
 		return nil
 	case f.replicas > s.Size:
-		return w.scaleUp(ctx, s, f.replicas)
+		return w.scaleUp(ctx, s, f.replicas, f.atomic || s.Settings.AllOrNothing)
+	case f.atomic:
+		return fmt.Errorf("--atomic is for adding replicas, and %s has %d; leave it out to go down to %d", s.ID, s.Size, f.replicas)
 	case f.replicas < s.Settings.Min:
 		return fmt.Errorf("%s: %w: %d is under the minimum of %d", s.ID, txn.ErrBounds, f.replicas, s.Settings.Min)
 	}
@@ -85,11 +93,11 @@ func (f *scaleFlags) run(ctx context.Context, args []string) error {
 }
 
 // refuseBusy refuses a group whose size is about to change, since the change that we worked
-// out from it would be wrong. Only a scale-up can be added to another that is open.
+// out from it would be wrong. Only an ordinary scale-up can be added to another that is open.
 func (f *scaleFlags) refuseBusy(s engine.Status) error {
 	for _, t := range s.Transactions {
 		opposesScaleUp := t.Count > 0 && f.replicas < s.Size
-		if t.Kind != engine.ScaleUp || opposesScaleUp {
+		if t.Kind != engine.ScaleUp || opposesScaleUp || t.AllOrNothing {
 			return fmt.Errorf(`%s has a %s by %s open; try again when "%s status %[1]s" shows that it has closed`, s.ID, transactionNouns[t.Kind], t.Caller, f.name)
 		}
 	}

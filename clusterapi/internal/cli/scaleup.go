@@ -11,8 +11,13 @@ import (
 )
 
 // scaleUp raises a group's size to target, and waits until each new replica has joined or been rolled back.
-func (w *writeSession) scaleUp(ctx context.Context, s engine.Status, target int32) error {
+func (w *writeSession) scaleUp(ctx context.Context, s engine.Status, target int32, allOrNothing bool) error {
 	waits, err := w.Try(s.ID, target-s.Size)
+	onInterrupt := "rolling back what has not joined"
+	if allOrNothing {
+		waits, err = w.TryAllOrNothing(s.ID, target-s.Size)
+		onInterrupt = "rolling back all of the new replicas"
+	}
 	if errors.Is(err, txn.ErrBackoff) {
 		return fmt.Errorf(`%w; if you have mended that, run "%s retry %s"`, err, w.app.name, s.ID)
 	}
@@ -24,8 +29,8 @@ func (w *writeSession) scaleUp(ctx context.Context, s engine.Status, target int3
 		return nil
 	}
 
-	stopProgress := w.showProgress(ctx, s.ID, "rolling back what has not joined")
-	err = w.finish(ctx, s.ID, w.addReplicas(ctx, s, target-s.Size))
+	stopProgress := w.showProgress(ctx, s.ID, onInterrupt)
+	err = w.finish(ctx, s.ID, w.addReplicas(ctx, s, target-s.Size, allOrNothing))
 	stopProgress()
 	after := w.printOutcome(s.ID)
 	if err := cmp.Or(err, w.wrongRemoval(s.ID)); err != nil {
@@ -35,8 +40,13 @@ func (w *writeSession) scaleUp(ctx context.Context, s engine.Status, target int3
 }
 
 // addReplicas opens a scale-up and waits for it. After Ctrl-C it starts the rollback.
-func (w *writeSession) addReplicas(ctx context.Context, s engine.Status, delta int32) error {
-	transaction, err := w.Grow(ctx, s.ID, delta)
+func (w *writeSession) addReplicas(ctx context.Context, s engine.Status, delta int32, allOrNothing bool) (err error) {
+	var transaction string
+	if allOrNothing {
+		transaction, err = w.GrowAllOrNothing(ctx, s.ID, delta, "")
+	} else {
+		transaction, err = w.Grow(ctx, s.ID, delta)
+	}
 	if err != nil {
 		return err
 	}

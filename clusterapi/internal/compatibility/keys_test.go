@@ -18,17 +18,21 @@ const (
 
 // withoutFixture says why a key of ours is in no fixture.
 var withoutFixture = map[string]string{
-	"scaletx.dev/v1":           "it is no key, but the version of the JSON that commands print",
-	"scaletx.dev/pool-hash":    notStored,
-	"scaletx.dev/added-taints": notStored,
-	"scaletx.dev/devices":      notReleased,
-	"scaletx.dev/leaving":      notReleased,
-	"scaletx.dev/next":         notReleased,
-	"scaletx.dev/opened":       notReleased,
-	"scaletx.dev/ping":         notReleased,
-	"scaletx.dev/pool-taints":  notReleased,
-	"scaletx.dev/publisher":    notReleased,
-	"scaletx.dev/skipped":      notReleased,
+	"scaletx.dev/v1":                   "it is no key, but the version of the JSON that commands print",
+	"scaletx.dev/pool-hash":            notStored,
+	"scaletx.dev/added-taints":         notStored,
+	"scaletx.dev/all-or-nothing":       notReleased,
+	"scaletx.dev/booked-until":         notReleased,
+	"scaletx.dev/scale-up":             notReleased,
+	"scaletx.dev/provisioning-request": notReleased,
+	"scaletx.dev/devices":              notReleased,
+	"scaletx.dev/leaving":              notReleased,
+	"scaletx.dev/next":                 notReleased,
+	"scaletx.dev/opened":               notReleased,
+	"scaletx.dev/ping":                 notReleased,
+	"scaletx.dev/pool-taints":          notReleased,
+	"scaletx.dev/publisher":            notReleased,
+	"scaletx.dev/skipped":              notReleased,
 }
 
 var (

@@ -14,7 +14,7 @@ import (
 )
 
 // Await returns once the engine has no transaction left open in a group, no write that may yet open one, and
-// no mark left to take off. [Config.Reported] tells how each ended. If one is stuck past its deadline, or
+// no mark or taint left to take off. [Config.Reported] tells how each ended. If one is stuck past its deadline, or
 // the group is paused, the error is an [ErrOwed] that says why, and the transaction stays open. If another
 // writer has replaced the ledger while one was open, the error is a [txn.ErrSuperseded].
 func (s *Scaler) Await(ctx context.Context, id machineapi.ID) (err error) {
@@ -86,8 +86,11 @@ func unfinished(v planner.View) (deadline time.Time, open bool) {
 	if v.Group.Relay != planner.RelayNone {
 		deadline, open = later(deadline, v.RelayEnds()), true
 	}
-	markToTakeOff := !v.Ledger.Busy() && slices.ContainsFunc(v.Machines, func(m planner.Machine) bool { return m.OurMarkID != "" && !m.Deleting() && !m.Paused })
-	return deadline, open || markToTakeOff
+	toTakeOff := func(m planner.Machine) bool {
+		marked := m.OurMarkID != ""
+		return !m.Deleting() && (marked && !m.Paused || !marked && m.Booking.Unreleased())
+	}
+	return deadline, open || !v.Ledger.Busy() && slices.ContainsFunc(v.Machines, toTakeOff)
 }
 
 func later(a, b time.Time) time.Time {

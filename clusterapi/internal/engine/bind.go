@@ -14,7 +14,7 @@ import (
 
 // onlyBinds reports whether a step does no more than give a few claims their Machines.
 func onlyBinds(step planner.Step, claims []planner.Claim) bool {
-	if step.Write != nil || len(step.Counted) > 0 || len(step.Edits) > parallelEdits {
+	if step.Write != nil || len(step.Counted)+len(step.NodeEdits) > 0 || len(step.Edits) > parallelEdits {
 		return false
 	}
 	for _, a := range step.Answers {

@@ -20,9 +20,10 @@ import (
 
 // Connections is all that an engine uses of the world outside it.
 type Connections struct {
-	// API is the management cluster's machine API, and Nodes are those of the workload cluster.
+	// API is the management cluster's machine API, and Nodes and Pods are those of the workload cluster.
 	API   *platform.Client
 	Nodes corev1client.NodeInterface
+	Pods  corev1client.PodInterface
 
 	Watcher   watchcache.Watcher
 	Events    report.Events
@@ -53,7 +54,7 @@ func connect(ctx context.Context, config Config) (Connections, error) {
 		return Connections{}, fmt.Errorf("making a client for the management cluster: %w", err)
 	}
 	return Connections{
-		API: api, Nodes: workload.Nodes(), Watcher: watchcache.Reflectors{},
+		API: api, Nodes: workload.Nodes(), Pods: workload.Pods(""), Watcher: watchcache.Reflectors{},
 		Events: report.NewEvents(management.Events(""), config.Log), Scheduler: host.Real(serverClock),
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/recovery"
+	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 )
 
 // decide asks the planner for the next step, and asks recovery only if the planner has nothing to do.
@@ -40,8 +41,13 @@ func (r *reconciler) decide(view planner.View) (step planner.Step, byRecovery bo
 //
 // Recovery deletes a Machine for having no Node. Say that our watch of the Nodes has hung for ten minutes, and that
 // the Machine has joined meanwhile. So before recovery acts, we list the Nodes from the API server, and decide again on those.
-func (r *reconciler) decideLive(ctx context.Context, live *platform.Live) (planner.Step, callsByID, error) {
-	view, calls := r.viewer.view(live.GroupObjects, r.cache.Nodes(), fromLiveRead)
+func (r *reconciler) decideLive(ctx context.Context, live *platform.Live, pods podsByNode) (planner.Step, callsByID, error) {
+	viewWith := func(nodes watchcache.Nodes) (planner.View, callsByID) {
+		view, calls := r.viewer.view(live.GroupObjects, nodes, fromLiveRead)
+		pods.addTo(&view)
+		return view, calls
+	}
+	view, calls := viewWith(r.cache.Nodes())
 	step, byRecovery := r.decide(view)
 	if !byRecovery || step.Idle() {
 		return step, calls, nil
@@ -54,7 +60,7 @@ func (r *reconciler) decideLive(ctx context.Context, live *platform.Live) (plann
 	if err != nil {
 		r.config.Log.Error(err, "Recovery holds back", "group", r.id.String())
 		r.viewer.observer.noteNodeListFailed(r.host.Now())
-		view, calls = r.viewer.view(live.GroupObjects, r.cache.Nodes(), fromLiveRead)
+		view, calls = viewWith(r.cache.Nodes())
 		step, byRecovery = r.decide(view)
 		if byRecovery {
 			step.Write, step.Edits = nil, nil // Without the Nodes, recovery may not even close its record.
@@ -67,7 +73,7 @@ func (r *reconciler) decideLive(ctx context.Context, live *platform.Live) (plann
 			r.viewer.observer.noteDeleteDenied(r.host.Now())
 		}
 	}
-	view, calls = r.viewer.view(live.GroupObjects, nodes, fromLiveRead)
+	view, calls = viewWith(nodes)
 	step, _ = r.decide(view)
 	return step, calls, nil
 }

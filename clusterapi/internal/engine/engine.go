@@ -65,6 +65,7 @@ func Assemble(config Config, c Connections) *Engine {
 		API: c.API, Nodes: c.Nodes, Namespaces: config.namespaces(), Changed: e.groupChanged, AllChanged: e.allGroupsChanged,
 		Watcher: c.Watcher, Scheduler: c.Scheduler, Tasks: s.tasks, Log: config.Log,
 	})
+	s.workload = workload{nodes: c.Nodes, pods: c.Pods, cache: s.cache, host: c.Scheduler}
 	s.scope = scope{config: &s.config, cache: s.cache, outsiderName: "scaletx-executor-" + c.Scheduler.NewID()}
 	s.templates = templates{config: &s.config, cache: s.cache, scope: &s.scope}
 

@@ -33,7 +33,7 @@ type executor struct {
 	shutOut int
 }
 
-// apply writes the group first, and the Machines only if that succeeds.
+// apply writes the group first, and the Machines and Nodes only if that succeeds.
 func (x *executor) apply(ctx context.Context, live *platform.Live, step planner.Step, calls callsByID) error {
 	decided, progress := x.host.Now(), progress{x.calls, calls}
 	if step.Write != nil {
@@ -42,24 +42,41 @@ func (x *executor) apply(ctx context.Context, live *platform.Live, step planner.
 		}
 	}
 	if x.host.Now().Sub(decided) >= host.StallTime {
-		step.Edits = nil // Another process may lead by now. The next step decides afresh.
+		step.Edits, step.NodeEdits = nil, nil // Another process may lead by now. The next step decides afresh.
 	}
 	progress.editing(step)
 
-	errs := make([]error, len(step.Edits))
+	machineErr := x.inParallel(len(step.Edits), func(i int) error { return x.editMachine(ctx, live, step.Edits[i], progress) })
+	return cmp.Or(machineErr, x.editNodes(ctx, live.Group, step.NodeEdits))
+}
+
+// editNodes changes the bookings of Nodes.
+func (x *executor) editNodes(ctx context.Context, group *platform.Scalable, edits []planner.NodeEdit) error {
+	return x.inParallel(len(edits), func(i int) error {
+		err := x.workload.editNode(ctx, edits[i])
+		if err == nil && edits[i].Note.Reason != "" {
+			x.reporter.Report(group, edits[i].Note)
+		}
+		return err
+	})
+}
+
+// inParallel calls send for each index below n, a few at a time, and returns the error of the lowest index that has one.
+func (s *services) inParallel(n int, send func(i int) error) error {
+	errs := make([]error, n)
 	workers := min(parallelEdits, len(errs))
 	var next atomic.Int32
 	done := make(chan struct{}, workers)
 	for range workers {
-		x.host.Go(func() {
+		s.host.Go(func() {
 			for i := int(next.Add(1)) - 1; i < len(errs); i = int(next.Add(1)) - 1 {
-				errs[i] = x.editMachine(ctx, live, step.Edits[i], progress)
+				errs[i] = send(i)
 			}
 			done <- struct{}{}
 		})
 	}
 	for range workers {
-		x.host.Wait(done)
+		s.host.Wait(done)
 	}
 	return cmp.Or(errs...)
 }

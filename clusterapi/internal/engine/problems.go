@@ -3,13 +3,17 @@ package engine
 import (
 	"slices"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
 )
 
-var cannotScaleFromZero = cause.New("it cannot scale from zero: " + nodetemplate.NoCapacity)
+var (
+	cannotScaleFromZero = cause.New("it cannot scale from zero: " + nodetemplate.NoCapacity)
+	cannotScaleUp       = cause.Define("it is not scaled up while it has the annotation " + groupconfig.AllOrNothingAnnotation + ": %s")
+)
 
 // problems tells a user what to put right about a group.
 func (s *services) problems(g *platform.Scalable, state planner.Group) []string {
@@ -20,6 +24,9 @@ func (s *services) problems(g *platform.Scalable, state planner.Group) []string 
 		}
 	}
 	add(state.Unusable)
+	if why := state.NeverAllOrNothing(); state.AllOrNothing && why.Holds() {
+		add(cannotScaleUp.With(why.String()))
+	}
 	switch {
 	case s.config.Scales == nil:
 		// The caller has not said which groups it scales, so we cannot tell what this one would need.

@@ -57,13 +57,23 @@ func (r *Reader) Templates() []Group {
 // Try returns the error with which a Grow by delta, or a Shrink of the victims, would be
 // refused now. Otherwise it says what the request would wait for, if anything.
 func (r *Reader) Try(id machineapi.ID, delta int32, victims ...planner.Victim) (waits cause.Cause, err error) {
+	return r.try(id, planner.Resize{Delta: delta}, victims)
+}
+
+// TryAllOrNothing is [Reader.Try] for [Scaler.GrowAllOrNothing].
+func (r *Reader) TryAllOrNothing(id machineapi.ID, delta int32) (waits cause.Cause, err error) {
+	return r.try(id, planner.Resize{Delta: delta, AllOrNothing: true}, nil)
+}
+
+func (r *Reader) try(id machineapi.ID, resize planner.Resize, victims []planner.Victim) (waits cause.Cause, err error) {
 	_, view, found := r.groups.peek(id)
 	if !found {
 		return cause.Cause{}, fmt.Errorf("%s: %w", id, ErrNotFound)
 	}
 	now := r.host.Now()
-	if delta != 0 {
-		view.Requests.Resizes = []planner.Resize{{ID: "resize", Delta: delta, Deadline: now.Add(callTimeout)}}
+	if resize.Delta != 0 {
+		resize.ID, resize.Deadline = "resize", now.Add(callTimeout)
+		view.Requests.Resizes = []planner.Resize{resize}
 	}
 	if len(victims) > 0 {
 		view.Requests.Removals = []planner.Removal{{ID: "removal", Victims: victims, Deadline: now.Add(callTimeout)}}

@@ -45,6 +45,10 @@ func (r *reconciler) reconcile(ctx context.Context) (planner.Step, error) {
 			if onlyBinds(step, view.Requests.Claims) && r.bindFromCache(ctx, objects, step, calls) {
 				continue
 			}
+			// The scheduler is racing us for a new Node, so its taint does not wait for a live read.
+			if onlyHolds(step) && r.executor.editNodes(ctx, objects.Group, step.NodeEdits) == nil {
+				continue
+			}
 			err := r.onConflict(ctx, func() (err error) {
 				step, err = r.takeLiveStep(ctx)
 				return err
@@ -70,6 +74,7 @@ func (r *reconciler) reconcile(ctx context.Context) (planner.Step, error) {
 
 // takeLiveStep reads the group from the API server, decides, and carries that out.
 func (r *reconciler) takeLiveStep(ctx context.Context) (planner.Step, error) {
+	pods := r.listPods(ctx)
 	live, err := r.readLive(ctx, r.id)
 	if apierrors.IsNotFound(err) || err == nil && !live.Group.IsGroup() {
 		err = ErrNotFound
@@ -79,7 +84,7 @@ func (r *reconciler) takeLiveStep(ctx context.Context) (planner.Step, error) {
 	}
 	r.cache.Remember(live.GroupObjects)
 	r.takeIn(live.Group)
-	step, calls, err := r.decideLive(ctx, live)
+	step, calls, err := r.decideLive(ctx, live, pods)
 	if err != nil {
 		return step, err
 	}

@@ -21,15 +21,24 @@ type Scaler struct {
 // those that fail. After an error, the increment did not happen or is undone. The exception is a process that
 // dies before it has recorded that rollback: its successor takes the increment for an ordinary scale-up.
 func (s *Scaler) Grow(ctx context.Context, id machineapi.ID, delta int32) (transaction string, err error) {
-	defer wrap(&err, "growing %s by %d", id, delta)
-	if delta <= 0 {
+	return s.grow(ctx, id, planner.Resize{Delta: delta})
+}
+
+func (s *Scaler) grow(ctx context.Context, id machineapi.ID, request planner.Resize) (transaction string, err error) {
+	defer wrap(&err, "growing %s by %d", id, request.Delta)
+	if request.Delta <= 0 {
 		return "", errors.New("the number must be positive")
 	}
 	g, err := s.groups.writable(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	c, err := s.resize(ctx, g, planner.Resize{Delta: delta})
+	if group := s.cache.Scalable(id); request.AllOrNothing || group != nil && group.Settings.AllOrNothing {
+		if err := s.workload.checkRights(ctx); err != nil {
+			return "", err
+		}
+	}
+	c, err := s.resize(ctx, g, request)
 	if err != nil {
 		// Say that our write timed out, and lands ten seconds from now. The caller has heard that it
 		// failed, so we leave an abort in the queue, which rolls it back whenever it shows up.
@@ -45,7 +54,7 @@ func (s *Scaler) Grow(ctx context.Context, id machineapi.ID, delta int32) (trans
 	return c.id, nil
 }
 
-// RollBack undoes what has not yet joined of a transaction that Grow opened. It
+// RollBack undoes what has not yet joined of a transaction that Grow opened, or all of one that is all or nothing. It
 // does so even if ctx is cancelled. After an error it goes on in the background.
 func (s *Scaler) RollBack(ctx context.Context, id machineapi.ID, transaction string) (err error) {
 	defer wrap(&err, "%s", id)
@@ -84,7 +93,10 @@ func (s *Scaler) Withdraw(ctx context.Context, id machineapi.ID, count int32, ow
 }
 
 func (s *Scaler) resize(ctx context.Context, g *group, r planner.Resize) (*call, error) {
-	r.ID, r.Deadline = s.newTransactionID(), g.deadline(ctx)
+	if r.ID == "" {
+		r.ID = s.newTransactionID()
+	}
+	r.Deadline = g.deadline(ctx)
 	c := &call{id: r.ID, resize: &r}
 	return c, g.run(ctx, c, r.Deadline)
 }

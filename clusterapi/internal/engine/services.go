@@ -20,6 +20,7 @@ import (
 type services struct {
 	config   Config
 	api      *platform.Client
+	workload workload
 	cache    *watchcache.Cache
 	reporter *report.Reporter
 	host     host.Scheduler

@@ -40,6 +40,8 @@ type Transaction struct {
 	Kind       TransactionKind
 	// Count is how many replicas it still waits for, or removes.
 	Count int32
+	// AllOrNothing is set if it is the one that [Group.AllOrNothing] tells of.
+	AllOrNothing bool
 	// Victims are the Machines that a decrement names.
 	Victims           []string
 	Started, Deadline time.Time
@@ -109,7 +111,7 @@ func transactions(v planner.View) (open []Transaction) {
 		counts[s.ScaleUp.ID]++
 	}
 	for _, g := range v.Ledger.ScaleUps {
-		t := Transaction{ID: g.ID, Caller: g.Caller, Kind: ScaleUp, Count: counts[g.ID], Started: g.Started, Deadline: v.Deadline(g)}
+		t := Transaction{ID: g.ID, Caller: g.Caller, Kind: ScaleUp, Count: counts[g.ID], AllOrNothing: g.AllOrNothing, Started: g.Started, Deadline: v.Deadline(g)}
 		if g.State() == planner.RollbackOwed {
 			t.Kind = Rollback
 		}

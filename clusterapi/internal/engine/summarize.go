@@ -23,6 +23,8 @@ const (
 	lagTime = 30 * time.Second
 )
 
+var templateUnread = cause.New("its infrastructure template has yet to be read")
+
 // summarize turns a view into what callers see of a group.
 func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 	now, inventory, state := r.host.Now(), planner.TakeInventory(view), &view.Group
@@ -34,10 +36,14 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 		Replicas: state.Replicas, Size: state.Replicas, Spare: inventory.Spare + inventory.Reusable(view, now),
 		Paused: state.Paused, Unusable: cmp.Or(state.Unusable, state.Misconfigured), Rollout: state.Rollout, NodesUnreachable: state.NodesUnreachable,
 	}
-	g.Template, _ = r.templates.of(s)
+	var settled bool
+	if g.Template, settled = r.templates.of(s); !settled {
+		g.TemplateUnready = templateUnread
+	}
 	if view.Ledger.Backoff.Active(now) {
 		g.Backoff = view.Ledger.Backoff
 	}
+	g.addAllOrNothing(view, inventory, now)
 	staying := g.addReplicas(view, inventory, now)
 
 	var tied []*planner.Machine
@@ -46,7 +52,7 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 			tied = append(tied, m)
 		}
 	}
-	unrequested := inventory.Unrequested(view)
+	unrequested := inventory.Unrequested(view, now)
 	startup := max(startupTime, ptr.Deref(s.Settings.Options.MaxNodeStartupTime, 0))
 	g.Machines = slices.Grow(g.Machines, len(view.Machines))
 	for i := range view.Machines {
@@ -55,6 +61,7 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 		out := describeMachine(m, r.cache.Nodes())
 		out.Pending, out.Leaving = pending, !stays
 		out.Free, out.Unrequested = view.Free(m), unrequested[m.Name]
+		out.Booked = m.Booking.Active(now) || pending.Transaction != "" && pending.Transaction == g.AllOrNothing.ID
 		out.Rolls = m.Outdated && s.Rolls()
 		out.Starting = !m.Ready && now.Sub(m.NodeCreated) < startup
 		out.NotRemovable = notRemovable(m, tied, &view, now)
@@ -67,6 +74,25 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 		}
 	}
 	return g
+}
+
+// addAllOrNothing sets the group's Busy and AllOrNothing.
+func (g *Group) addAllOrNothing(view planner.View, inventory planner.Inventory, now time.Time) {
+	g.Busy = view.Ledger.Excludes(view.Group.AllOrNothing)
+	if view.Group.AllOrNothing {
+		g.Busy = cmp.Or(g.Busy, view.Group.NoAllOrNothing())
+	}
+	entry := view.Ledger.AllOrNothing()
+	if entry == nil {
+		return
+	}
+	g.AllOrNothing = AllOrNothing{ID: entry.ID, RollingBack: entry.State() == planner.RollbackOwed, Stuck: isStuck(entry, now)}
+	for _, replica := range inventory.Pending {
+		g.AllOrNothing.Count++
+		if replica.Ready() {
+			g.AllOrNothing.Ready++
+		}
+	}
 }
 
 // addReplicas sets the group's Vacancies, and takes what awaits rollback off its Size. It returns the state of each Machine that is staying, by name.
@@ -114,7 +140,7 @@ func nodesAreElsewhere(machines []planner.Machine) bool {
 func describeMachine(m *planner.Machine, nodes watchcache.Nodes) Machine {
 	out := Machine{
 		Name: m.Name, UID: m.UID, Created: m.Created, ProviderID: m.ProviderID, AllowedUntil: m.AllowedUntil,
-		Joined: m.Joined, Ready: m.Ready, InstanceOnly: m.InstanceOnly, Leaving: m.Deleting(), Outdated: m.Outdated,
+		Joined: m.Joined, Ready: m.Ready, InstanceOnly: m.InstanceOnly, Leaving: m.Deleting(), Outdated: m.Outdated, Booking: m.Booking,
 		Claim: m.Claim, Claimant: m.Claimant, ClaimedByPreviousProvider: m.ClaimedByPreviousProvider,
 	}
 	if n := nodes.Named(m.Node); n != nil {

@@ -20,6 +20,8 @@ type Group struct {
 	Generation int64
 	Settings   groupconfig.Settings
 	Template   nodetemplate.Template
+	// TemplateUnready says why the Template may be about to change, as it can just after a start.
+	TemplateUnready cause.Cause
 	// Cluster is the name of its cluster. NodesElsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster        string
 	NodesElsewhere bool
@@ -46,6 +48,10 @@ type Group struct {
 	// Paused, Unusable and Rollout each say why that holds of the group, if it does.
 	// NodesUnreachable says why its Nodes may be working although they cannot be seen.
 	Paused, Unusable, Rollout, NodesUnreachable cause.Cause
+	// Busy says why the rules for all-or-nothing scale-ups keep the group from growing now.
+	Busy cause.Cause
+	// AllOrNothing is zero unless such a scale-up is open, or is being rolled back.
+	AllOrNothing AllOrNothing
 	// Backoff is zero unless the group is refusing to grow after a failure.
 	Backoff planner.Backoff
 
@@ -54,9 +60,18 @@ type Group struct {
 	Vacancies []Vacancy
 }
 
+// AllOrNothing is how far an all-or-nothing scale-up has come.
+type AllOrNothing struct {
+	ID string
+	// Count is how many replicas it has, and Ready how many of those have a Ready Node.
+	Count, Ready int32
+	// RollingBack is set once it has been given up, and Stuck once that rollback has been blocked until its deadline.
+	RollingBack, Stuck bool
+}
+
 // CanGrow reports whether the group would take one more replica.
 func (g *Group) CanGrow() bool {
-	return !g.Paused.Holds() && !g.Unusable.Holds() && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
+	return !g.Paused.Holds() && !g.Unusable.Holds() && !g.Busy.Holds() && g.Backoff.Attempts == 0 && g.Size < g.Settings.Max
 }
 
 // Failed counts the replicas that have failed and are not on their way out.
@@ -94,6 +109,9 @@ type Machine struct {
 	Leaving bool
 	// NotRemovable says why it cannot be removed now, if that is so.
 	NotRemovable cause.Cause
+	// Booked is set while an all-or-nothing scale-up keeps it from the autoscaler's scale-down. Booking is what its Node says of that.
+	Booked  bool
+	Booking planner.Booking
 	// Claim is the ID of the claim that holds the Machine, and Claimant the caller that made it.
 	Claim, Claimant string
 	// ClaimedByPreviousProvider is set if the provider before scaletx has claimed it. Unrequested is set

@@ -47,6 +47,11 @@ func (w *viewer) view(objects platform.GroupObjects, nodes watchcache.Nodes, pur
 	v.Process.NewID = "unwritten"
 	if purpose == fromLiveRead {
 		v.Process.NewID = w.newTransactionID()
+	} else {
+		// Pods are not watched. If a Node without any would be rolled back now, that leads to a live step, which lists them.
+		for _, m := range v.PodsToList() {
+			m.PodsListed = true
+		}
 	}
 	w.observer.observe(&v, objects, purpose, now)
 	return v, waiting.calls
@@ -118,6 +123,7 @@ func addNode(state *planner.Machine, m *platform.Machine, n *watchcache.Node) {
 	}
 	state.Joined, state.Ready = true, state.Ready || n.Ready
 	state.Node, state.NodeCreated = n.Name, n.Summary.Created
+	state.Booking = n.Booking
 	// Autoscalers match the Node's spelling, and some platforms give the Machine none.
 	state.ProviderID = cmp.Or(n.ProviderID, state.ProviderID)
 	if n.ControlPlane {

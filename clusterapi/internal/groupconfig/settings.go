@@ -26,6 +26,8 @@ const (
 	ScaleDownAnnotation = wellknown.Prefix + "scale-down"
 	// IgnoreOwnerAnnotation has scaletx scale a group although another tool owns its spec.replicas.
 	IgnoreOwnerAnnotation = wellknown.Prefix + "ignore-replica-owner"
+	// AllOrNothingAnnotation makes each scale-up of a group commit whole or be rolled back whole.
+	AllOrNothingAnnotation = wellknown.Prefix + "all-or-nothing"
 )
 
 // These keys are the in-tree provider's, and follow the name of the API group that is in use.
@@ -54,6 +56,8 @@ type Settings struct {
 	Waits planner.Policy
 	// Recovery is off if its annotation is bad: someone wanted to hold it back.
 	Recovery txn.Mode
+	// AllOrNothing is the value of [AllOrNothingAnnotation].
+	AllOrNothing bool
 	// Problems describes each bad annotation: its key, its value and the fix.
 	Problems []string
 
@@ -87,6 +91,7 @@ func Parse(in Input) (Settings, nodetemplate.Declaration) {
 	declared := nodetemplate.ReadDeclaration(r, in.Template, in.Conventions)
 	s.removal = readRemoval(r, in)
 	s.ignoreOwner = ptr.Deref(r.Bool(IgnoreOwnerAnnotation), false)
+	s.AllOrNothing = ptr.Deref(r.Bool(AllOrNothingAnnotation), false)
 	reportCSILimits(r)
 	reportUnread(r, in.Annotations)
 	s.Problems = r.Problems()

@@ -72,7 +72,10 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workloadCo
 			return backend{}, err
 		}
 	}
-	b.engine, err = newEngineWithMetrics(ctx, config)
+	metrics := monitor.New()
+	config.Reported = metrics.Count
+	b.config = config
+	b.engine, err = newEngineWithMetrics(ctx, config, metrics)
 	if err != nil {
 		return backend{}, err
 	}
@@ -112,9 +115,7 @@ func (b backend) engineConfig(config engine.Config, namespace, cluster string) (
 }
 
 // newEngineWithMetrics adds the engine's metrics to the registry that the core serves.
-func newEngineWithMetrics(ctx context.Context, config engine.Config) (*engine.Engine, error) {
-	metrics := monitor.New()
-	config.Reported = metrics.Count
+func newEngineWithMetrics(ctx context.Context, config engine.Config, metrics *monitor.Monitor) (*engine.Engine, error) {
 	e, err := engine.New(ctx, config)
 	if err != nil {
 		return nil, err

@@ -22,8 +22,10 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/catalog"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/reconciler"
+	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/requests"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/workload"
+	"github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest"
 )
 
 // runCore runs Karpenter's core on our provider until ctx ends. The core holds the leader election, and serves the metrics and health endpoints.
@@ -61,6 +63,13 @@ func runCore(ctx context.Context, b backend, workloadConfig *rest.Config) error 
 		}
 	}
 
+	requestController, err := provisioningrequest.New(provisioningrequest.Config{
+		Engine: b.engine, EngineConfig: b.config, Autoscaler: requests.Groups{Catalog: p.provider.catalog, Workload: cluster}, Name: b.caller,
+	})
+	if err != nil {
+		return err
+	}
+
 	// At shutdown the engine must stop leading before the core cancels its calls. If the core went first, the engine would take each
 	// cancelled Create for a claim that is no longer wanted, and roll it back. This way, the launches are left for the next leader.
 	engineCtx, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
@@ -82,6 +91,7 @@ func runCore(ctx context.Context, b backend, workloadConfig *rest.Config) error 
 		unregister := context.AfterFunc(leaderCtx, stopEngine)
 		defer unregister()
 		b.engine.Lead(engineCtx)
+		go requestController.Run(engineCtx)
 		p.lead(leaderCtx, reconciler.ResyncPeriod)
 		return nil
 	}

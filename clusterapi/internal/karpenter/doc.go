@@ -37,6 +37,7 @@
 //   - catalog has the instance types, offerings, prices and drift.
 //   - launch has Create, and the launches that are in flight.
 //   - schedulerview amends the NodePools, claims and Nodes that the core's scheduler sees.
+//   - requests offers the groups to ProvisioningRequests, and makes the claims for their Nodes.
 //   - reconciler does the periodic work: adoption, orphans, NodeClass status, and Events about problems.
 //
 // They share these:

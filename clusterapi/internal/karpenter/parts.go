@@ -30,6 +30,7 @@ type settings struct {
 type backend struct {
 	settings
 	engine     *engine.Engine
+	config     engine.Config
 	scheduler  host.Scheduler
 	autoscaler catalog.Autoscaler
 	// trigger is fired by the engine whenever a group changes.

@@ -16,8 +16,8 @@ import (
 type Monitor struct {
 	engine atomic.Pointer[engine.Engine]
 
-	transactions, rollbacks, replaced *prometheus.CounterVec
-	bystanders                        prometheus.Counter
+	transactions, rollbacks, replaced, requests *prometheus.CounterVec
+	bystanders, kept                            prometheus.Counter
 }
 
 // outcomes has the label value for each way in which a transaction ends.
@@ -25,6 +25,9 @@ var outcomes = map[txn.Reason]string{
 	txn.ScaleUpCommitted: "scaled_up", txn.ScaledDown: "scaled_down", txn.RolledBack: "rolled_back",
 	txn.ScaleDownDropped: "dropped", txn.Superseded: "superseded",
 }
+
+// requestOutcomes is the same for a ProvisioningRequest.
+var requestOutcomes = map[txn.Reason]string{txn.RequestProvisioned: "provisioned", txn.RequestFailed: "failed"}
 
 // noClass is the class of a rollback that its caller asked for.
 const noClass = "None"
@@ -38,12 +41,19 @@ func New() *Monitor {
 		transactions: counter("scaletx_transactions_total", "Transactions that have ended. A scale-up of which a part joins counts as both scaled_up and rolled_back.", "outcome"),
 		rollbacks:    counter("scaletx_rollbacks_total", "Rollbacks, by the class of the failure. None is one that the caller asked for.", "class"),
 		replaced:     counter("scaletx_machines_replaced_total", "Failed Machines that recovery has deleted.", "class"),
+		requests:     counter("scaletx_provisioning_requests_total", "ProvisioningRequests of the class atomic.scaletx.dev that have got their answer.", "outcome"),
+		kept: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "scaletx_all_or_nothing_exceptions_total", Help: "Times that the rollback of an all-or-nothing scale-up has kept a Node that had a pod, or has given way to a rollout.",
+		}),
 		bystanders: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "scaletx_lost_bystanders_total", Help: "Decrements during which a working Machine went that they did not name.",
 		}),
 	}
 	for _, outcome := range outcomes {
 		m.transactions.WithLabelValues(outcome)
+	}
+	for _, outcome := range requestOutcomes {
+		m.requests.WithLabelValues(outcome)
 	}
 	for _, class := range planner.Classes() {
 		m.rollbacks.WithLabelValues(string(class))
@@ -61,6 +71,9 @@ func (m *Monitor) Count(_ machineapi.ID, note txn.Note) {
 	if outcome, ends := outcomes[note.Reason]; ends {
 		m.transactions.WithLabelValues(outcome).Inc()
 	}
+	if outcome, ends := requestOutcomes[note.Reason]; ends {
+		m.requests.WithLabelValues(outcome).Inc()
+	}
 	// The class may come from a ledger, which others can write. Each new label value would be a new time series.
 	class := string(note.Class)
 	if !slices.Contains(planner.Classes(), note.Class) {
@@ -75,11 +88,13 @@ func (m *Monitor) Count(_ machineapi.ID, note txn.Note) {
 		m.replaced.WithLabelValues(class).Inc()
 	case reason == txn.BystanderLost:
 		m.bystanders.Inc()
+	case reason == txn.NodeKept:
+		m.kept.Inc()
 	}
 }
 
 func (m *Monitor) counters() []prometheus.Collector {
-	return []prometheus.Collector{m.transactions, m.rollbacks, m.replaced, m.bystanders}
+	return []prometheus.Collector{m.transactions, m.rollbacks, m.replaced, m.requests, m.bystanders, m.kept}
 }
 
 // Describe implements [prometheus.Collector].

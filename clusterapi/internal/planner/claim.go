@@ -71,7 +71,12 @@ func (c claims) serve() {
 	}
 
 	// A claim that has pods waiting comes before one that was made only to adopt a Machine.
-	spare := c.match(waiting)
+	var spare []PendingReplica
+	if c.goTogether() {
+		c.matchTogether(waiting)
+	} else {
+		spare = c.match(waiting)
+	}
 	for _, claim := range adopting {
 		c.adopt(claim)
 	}

@@ -107,27 +107,35 @@ func (c claims) refuseUntraceable(unserved []Claim) []Claim {
 
 // raiseFor opens one scale-up for a whole batch of claims, and refuses those that the group has no room for.
 func (c claims) raiseFor(unserved []Claim) {
+	if !c.admit(unserved, commitWhenClaimed) || c.gathering() {
+		return
+	}
+	if n := c.setAside(unserved); n > 0 {
+		c.scaleUps.raise(c.view.Process.NewID, n, commitWhenClaimed)
+	}
+}
+
+// admit reports whether a scale-up may open now for these claims. If they need not wait for that, it refuses them.
+func (c claims) admit(unserved []Claim, rule commitRule) bool {
 	if len(unserved) == 0 {
-		return
+		return false
 	}
-	if err := c.scaleUps.admit(commitWhenClaimed); err != nil {
-		if !errors.Is(err, errWait) {
-			c.refuse(unserved, err)
-		}
-		return
+	err := c.scaleUps.admit(rule)
+	if err != nil && !errors.Is(err, errWait) {
+		c.refuse(unserved, err)
 	}
-	if c.gathering() {
-		return
-	}
+	return err == nil
+}
+
+// setAside counts a replica for as many claims as the group has room for, and refuses the rest. The caller must raise the count by the result.
+func (c claims) setAside(unserved []Claim) int32 {
 	n := min(length(unserved), c.scaleUps.headroom())
 	for _, claim := range unserved[:n] {
 		c.draft.requests = append(c.draft.requests, claim.ID)
 		c.step.count(claim.ID)
 	}
-	if n > 0 {
-		c.scaleUps.raise(c.view.Process.NewID, n, commitWhenClaimed)
-	}
 	c.refuse(unserved[n:], fmt.Errorf("%w: it is at its maximum of %d replicas", txn.ErrBounds, c.view.Group.Max))
+	return n
 }
 
 // gathering reports whether we opened a scale-up within the last gatherTime. The rest of a burst then waits, and shares

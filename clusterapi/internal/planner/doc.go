@@ -23,17 +23,19 @@
 //	Rollback      rollback.go, rollback_requests.go
 //	Scale-down    scaledown.go, scaledown_victims.go
 //	Decrement     decrement.go, safety.go, safety_marks.go, risk.go, finish.go: the end of a rollback or a scale-down
-//	Claims        claim.go, claim_match.go, unrequested.go
+//	Claims        claim.go, claim_match.go, claim_together.go, unrequested.go
+//	All or none   allornothing.go, booking.go
 //	The rest      marks.go, superseded.go, replace.go, lists.go
 //
 // # Rules for the code that carries out a Step
 //
 //  1. Act only on a Step that came from a live read. A Step from a cache says only whether such a read is worth
 //     making. The exception is a Step that only gives claims their Machines. For that, a live read of the group and of
-//     the Machines to be written will do, and no read is needed to tell a claim of its Node.
+//     the Machines to be written will do, and no read is needed to tell a claim of its Node. Nor is one needed for a Step that
+//     only holds Nodes, since a later Step releases a Node that was held by mistake.
 //  2. Work out and carry out one Step at a time for a group.
 //  3. Send Step.Write first, checked against the View's resourceVersion, or by a patch that tests the generation and the
-//     annotations. Go on to Step.Edits only if it succeeds.
+//     annotations. Go on to Step.Edits and Step.NodeEdits only if it succeeds.
 //     Say that an earlier decrement timed out and is still in flight, and that this Step unmarks its victim. The write
 //     changes the resourceVersion, so the decrement fails with a conflict and cannot remove some other Machine.
 //  4. After any error, read again and call Next again. Never undo on an error, since the write may have landed.

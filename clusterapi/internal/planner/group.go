@@ -27,6 +27,8 @@ type Group struct {
 	Min int32
 	// Max is the most that a scale-up may reach.
 	Max int32
+	// AllOrNothing is set if its owner wants each of its scale-ups to be so.
+	AllOrNothing bool
 
 	// How its platform behaves.
 

@@ -24,7 +24,7 @@ func TakeInventory(v View) Inventory {
 		v.Ledger.ScaleUps = nil
 	}
 	inventory := inventoryOf(&v, &v.Ledger, v.Group.Replicas)
-	if v.Ledger.NewMachines.Claims {
+	if v.Ledger.NewMachines.Claims || v.sharedByClaims() != nil {
 		inventory.Spare = countSpare(&v, inventory)
 	}
 	return inventory
@@ -69,6 +69,11 @@ func inventoryOf(v *View, l *Ledger, replicas int32) Inventory {
 	}
 	inventory.Vacancies = max(0, replicas-length(inventory.Live))
 	if len(l.ScaleUps) == 0 {
+		return inventory
+	}
+	if l.AllOrNothing() != nil {
+		inventory.Pending = allOrNothingReplicas(v, l, replicas, inventory)
+		failUnfillable(v, inventory)
 		return inventory
 	}
 

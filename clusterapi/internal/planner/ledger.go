@@ -5,8 +5,14 @@ import (
 	"time"
 )
 
-// LedgerVersion is the format that this package writes.
-const LedgerVersion = 1
+// The formats of a ledger. Each is written only while the one before it cannot hold what is open, so that an earlier release can take over at any other time.
+const (
+	firstVersion = 1
+	// allOrNothingVersion adds ScaleUp.AllOrNothing.
+	allOrNothingVersion = 2
+	// LedgerVersion is the newest format.
+	LedgerVersion = allOrNothingVersion
+)
 
 // These limits keep a ledger under 24 KiB, with the longest names and messages.
 const (
@@ -34,6 +40,14 @@ type Ledger struct {
 	Decrement Decrement `json:"shrink,omitzero"`
 	Backoff   Backoff   `json:"backoff,omitzero"`
 	Recovery  Recovery  `json:"recovery,omitzero"`
+}
+
+// oldestVersion returns the first format that can hold the ledger.
+func (l Ledger) oldestVersion() int {
+	if slices.ContainsFunc(l.ScaleUps, func(s ScaleUp) bool { return s.AllOrNothing }) {
+		return allOrNothingVersion
+	}
+	return firstVersion
 }
 
 // Busy reports whether a transaction is open.
@@ -132,6 +146,8 @@ type commitRule int
 const (
 	commitWhenJoined commitRule = iota
 	commitWhenClaimed
+	// commitWhenAllReady is that of an all-or-nothing scale-up. It is stored on the entry, which is the only one.
+	commitWhenAllReady
 )
 
 func (n NewMachines) commitRule() commitRule {
@@ -154,6 +170,8 @@ type ScaleUp struct {
 	Hold bool `json:"hold,omitempty"`
 	// Owed means that the replicas are given up and await their decrement.
 	Owed bool `json:"owed,omitempty"`
+	// AllOrNothing means that the replicas commit together or are rolled back together, joined or not. See allornothing.go.
+	AllOrNothing bool `json:"allOrNothing,omitempty"`
 }
 
 // Decrement is the one decrement under way in a group. A scale-down has one from its start. A rollback gets one only

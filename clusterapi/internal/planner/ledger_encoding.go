@@ -99,7 +99,7 @@ func unreadable(text string, decodeErr error) error {
 	if head.Version > LedgerVersion {
 		return fmt.Errorf("it has format %d, and this release of scaletx reads up to format %d", head.Version, LedgerVersion)
 	}
-	return fmt.Errorf("it does not follow format %d: %w", LedgerVersion, decodeErr)
+	return fmt.Errorf("it does not follow format %d: %w", max(head.Version, firstVersion), decodeErr)
 }
 
 // validate refuses a ledger that could do harm if it were acted on. Its messages call things by their names in the JSON.
@@ -110,8 +110,12 @@ func (l Ledger) validate() error {
 	)
 	probeYear := l.Recovery.Probed.UTC().Year()
 	switch {
-	case l.Version < 1:
+	case l.Version < firstVersion:
 		return errors.New("it has no version")
+	case l.Version < l.oldestVersion():
+		return fmt.Errorf("it has format %d, and a grow that takes format %d", l.Version, l.oldestVersion())
+	case l.oldestVersion() == allOrNothingVersion && (len(l.ScaleUps) > 1 || l.NewMachines.Claims):
+		return errors.New("its all-or-nothing grow is not alone")
 	case l.Owner == "":
 		return errors.New("it has no owner")
 	case lowestCount < 0:

@@ -40,6 +40,11 @@ type Machine struct {
 	Node string
 	// NodeCreated is the creation timestamp of that Node, or zero if it cannot be seen.
 	NodeCreated time.Time
+	// Booking is what an all-or-nothing scale-up has written on that Node.
+	Booking Booking
+	// PodsListed is set if that Node's pods were listed for this decision. OtherPod then names one that would be lost with the Node, if there is one.
+	PodsListed bool
+	OtherPod   string
 
 	// Whether it has failed, and may be replaced.
 

@@ -17,7 +17,7 @@ func Next(v View, now time.Time) Step {
 	}
 	p := newPlan(v, now)
 	scaleUps, rollbacks, scaleDowns := p.scaleUps(), p.rollbacks(), p.scaleDowns()
-	claims, decrements, marks := p.claims(), p.decrements(), p.marks()
+	claims, decrements, marks, bookings := p.claims(), p.decrements(), p.marks(), p.bookings()
 
 	// First answer the requests that the stored state already meets. This is how a write whose reply was lost is found
 	// to have landed. Any later, and the request could be served twice, or refused for a pause that began since.
@@ -55,8 +55,10 @@ func Next(v View, now time.Time) Step {
 	// This follows the stages above, because it passes over a Machine that one of them is editing. It precedes those
 	// that use owed replicas, so that a retry takes a marked replica over and does not add another.
 	rollbacks.oweMarked()
-	// These two forgive what cannot be given back, so they need all that is owed. They precede decrements.lower, which
+	// These forgive what cannot be given back, so they need all that is owed. They precede decrements.lower, which
 	// marks every Machine that is still owed.
+	rollbacks.yieldToRollout()
+	bookings.keepBusy()
 	rollbacks.keepJoined()
 	rollbacks.writeOff()
 
@@ -78,6 +80,8 @@ func Next(v View, now time.Time) Step {
 	// Only now is it settled which marks a transaction accounts for, and whether the platform has a choice to make.
 	marks.removeUnaccounted()
 	marks.removeLeftovers()
+	// Likewise for which Nodes are still in an all-or-nothing scale-up. Those that have just committed are released after the write.
+	bookings.update()
 	// The backoff is kept while a scale-up is open, including one that this step has opened.
 	p.draft.expireBackoff()
 
@@ -90,7 +94,7 @@ func Next(v View, now time.Time) Step {
 func (v *View) atRest() bool {
 	for i := range v.Machines {
 		m := &v.Machines[i]
-		if m.OurMarkID != "" || m.LeftoverMark && v.Process.ReplacesProvider {
+		if m.OurMarkID != "" || m.LeftoverMark && v.Process.ReplacesProvider || m.Booking.Unreleased() {
 			return false
 		}
 	}
@@ -149,6 +153,10 @@ func (p *plan) decrements() decrements {
 
 func (p *plan) marks() marks {
 	return marks{view: &p.view, clock: &p.clock, draft: &p.draft, step: &p.step}
+}
+
+func (p *plan) bookings() bookings {
+	return bookings{view: &p.view, clock: &p.clock, draft: &p.draft, step: &p.step}
 }
 
 // result returns the Step so far, without its write.

@@ -37,6 +37,9 @@ func (r PendingReplica) markedForRollback() bool {
 	return r.Machine != nil && r.Machine.OurMarkID != "" && !r.claimed()
 }
 
+// Ready reports whether the replica has a Ready Node.
+func (r PendingReplica) Ready() bool { return r.Machine != nil && r.Machine.Joined && r.Machine.Ready }
+
 func (r PendingReplica) owed() bool { return r.State() == RollbackOwed }
 
 // owedAndUnpaused reports whether the replica is owed and may be given back, which that of a paused Machine may not.

@@ -49,8 +49,18 @@ func (v *View) pendingReplica(scaleUp ScaleUp, m *Machine) PendingReplica {
 		// one that hangs would get a new deadline each time.
 		ownDeadline := v.TimerStart(m.Created).Add(v.timeAllowed(scaleUp))
 		replica.Failure, replica.FailsAt = v.Prognosis(m, InScaleUp, earlier(v.Deadline(scaleUp), ownDeadline))
+	case scaleUp.AllOrNothing && m.Joined && !m.Ready && !m.Paused && !v.MayHaveUnseenNode(m).Holds():
+		replica.Failure, replica.FailsAt = v.prognosisOfNode(m, v.Deadline(scaleUp))
 	}
 	return replica
+}
+
+// prognosisOfNode is [View.Prognosis] for a Machine whose Node has joined, and must be Ready by the deadline.
+func (v *View) prognosisOfNode(m *Machine, deadline time.Time) (txn.Failure, time.Time) {
+	if m.InstanceGone() {
+		return v.Prognosis(m, InScaleUp, deadline)
+	}
+	return timedOut("the Node of Machine "+m.Name+" was not Ready", m.Fault.Message), later(deadline, m.AllowedUntil)
 }
 
 // canFail reports whether m is known to have no Node, and may therefore be judged to have failed.

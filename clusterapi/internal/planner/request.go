@@ -26,8 +26,10 @@ type Resize struct {
 	ID    string
 	Delta int32
 	// Own limits a negative Delta to the replicas of our open scale-ups.
-	Own      bool
-	Deadline time.Time
+	Own bool
+	// AllOrNothing asks for such a scale-up, whatever the group's own setting. Its failures are not held for the caller.
+	AllOrNothing bool
+	Deadline     time.Time
 	// Sent is the group as it was before a write for this request whose outcome is unknown.
 	Sent Revision
 }

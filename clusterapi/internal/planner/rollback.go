@@ -35,6 +35,8 @@ func (r rollbacks) giveUp(replicas ...PendingReplica) {
 	for _, replica := range replicas {
 		r.backOffIfFailed(replica)
 		switch {
+		case replica.ScaleUp.AllOrNothing:
+			r.oweAll()
 		case replica.vacant():
 			vacancies = append(vacancies, replica)
 		case replica.claimed():
@@ -65,6 +67,10 @@ func (r rollbacks) owe(replicas []PendingReplica) {
 	if len(replicas) == 0 {
 		return
 	}
+	if replicas[0].ScaleUp.AllOrNothing {
+		r.oweAll()
+		return
+	}
 	for _, entry := range r.draft.ledger.ScaleUps {
 		if entry.State() == RollbackOwed && entry.Caller == r.view.Process.Caller {
 			r.oweUnder(entry.ID, replicas, 0)
@@ -72,6 +78,13 @@ func (r rollbacks) owe(replicas []PendingReplica) {
 		}
 	}
 	r.oweUnder(replicas[0].ScaleUp.ID+owedSuffix, replicas, 0)
+}
+
+// oweWhole makes an open entry owed, with all that is pending of it.
+func (r rollbacks) oweWhole(entry *ScaleUp) {
+	entry.Owed = true
+	entry.Deadline = stamp(r.clock.now.Add(finishTimeout))
+	r.draft.changed = true
 }
 
 // oweUnder moves replicas, and a number of vacancies that no scale-up has, to the owed entry with this ID.
@@ -107,7 +120,7 @@ func (r rollbacks) openOwed(id string, count int32, started time.Time) {
 // A rollout may last for good, and a working Machine must not wait for its end with a delete mark on.
 func (r rollbacks) keepJoined() {
 	owed := r.draft.ourPending(PendingReplica.owedAndUnpaused)
-	if !r.view.Group.Rollout.Holds() || len(owed) == 0 {
+	if !r.view.Group.Rollout.Holds() || len(owed) == 0 || owed[0].ScaleUp.AllOrNothing {
 		return
 	}
 	var kept []PendingReplica

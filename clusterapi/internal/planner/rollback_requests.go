@@ -55,9 +55,7 @@ func (r rollbacks) abort() {
 		if scaleUp == nil {
 			r.abortMerged(abort.ID)
 		} else if scaleUp.State() == ScaleUpOpen {
-			scaleUp.Owed = true
-			scaleUp.Deadline = stamp(r.clock.now.Add(finishTimeout))
-			r.draft.changed = true
+			r.oweWhole(scaleUp)
 		}
 	}
 	if r.draft.changed {
@@ -93,7 +91,13 @@ func (r rollbacks) withdraw() {
 		}
 		ours, unowned := r.vacanciesFor(resize)
 		if len(ours) == 0 && unowned == 0 {
-			r.step.answer(resize.ID, nil)
+			if givenUpInThisStep := r.view.Ledger.AllOrNothing() != nil && r.draft.changed; !givenUpInThisStep {
+				r.step.answer(resize.ID, nil)
+			}
+			continue
+		}
+		if r.draft.ledger.AllOrNothing() != nil {
+			r.giveUp(ours...) // The next step finds no vacancy left to give up, and answers.
 			continue
 		}
 		for _, replica := range ours {
@@ -108,7 +112,8 @@ func (r rollbacks) withdraw() {
 func (r rollbacks) vacanciesFor(resize Resize) (ours []PendingReplica, unowned int32) {
 	ours = r.draft.ourPending(func(replica PendingReplica) bool { return replica.vacant() && !replica.owed() })
 	ours = ours[max(0, len(ours)+int(resize.Delta)):]
-	if resize.Own {
+	// The other vacancies would need an entry of their own, which cannot stand beside an all-or-nothing one.
+	if resize.Own || r.draft.ledger.AllOrNothing() != nil {
 		return ours, 0
 	}
 	inventory := r.draft.inventory

@@ -36,7 +36,8 @@ func (s scaleUps) acknowledge() {
 
 // commit closes the scale-ups whose Machines have all joined.
 func (s scaleUps) commit() {
-	for _, closed := range s.draft.recountAndClose() {
+	ordinary := s.draft.recountAndClose()
+	for _, closed := range append(ordinary, s.commitAllOrNothing()...) {
 		if closed.State() == RollbackOwed {
 			continue
 		}
@@ -56,7 +57,7 @@ func (s scaleUps) start() {
 		}
 		err := s.admitResize(resize)
 		if err == nil {
-			s.raise(resize.ID, resize.Delta, commitWhenJoined)
+			s.raiseFor(resize)
 			s.draft.requests = append(s.draft.requests, resize.ID)
 		} else if !errors.Is(err, errWait) {
 			s.step.answer(resize.ID, err)
@@ -64,12 +65,30 @@ func (s scaleUps) start() {
 	}
 }
 
+// ruleFor returns when the Machines of a resize commit.
+func (s scaleUps) ruleFor(resize Resize) commitRule {
+	if resize.AllOrNothing || s.view.Group.AllOrNothing {
+		return commitWhenAllReady
+	}
+	return commitWhenJoined
+}
+
+func (s scaleUps) raiseFor(resize Resize) {
+	if s.ruleFor(resize) == commitWhenJoined {
+		s.raise(resize.ID, resize.Delta, commitWhenJoined)
+		return
+	}
+	scaleUp := s.newScaleUp(resize.ID, resize.Delta)
+	scaleUp.Hold = scaleUp.Hold && !resize.AllOrNothing
+	s.raiseAllOrNothing(scaleUp)
+}
+
 // admitResize returns nil if the resize may be written now, errWait if it has to wait, or else its refusal.
 func (s scaleUps) admitResize(resize Resize) error {
 	if err := resize.refusal(&s.view.Group, s.clock); err != nil {
 		return err
 	}
-	if err := s.admit(commitWhenJoined); err != nil {
+	if err := s.admit(s.ruleFor(resize)); err != nil {
 		return err
 	}
 	if resize.Delta > s.headroom() {
@@ -95,6 +114,11 @@ func (s scaleUps) admit(rule commitRule) error {
 		return ledger.Backoff.refusal()
 	case len(failed) > 0:
 		return fmt.Errorf("%w until its failed replicas are given up: %w", txn.ErrBackoff, failed[0].Failure)
+	}
+	if err := s.admitAlone(rule == commitWhenAllReady); err != nil {
+		return err
+	}
+	switch {
 	case len(ledger.ScaleUps) > 0 && ledger.NewMachines.commitRule() != rule:
 		return fmt.Errorf("%w: %s is scaling it; give each group to one autoscaler", txn.ErrUnusable, ledger.ScaleUps[0].Caller)
 	case len(ledger.ScaleUps) >= maxScaleUps && !mergeOldest(s.draft):

@@ -29,6 +29,8 @@ import "strings"
 // testdata/grow-fails-in-part.txt shows each write of one rollback. Under "make soak-rig", TestCrashMatrix kills a real
 // process after each write of a rollback for cluster-autoscaler. The simulator kills at random, under both autoscalers.
 //
+// An all-or-nothing scale-up has the same states, with the differences that allornothing.go lists.
+//
 // Two things apply in every state. While the group is paused, nothing moves. If another writer sets the replica count,
 // yieldToOtherWriter closes every open scale-up and owed rollback, and leaves that count as it is.
 type State int
@@ -117,6 +119,8 @@ const (
 	mergedSuffix = "-merged"
 	// owedSuffix makes the ID of an owed entry from that of the scale-up that it came from.
 	owedSuffix = "-undo"
+	// claimsSuffix marks an all-or-nothing scale-up that was opened for claims, which may therefore take its Nodes.
+	claimsSuffix = "-claims"
 )
 
 // State returns ScaleUpOpen or RollbackOwed.

@@ -13,6 +13,8 @@ type Step struct {
 	Write *Write
 	// Edits are changes to Machines, independent of each other.
 	Edits []Edit
+	// NodeEdits are changes to Nodes, independent of each other and of Edits.
+	NodeEdits []NodeEdit
 	// Counted lists the claims that have a replica set aside.
 	Counted []string
 	// Notes tell people what Write did.
@@ -33,7 +35,7 @@ type Step struct {
 
 // Idle reports whether there is nothing to do but wait.
 func (s Step) Idle() bool {
-	return s.Write == nil && len(s.Edits)+len(s.Counted)+len(s.Answers) == 0
+	return s.Write == nil && len(s.Edits)+len(s.NodeEdits)+len(s.Counted)+len(s.Answers) == 0
 }
 
 // Write sets a group's replica count and ledger together.
@@ -47,7 +49,7 @@ type Write struct {
 // newWrite returns the write that stores a ledger and a count on g. It notes in the ledger what g will then look like,
 // which is how another writer's change is told from ours.
 func newWrite(g *Group, l Ledger, replicas int32) *Write {
-	l.Version, l.Owner, l.UID = LedgerVersion, g.Name, g.UID
+	l.Version, l.Owner, l.UID = l.oldestVersion(), g.Name, g.UID
 	l.Replicas, l.Generation = replicas, g.Generation
 	if replicas != g.Replicas {
 		l.Generation++
@@ -65,6 +67,14 @@ type Edit struct {
 	Machine string
 	// Value is the transaction's ID for a mark, and the claim's for a bind.
 	Value string
+	// Note, unless it is zero, tells people what the edit did.
+	Note txn.Note
+}
+
+// NodeEdit changes the booking of one Node. It applies only while the Node still has From.
+type NodeEdit struct {
+	Node     string
+	From, To Booking
 	// Note, unless it is zero, tells people what the edit did.
 	Note txn.Note
 }

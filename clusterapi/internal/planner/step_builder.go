@@ -2,19 +2,20 @@ package planner
 
 import (
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 // stepBuilder collects what a Step does besides writing the group: its edits, its answers and what it waits for.
 type stepBuilder struct {
 	built Step
-	// edited holds the names of the Machines that have an edit.
-	edited map[string]bool
+	// edited and editedNodes hold the names of the Machines, and of the Nodes, that have an edit.
+	edited, editedNodes map[string]bool
 	// answered holds the IDs of the requests that have an answer.
 	answered map[string]bool
 }
 
 func newStepBuilder() stepBuilder {
-	return stepBuilder{edited: map[string]bool{}, answered: map[string]bool{}}
+	return stepBuilder{edited: map[string]bool{}, editedNodes: map[string]bool{}, answered: map[string]bool{}}
 }
 
 // edit adds an edit, unless the Machine already has one or cannot be written.
@@ -28,6 +29,14 @@ func (b *stepBuilder) edit(op Op, m *Machine, value string) {
 func (b *stepBuilder) add(edit Edit) {
 	b.edited[edit.Machine] = true
 	b.built.Edits = append(b.built.Edits, edit)
+}
+
+// editNode changes the booking of a Machine's Node, unless that already has an edit.
+func (b *stepBuilder) editNode(m *Machine, to Booking, note txn.Note) {
+	if !b.editedNodes[m.Node] {
+		b.editedNodes[m.Node] = true
+		b.built.NodeEdits = append(b.built.NodeEdits, NodeEdit{Node: m.Node, From: m.Booking, To: to, Note: note})
+	}
 }
 
 func (b *stepBuilder) editCount() int { return len(b.built.Edits) }

@@ -9,6 +9,8 @@ const (
 	ForeignGrace = 5 * time.Minute
 	// LateWrite is the API server's limit on a request, and so the longest that a write can be in flight.
 	LateWrite = time.Minute
+	// BookingTime is how long the Nodes of an all-or-nothing scale-up are kept from scale-down after its commit.
+	BookingTime = 10 * time.Minute
 )
 
 // Waits of a scale-up.
@@ -24,6 +26,10 @@ const (
 const (
 	// gatherTime is the least time between two increments for claims.
 	gatherTime = 500 * time.Millisecond
+	// burstPause is how long no claim must have come for a burst to count as whole, in a group whose scale-ups are
+	// all or nothing. longestBurst is the most that its first claim waits for that.
+	burstPause   = 2 * time.Second
+	longestBurst = 10 * time.Second
 	// inheritGrace is how long a new process keeps unclaimed replicas, so that their claims can ask again.
 	inheritGrace = 15 * time.Second
 	// refillWait is how long a claim waits for a Machine that the platform is due to replace. Without a limit it
@@ -45,6 +51,8 @@ const (
 	unprovenSettle = 15 * time.Second
 	// createWait is how long without a new Machine shows that none is coming.
 	createWait = 10 * time.Second
+	// podListRetry is how soon we list a Node's pods again, if we could not.
+	podListRetry = 5 * time.Second
 	// survivorWait is how long the platform gets to act on a decrement by itself.
 	survivorWait = 2 * time.Second
 	// finishTimeout is how long an owed rollback may be blocked before it is reported as overdue. It goes on waiting after that.

@@ -42,15 +42,16 @@ func untakable(l *Ledger, m *Machine) cause.Cause {
 // Free reports whether a claim that named m could adopt it now.
 func (v *View) Free(m *Machine) bool { return !untakable(&v.Ledger, m).Holds() }
 
-func isUnrequested(g *Group, l *Ledger, m *Machine) bool {
-	return g.Enrolled && g.SinceEnrolment.Includes(m) && !m.ClaimedByPreviousProvider && !untakable(l, m).Holds()
+func isUnrequested(g *Group, l *Ledger, m *Machine, now time.Time) bool {
+	bookedByAnother := m.Booking.Active(now) && !forClaims(m.Booking.ScaleUp)
+	return g.Enrolled && g.SinceEnrolment.Includes(m) && !m.ClaimedByPreviousProvider && !bookedByAnother && !untakable(l, m).Holds()
 }
 
 // Unrequested returns the names of the Machines that a claim could take as they are.
-func (inv Inventory) Unrequested(v View) map[string]bool {
+func (inv Inventory) Unrequested(v View, now time.Time) map[string]bool {
 	names := map[string]bool{}
 	for _, m := range inv.Live {
-		if isUnrequested(&v.Group, &v.Ledger, m) {
+		if isUnrequested(&v.Group, &v.Ledger, m, now) {
 			names[m.Name] = true
 		}
 	}
@@ -68,8 +69,8 @@ func (inv Inventory) Reusable(v View, now time.Time) int32 {
 // isReusable reports whether m is unrequested, and as good as a new Machine.
 func isReusable(v *View, l *Ledger, m *Machine, now time.Time) bool {
 	lostNode := m.Joined && m.NodeCreated.IsZero()
-	recent := now.Before(v.TimerStart(m.Created).Add(v.Process.Policy.JoinTimeout))
-	return isUnrequested(&v.Group, l, m) && recent && !lostNode && !m.Outdated && m.Fault.Class == ""
+	recent := now.Before(v.TimerStart(m.Created).Add(v.Process.Policy.JoinTimeout)) || m.Booking.Active(now)
+	return isUnrequested(&v.Group, l, m, now) && recent && !lostNode && !m.Outdated && m.Fault.Class == ""
 }
 
 // adopt binds a claim to the one Machine that it asks for.

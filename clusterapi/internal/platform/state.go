@@ -62,6 +62,7 @@ func (s *Scalable) ownState() planner.Group {
 		Replicas:        s.Replicas,
 		Min:             s.Settings.Min,
 		Max:             s.Settings.Max,
+		AllOrNothing:    s.Settings.AllOrNothing,
 		IsMachinePool:   s.isPool(),
 		CountsDeleting:  s.controller.countsDeleting && !s.isPool(),
 		OtherWriter:     s.otherWriter(),

@@ -11,14 +11,12 @@ import (
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
@@ -295,28 +293,6 @@ func (c *client) Delete(ctx context.Context, name string, options metav1.DeleteO
 	})
 }
 
-type nodeClient struct {
-	corev1client.NodeInterface
-	process *Process
-}
-
-func (c nodeClient) List(ctx context.Context, _ metav1.ListOptions) (*corev1.NodeList, error) {
-	list := &corev1.NodeList{}
-	return list, c.process.Read(ctx, func() error {
-		list.Items = c.process.world.Nodes()
-		return nil
-	})
-}
-
-// Nodes returns the workload cluster's Nodes.
-func (w *World) Nodes() []corev1.Node {
-	all := make([]corev1.Node, len(w.objects[nodes]))
-	for i, o := range w.objects[nodes] {
-		all[i] = *w.render(o).(*corev1.Node)
-	}
-	return all
-}
-
 // describe says what an update did, for the transcript.
 func describe(old, o *Object) string {
 	if o.kind == machines {
@@ -325,6 +301,9 @@ func describe(old, o *Object) string {
 	text, l := fmt.Sprintf("%s: replicas %d -> %d", o.Name, old.replicas, o.replicas), o.ledger
 	for _, g := range l.ScaleUps {
 		text += fmt.Sprintf(" %s(%s %d)", map[bool]string{false: "grow", true: "owed"}[g.Owed], g.ID, g.Count)
+		if g.AllOrNothing {
+			text += " all or nothing"
+		}
 	}
 	if s := l.Decrement; s.Open() {
 		text += fmt.Sprintf(" %s%v", map[bool]string{true: "named", false: "lowered"}[s.Lowered.IsZero()], s.Victims)

@@ -37,6 +37,11 @@ type instance struct {
 	givenUp bool
 	// grantedAt is when Rancher's role comes to list it.
 	grantedAt time.Duration
+	// made is when its Machine was created, and wasReady is set once its Node has been Ready.
+	made     time.Duration
+	wasReady bool
+	// mayBeRolledBack is set if it came during an all-or-nothing scale-up that was given up. Only such a one has hasPod looked at.
+	mayBeRolledBack, hasPod bool
 }
 
 // ProviderID is that of a Machine or a Node, whether or not the object shows it yet.
@@ -59,10 +64,10 @@ func (w *World) createMachine(set *Object) *Object {
 	}
 	m := w.create(&Object{
 		kind: machines, Name: name, Group: g, Labels: g.selector, owner: set.Name, ownerUID: set.uid, observed: 1,
-		instance: &instance{node: "node-" + id, providerID: "sim://" + id, first: w.now < 0},
+		instance: &instance{node: "node-" + id, providerID: "sim://" + id, first: w.now < 0, made: w.now},
 	})
 	w.Say("the platform creates %s in %s", name, set.Name)
-	g.made = append(g.made, m.instance)
+	g.made, g.everMade = append(g.made, m.instance), append(g.everMade, m.instance)
 	if w.platform.rancher && w.Injects(MachineNotGranted, 60) {
 		m.instance.grantedAt = w.now + w.Between(0, time.Minute)
 	}
@@ -89,7 +94,8 @@ func (w *World) boot(in *instance) {
 	if m == nil || in.nodeUID != "" {
 		return
 	}
-	if t := m.Group.cloud; t != none && t != refusal {
+	// A cloud that is in trouble often has room for a part of a scale-up.
+	if t := m.Group.cloud; t != none && t != refusal && (m.Group.whole == nil || w.Chance(50)) {
 		w.Say("%s fails: %s", m.Name, troubles[t])
 		w.change(m, func(m *Object) { m.fault, m.launched = t, t == vanished })
 		// A pool lists an instance that has vanished like one that works.
@@ -109,6 +115,9 @@ func (w *World) join(in *instance, linking time.Duration) {
 	tainted := w.Injects(StartupTaint, 50)
 	node := w.create(&Object{kind: nodes, Name: in.node, Group: m.Group, instance: in, ready: !tainted || w.Chance(50), tainted: tainted})
 	in.working, in.nodeUID, in.joined = true, node.uid, w.now
+	if node.ready {
+		w.nodeIsReady(node)
+	}
 	link := func() {
 		if m := w.machineOf(in); m != nil {
 			w.change(m, func(m *Object) { m.linked, m.launched, m.ready, m.fault = m.version, true, node.ready, none })
@@ -127,7 +136,7 @@ func (w *World) join(in *instance, linking time.Duration) {
 // finishStartup is the agent on a Node taking its startup taint off.
 func (w *World) finishStartup(in *instance) {
 	if m := w.machineOf(in); m != nil && in.working {
-		w.change(w.objects[nodes].get(in.node), func(n *Object) { n.ready, n.tainted = true, false })
+		w.nodeIsReady(w.change(w.objects[nodes].get(in.node), func(n *Object) { n.ready, n.tainted = true, false }))
 		w.change(m, func(m *Object) { m.ready = true })
 	}
 }

@@ -30,6 +30,7 @@ const (
 	CallerTimesOut
 	HungDeletion
 	StartupTaint
+	PodBeforeTaint
 	// These four happen only on Rancher.
 	ConflictAfterWebhook
 	StaleReset
@@ -56,7 +57,7 @@ const (
 var faultNames = [faults]string{
 	"crash before a write", "crash after a write", "crash in recovery", "refused write", "lost reply", "late write", "failed read",
 	"stale watch", "skipped events", "stale controller", "controller skips events", "lagging controller", "old leader", "joins as we give up",
-	"Machine recreated", "caller repeats", "caller times out", "hung deletion", "startup taint",
+	"Machine recreated", "caller repeats", "caller times out", "hung deletion", "startup taint", "pod before the taint",
 	"conflict after the webhook", "stale reset", "Rancher down", "Machine not granted", "person", "person and back", "GitOps", "rollout", "health check",
 	"group recreated", "instance lost", "pause", "status writer", "manifest replaced", "backup restored", "rollout reverted",
 }
@@ -143,6 +144,7 @@ func (w *World) do(f Fault, g *Group) bool {
 func (w *World) setTemplate(g *Group, template int) {
 	w.Say("%s gets template %d", g.ID.Name, template)
 	g.rollouts++
+	g.excuseAllOrNothing()
 	g.disturb()
 	w.change(g.object(), func(o *Object) { o.template = template })
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/scaletx/scaletx/clusterapi/internal/groupconfig"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -52,8 +53,10 @@ func (w *World) newGroup(name string, labels map[string]string) {
 	g.Min, g.Max = w.Int32N(replicas+1), replicas+1+w.Int32N(4)
 	g.floor, w.Groups = g.Min, append(w.Groups, g)
 	bounds := w.platform.group + "/cluster-api-autoscaler-node-group-"
+	allOrNothing := !g.pool && w.Chance(*allOrNothingShare)
 	set := w.create(&Object{kind: g.kind, Name: name, Group: g, Labels: with(labels, groupLabel, name), replicas: replicas, template: 1, annotations: map[string]string{
-		bounds + "min-size": strconv.Itoa(int(g.Min)), bounds + "max-size": strconv.Itoa(int(g.Max)),
+		groupconfig.AllOrNothingAnnotation: strconv.FormatBool(allOrNothing),
+		bounds + "min-size":                strconv.Itoa(int(g.Min)), bounds + "max-size": strconv.Itoa(int(g.Max)),
 		"capacity.cluster-autoscaler.kubernetes.io/cpu": "4", "capacity.cluster-autoscaler.kubernetes.io/memory": "16Gi",
 	}})
 	if g.kind == deployments {
@@ -67,7 +70,7 @@ func (w *World) newGroup(name string, labels map[string]string) {
 		w.publish(g)
 	}
 	g.manifest = g.object()
-	w.Say("%s has %d replicas, from %d to %d; OnDelete: %t", g.ID, replicas, g.Min, g.Max, g.onDelete)
+	w.Say("%s has %d replicas, from %d to %d; OnDelete: %t; all or nothing: %t", g.ID, replicas, g.Min, g.Max, g.onDelete, allOrNothing)
 }
 
 func (w *World) group(name string) *Group { return w.Groups[name[0]-'a'] }

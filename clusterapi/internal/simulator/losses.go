@@ -38,7 +38,7 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		return
 	}
 	g.meddled = g.meddled || m.Works()
-	switch intent := w.caller.Intent(m); {
+	switch intent := w.intent(m); {
 	case w.marked(m) && (m.instance.givenUp || intent == Spare || intent == Requested):
 		// We had given it up, and it went ahead of its own decrement.
 		if m.Works() && m.instance.givenUp {

@@ -70,8 +70,8 @@ type Object struct {
 	statusAt time.Duration
 	// zeroed is set if a Machine's spec has minReadySeconds.
 	zeroed bool
-	// tainted is set while a Node has a startup taint.
-	tainted bool
+	// tainted is set while a Node has an agent's startup taint, and held while it has ours.
+	tainted, held bool
 
 	rendered runtime.Object
 }

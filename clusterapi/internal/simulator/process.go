@@ -53,7 +53,7 @@ func (p *Process) Lead(config engine.Config) *engine.Engine {
 		panic(err)
 	}
 	config.Waits = waits
-	eng := engine.Assemble(config, engine.Connections{API: api, Nodes: nodeClient{process: p}, Watcher: p, Events: transcribedEvents{p}, Scheduler: p})
+	eng := engine.Assemble(config, engine.Connections{API: api, Nodes: nodeClient{process: p}, Pods: podClient{process: p}, Watcher: p, Events: transcribedEvents{p}, Scheduler: p})
 	if err := eng.Start(p.Term); err != nil {
 		panic(err)
 	}

@@ -14,14 +14,15 @@ import (
 // Promise is one of scaletx's promises. The checks judge what happens to the cluster, and not how it was decided.
 type Promise string
 
-// The first three are checked at each write, and the rest once faults have stopped.
+// The first four are checked at each write, and the rest once faults have stopped.
 const (
-	Once        Promise = "Once"
-	RightVictim Promise = "Right victim"
-	NoLostWrite Promise = "No lost write"
-	Durable     Promise = "Durable"
-	NoResidue   Promise = "No residue"
-	Settles     Promise = "Settles"
+	Once         Promise = "Once"
+	RightVictim  Promise = "Right victim"
+	NoLostWrite  Promise = "No lost write"
+	AllOrNothing Promise = "All or nothing"
+	Durable      Promise = "Durable"
+	NoResidue    Promise = "No residue"
+	Settles      Promise = "Settles"
 )
 
 // Broke ends the run as failed.
@@ -66,6 +67,9 @@ type account struct {
 	// added counts the replicas that we have added since the ledger last had no scale-up, and made holds the Machines since then.
 	added int32
 	made  []*instance
+	// whole is the all-or-nothing scale-up that is open or owed, and everMade holds the Machines of the whole run.
+	whole    *wholeScaleUp
+	everMade []*instance
 	// meddled is set once someone else has caused Machines to be made.
 	meddled bool
 	// enrolled is when the group was first given this enrolment.
@@ -106,6 +110,7 @@ func (g *Group) calm() { g.ourSurplus, g.theirs = false, 0 }
 func (g *Group) overruled(replicas, loweredBy int32) {
 	g.credit, g.floor, g.meddled, g.theirs = 0, min(g.floor, replicas), true, g.theirs+max(0, loweredBy)
 	g.renew(g.Max)
+	g.excuseAllOrNothing()
 }
 
 // forgetPayments is for when the record of a decrement is gone. Its victim may then be asked for again.
@@ -160,11 +165,12 @@ func (w *World) updated(s sent, old, o *Object) {
 		g.enroll(line)
 	}
 	w.countTransactions(o)
+	w.followAllOrNothing(s, old, o)
 	s.process.recovering = s.process.recovering && o.ledger.Busy()
 	if len(old.ledger.ScaleUps) == 0 || old.ledgerBy != o.ledgerBy || old.ledger.Replicas != old.replicas {
 		g.added, g.made = 0, nil
 	}
-	if owes(o) && !owes(old) && !o.ledger.NewMachines.Claims && g.withdrawn == 0 && g.rollouts == 0 && !g.pool && g.fulfilled(s) && g.hasDeleting() {
+	if owes(o) && !owes(old) && !o.ledger.NewMachines.Claims && g.whole == nil && g.withdrawn == 0 && g.rollouts == 0 && !g.pool && g.fulfilled(s) && g.hasDeleting() {
 		w.Broke(NoLostWrite, "a scale-up of %s was given up, although a Machine has joined for each replica that we added", o.Name)
 	}
 	if delta := o.replicas - old.replicas; delta > 0 {
@@ -222,7 +228,7 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 			continue
 		}
 		m.instance.paidFor, m.instance.unrecorded, delta = true, false, delta-1
-		switch intent := w.caller.Intent(m); {
+		switch intent := w.intent(m); {
 		case intent == Requested, intent == RequestedUnjoined && !s.knew(m):
 			unasked--
 		case intent != Spare && s.knew(m):
@@ -271,7 +277,7 @@ const (
 
 func (w *World) deletedByUs(s sent, m *Object) {
 	w.Say("%s deletes %s", s.process.name, m.Name)
-	if s.knew(m) && !m.instance.paidFor && w.caller.Intent(m) != Requested {
+	if s.knew(m) && !m.instance.paidFor && w.intent(m) != Requested {
 		w.Broke(RightVictim, "%s was deleted although it works", m.Name)
 	}
 	m.Group.meddled = m.Group.meddled || !m.instance.paidFor
@@ -332,6 +338,11 @@ func (w *World) checkSettled(g *Group) {
 		}
 		if !m.Works() {
 			w.Broke(Settles, "%s does not work, and stays", m.Name)
+		}
+	}
+	for _, n := range g.own(nodes) {
+		if n.held || n.annotations[wellknown.ScaleUpAnnotation] != "" && n.annotations[wellknown.BookedUntilAnnotation] == "" {
+			w.Broke(NoResidue, "%s is still held", n.Name)
 		}
 	}
 	if len(all) != int(o.replicas) {

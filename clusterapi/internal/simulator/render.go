@@ -129,6 +129,9 @@ func renderNode(o *Object) *corev1.Node {
 	if o.tainted {
 		taints = []corev1.Taint{{Key: "startup-taint.cluster-autoscaler.kubernetes.io/agent", Effect: corev1.TaintEffectNoSchedule}}
 	}
+	if o.held {
+		taints = append(taints, corev1.Taint{Key: wellknown.HoldTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: o.Name, UID: types.UID(o.uid), ResourceVersion: strconv.Itoa(o.version), CreationTimestamp: metav1.NewTime(epoch.Add(o.created)), Annotations: o.annotations,

@@ -19,6 +19,8 @@ var (
 	countOnly    = flag.Bool("sim.count", false, "only count the broken promises, and go on")
 	platformName = flag.String("sim.platform", "", "play every seed on the platform of this name, such as Rancher")
 	failures     = flag.Int("sim.failures", 3, "how many failures to show before stopping")
+
+	allOrNothingShare = flag.Int("sim.all-or-nothing", 20, "of how many groups in a hundred each scale-up is all or nothing")
 )
 
 // tally adds up outcomes.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/nodetemplate"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform/supported"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
@@ -21,6 +22,7 @@ type Node struct {
 	Mark         string
 	Ready        bool
 	ControlPlane bool
+	Booking      planner.Booking
 	// Summary is handed to callers by pointer, so that describing a group copies nothing of its Nodes.
 	Summary NodeSummary
 
@@ -54,12 +56,28 @@ func parseNode(n *corev1.Node) *Node {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
 		ControlPlane: controlPlane || master,
+		Booking:      BookingOf(n),
 		Summary:      NodeSummary{Name: n.Name, Created: n.CreationTimestamp.Time, NodeTraits: nodetemplate.TraitsOf(n)},
 		machine:      supported.MachineOf(n),
 		cluster:      supported.ClusterOf(n),
 		hints:        slices.Compact(slices.Sorted(slices.Values(hints))),
 	}
 }
+
+// BookingOf reads what an all-or-nothing scale-up has written on a Node. A time that cannot be read counts as missing, and so is written afresh.
+func BookingOf(n *corev1.Node) planner.Booking {
+	booking := planner.Booking{
+		ScaleUp: n.Annotations[wellknown.ScaleUpAnnotation],
+		Tainted: slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == wellknown.HoldTaint }),
+	}
+	if booking.ScaleUp != "" {
+		booking.Until, _ = time.Parse(time.RFC3339, n.Annotations[wellknown.BookedUntilAnnotation])
+	}
+	return booking
+}
+
+// RememberNode is [Cache.RememberScalable] for a Node.
+func (c *Cache) RememberNode(n *corev1.Node) { c.nodes.refresh(parseNode(n)) }
 
 // anyCluster indexes every Node that names a Cluster.
 const anyCluster = "*"

@@ -39,6 +39,16 @@ const (
 	LeavingLabel = Prefix + "leaving"
 )
 
+// What an all-or-nothing scale-up writes on its Nodes.
+const (
+	// ScaleUpAnnotation holds the ID of the scale-up.
+	ScaleUpAnnotation = Prefix + "scale-up"
+	// BookedUntilAnnotation holds the time until which the Node is kept from scale-down. It is missing while the scale-up is open.
+	BookedUntilAnnotation = Prefix + "booked-until"
+	// HoldTaint keeps pods off while the scale-up is open. By its prefix, cluster-autoscaler takes the Node for one that is still starting, and buys no other.
+	HoldTaint = "startup-taint.cluster-autoscaler.kubernetes.io/scaletx-all-or-nothing"
+)
+
 // PoolTaintsAnnotation lists, as key:Effect, the taints that a Node gets from its NodePool, or is "none".
 // scaletx sets it on the NodeClaim, and Karpenter copies it to the Node in the same write as those taints.
 const PoolTaintsAnnotation = Prefix + "pool-taints"

@@ -22,6 +22,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/catalog"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/workload"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/host"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -52,10 +53,14 @@ func (g Guard) NodeInService(ctx context.Context, machine engine.Machine, claimC
 	if err := g.Workload.Cache.Get(ctx, client.ObjectKey{Name: machine.Node.Name}, &node); err != nil {
 		return nil // A Node that has yet to reach the cache is new.
 	}
+	openToPods := node.CreationTimestamp.Time
+	if until := machine.Booking.Until; !until.IsZero() {
+		openToPods = until.Add(-planner.BookingTime) // It was held until the last Node of its scale-up was Ready.
+	}
 	switch {
-	case hasTaint(&node, karpv1.UnregisteredNoExecuteTaint):
+	case hasTaint(&node, karpv1.UnregisteredNoExecuteTaint), machine.Booking.Tainted:
 		return nil // That taint has kept pods away.
-	case g.Scheduler.Now().Sub(node.CreationTimestamp.Time) >= newNodeTime:
+	case g.Scheduler.Now().Sub(openToPods) >= newNodeTime:
 		return &node
 	case node.CreationTimestamp.After(claimCreated):
 		return nil // It was launched for the claim, so it must get the NodePool's taints, even if a pod has got there first.

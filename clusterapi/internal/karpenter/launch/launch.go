@@ -143,7 +143,7 @@ func (l *launch) noteFailure(ctx context.Context, group machineapi.ID, err error
 		return false
 	}
 	rollbackOwed := errors.Is(err, engine.ErrOwed)
-	refused := errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrBackoff) || errors.Is(err, txn.ErrPaused)
+	refused := errors.Is(err, txn.ErrBounds) || errors.Is(err, txn.ErrBackoff) || errors.Is(err, txn.ErrBusy) || errors.Is(err, txn.ErrPaused)
 	if refused && !rollbackOwed {
 		l.refusedBy = append(l.refusedBy, group.String())
 		return true

@@ -48,7 +48,8 @@ func (a *Adopter) adoptTask(ctx context.Context, g groupState, machine engine.Ma
 			return task{}, false
 		}
 	}
-	claim := adoptionClaim(likeliestPool(pools, g.claimed), machine.Name)
+	best := likeliestPool(pools, g.claimed)
+	claim := AdoptionClaim(best.pool, best.group, machine.Name)
 	return task{
 		action: adoptMachine.With(g.ID.Namespace, machine.Name),
 		run:    func(ctx context.Context) error { return a.Workload.CreateClaim(ctx, claim) },
@@ -107,12 +108,12 @@ func likeliestPool(pools []eligiblePool, siblings []claimedMachine) eligiblePool
 	})
 }
 
-// adoptionClaim returns the claim that the core would have made for a Machine. Its name comes
+// AdoptionClaim returns the claim that the core would have made for a Machine. Its name comes
 // from the Machine's, so a pass that runs before the cache shows the claim makes no second one.
-func adoptionClaim(p eligiblePool, machine string) *karpv1.NodeClaim {
-	template := provisioning.NewNodeClaimTemplate(p.pool.DeepCopy())
+func AdoptionClaim(pool *karpv1.NodePool, group catalog.Group, machine string) *karpv1.NodeClaim {
+	template := provisioning.NewNodeClaimTemplate(pool.DeepCopy())
 	template.IsStaticNodeClaim = true // It then needs no list of instance types.
-	for key, value := range p.group.NodeLabels {
+	for key, value := range group.NodeLabels {
 		if template.Requirements.Has(key) {
 			template.Requirements.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpIn, value))
 		}
@@ -121,11 +122,11 @@ func adoptionClaim(p eligiblePool, machine string) *karpv1.NodeClaim {
 	for i := range claim.Spec.Requirements {
 		claim.Spec.Requirements[i].MinValues = nil // There is no choice left to keep wide.
 	}
-	machineKey := nodeclaim.MachineKey(p.group.ID, machine)
+	machineKey := nodeclaim.MachineKey(group.ID, machine)
 	claim.GenerateName = ""
-	claim.Name = fmt.Sprintf("%.50s-%s", p.pool.Name, catalog.ShortHash(machineKey))
-	claim.Annotations[nodeclaim.GroupAnnotation] = p.group.ID.String()
-	claim.Annotations[nodeclaim.RevisionAnnotation] = p.group.Revision
+	claim.Name = fmt.Sprintf("%.50s-%s", pool.Name, catalog.ShortHash(machineKey))
+	claim.Annotations[nodeclaim.GroupAnnotation] = group.ID.String()
+	claim.Annotations[nodeclaim.RevisionAnnotation] = group.Revision
 	claim.Annotations[nodeclaim.AdoptAnnotation] = machineKey
 	return claim
 }

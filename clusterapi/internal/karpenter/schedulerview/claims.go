@@ -13,6 +13,7 @@ import (
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
+	"github.com/scaletx/scaletx/clusterapi/internal/watchcache"
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
 
@@ -24,6 +25,17 @@ func (c *Client) amendClaim(ctx context.Context, claim *karpv1.NodeClaim, templa
 	deletedBeforeLaunch := claim.Status.ProviderID == "" && claim.DeletionTimestamp != nil
 	if nodeclaim.IsInFlight(claim) || deletedBeforeLaunch {
 		c.showAsLaunched(ctx, claim, templates())
+	}
+}
+
+// amendNode changes a Node that is about to go into the core's state. The core reads each Node again every minute, and so sees a booking end.
+func (c *Client) amendNode(node *corev1.Node) {
+	now := c.Scheduler.Now()
+	if now.Sub(node.CreationTimestamp.Time) < engine.LabelTime {
+		addExpectedLabels(node, c.Engine.Templates)
+	}
+	if watchcache.BookingOf(node).Active(now) {
+		node.Annotations[karpv1.DoNotDisruptAnnotationKey] = "true"
 	}
 }
 

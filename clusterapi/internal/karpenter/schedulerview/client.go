@@ -3,7 +3,7 @@
 // Every other call passes through. It tells the core's controllers apart by the name in their context.
 //
 //   - client.go decides which call gets which change.
-//   - claims.go shows a claim that is still launching as a node to come, and hides a protected one from disruption.
+//   - claims.go shows a claim that is still launching as a node to come, and hides a protected one, or a booked Node, from disruption.
 //   - poolcopies.go shows each NodePool as several, so that pods can select the labels and tolerate the taints of its groups.
 //     restore.go undoes that for what comes back from the scheduler.
 //   - references.go finds the node labels that pods, DaemonSets and volumes refer to.
@@ -63,7 +63,7 @@ type Client struct {
 	references referenceCache
 }
 
-// Get amends the claims and the new Nodes that go into the core's state.
+// Get amends the claims and the Nodes that go into the core's state.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	if err := c.Client.Get(ctx, key, obj, opts...); err != nil {
 		return err
@@ -76,8 +76,8 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 			addExpectedLabels(obj, templates)
 		}
 	case *corev1.Node:
-		if injection.GetControllerName(ctx) == nodeStateController && c.Scheduler.Now().Sub(obj.CreationTimestamp.Time) < engine.LabelTime {
-			addExpectedLabels(obj, c.Engine.Templates)
+		if injection.GetControllerName(ctx) == nodeStateController {
+			c.amendNode(obj)
 		}
 	}
 	return nil

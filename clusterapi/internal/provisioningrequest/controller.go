@@ -1,0 +1,150 @@
+package provisioningrequest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest/fit"
+	"github.com/scaletx/scaletx/clusterapi/internal/report"
+	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
+)
+
+// Autoscaler is what differs between the autoscalers.
+type Autoscaler interface {
+	// Offers returns those of the groups that the autoscaler scales. Among offers of the same cost, the first is tried first.
+	Offers(ctx context.Context, groups []engine.Group) ([]Offer, error)
+	// Adopt has the autoscaler manage the Nodes of a scale-up that has committed, and reports whether it does by now. It is called until then.
+	Adopt(ctx context.Context, group *engine.Group, nodePool string, machines []engine.Machine) (bool, error)
+}
+
+// Offer is a group, with the Nodes that it would give to a request.
+type Offer struct {
+	Group *engine.Group
+	// NodePool names the NodePool that the Nodes would be in, under Karpenter. A group has one offer for each.
+	NodePool string
+	Node     fit.Node
+	// HourlyPrice is that of one Node.
+	HourlyPrice float64
+	// Room, unless it is nil, is how many Nodes the limits of the NodePool still allow.
+	Room *int32
+	// Excluded says why the group cannot be used until a person acts. Unready says why it cannot be judged yet.
+	Excluded, Unready cause.Cause
+}
+
+// Config sets up a [Controller].
+type Config struct {
+	Engine *engine.Engine
+	// EngineConfig is the engine's own. Its Workload is where the requests are.
+	EngineConfig engine.Config
+	Autoscaler   Autoscaler
+	// Name is the same for every replica of one autoscaler, and differs from that of any other in the cluster.
+	Name string
+}
+
+// Controller serves the requests. One goroutine does all of its work, so it needs no locks.
+type Controller struct {
+	config   Config
+	engine   *engine.Engine
+	cluster  kubernetes.Interface
+	dynamic  dynamic.Interface
+	requests dynamic.NamespaceableResourceInterface
+	events   report.Events
+	clock    clock.WithTicker
+
+	known map[types.UID]*request
+	// cachedGroups is nil until a pass needs it.
+	cachedGroups []engine.Group
+}
+
+// New returns a Controller. It makes no request.
+func New(config Config) (*Controller, error) {
+	workload := rest.CopyConfig(config.EngineConfig.Workload)
+	workload.QPS = cmp.Or(workload.QPS, -1) // client-go's default would take 40 s to label 100 Nodes.
+	cluster, err := kubernetes.NewForConfig(workload)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
+	}
+	untyped, err := dynamic.NewForConfig(workload)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
+	}
+	return &Controller{
+		config: config, engine: config.Engine, cluster: cluster, dynamic: untyped, requests: untyped.Resource(Resource),
+		events: report.NewEvents(cluster.CoreV1().Events(""), config.Engine.Log()), clock: clock.RealClock{},
+	}, nil
+}
+
+const (
+	// stepTimeout bounds one step of one request, so that it cannot hold up the others for long.
+	stepTimeout = 30 * time.Second
+	// retryTime is how long a request rests after an error, or after a live read that has shown nothing new.
+	retryTime = 3 * time.Second
+)
+
+// pass takes one step for each request that is ours and has not ended, the oldest first. It reports whether there was any such request.
+func (c *Controller) pass(ctx context.Context, listed []*unstructured.Unstructured) (unfinished bool) {
+	c.takeIn(listed)
+	defer func() { c.cachedGroups = nil }()
+	ours := slices.DeleteFunc(slices.Collect(maps.Values(c.known)), func(r *request) bool {
+		servedByAnother := r.progress.ServedBy != "" && r.progress.ServedBy != c.config.Name
+		return servedByAnother || !r.unanswered() && !r.booked()
+	})
+	slices.SortFunc(ours, func(a, b *request) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
+	})
+	for _, r := range ours {
+		if ctx.Err() != nil || c.engine.Now().Before(r.notBefore) {
+			continue
+		}
+		err := c.step(ctx, r, turns(ours))
+		if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
+			c.engine.Log().Error(err, "A step for a ProvisioningRequest failed and will be retried", "namespace", r.Namespace, "name", r.Name)
+			r.notBefore = c.engine.Now().Add(retryTime)
+		}
+	}
+	return len(ours) > 0
+}
+
+// takeIn brings the known requests up to date with the watch.
+func (c *Controller) takeIn(listed []*unstructured.Unstructured) {
+	known := make(map[types.UID]*request, len(c.known))
+	for _, u := range listed {
+		if !isOfOurClass(u) {
+			continue
+		}
+		r := cmp.Or(c.known[u.GetUID()], &request{})
+		if err := r.takeIn(u); err != nil {
+			c.engine.Log().Error(err, "A ProvisioningRequest does not follow its schema, and is left alone")
+			continue
+		}
+		known[r.UID] = r
+	}
+	c.known = known
+}
+
+func (c *Controller) step(ctx context.Context, r *request, all turns) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	switch {
+	case r.booked():
+		return c.expireBooking(ctx, r)
+	case r.unreadable != nil:
+		return c.fail(ctx, r, invalidRequest, r.unreadable.Error())
+	case r.attempting():
+		return c.follow(ctx, r, all)
+	}
+	return c.start(ctx, r, all)
+}
