@@ -30,6 +30,8 @@ type Cloud struct {
 	// Quota is the most instances that may exist, if it is set. An instance that
 	// is refused stays failed, as on OpenStack.
 	Quota *int
+	// Account, if it is set, makes Quota count the instances of all the cluster's groups that have the same one.
+	Account string
 	// Remark ends the message of that refusal.
 	Remark string
 	// FailureRate is the chance that a launch finds no capacity. If it is set, the first always does.
@@ -180,7 +182,8 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 		p.failed = true
 		in.state = instanceState{final: true, reason: "InstanceProvisionFailed", message: "InsufficientInstanceCapacity: none is left in this zone"}
 	}
-	if in.launched.IsZero() && !in.state.final && !p.NoHosts && (p.Quota == nil || p.used < *p.Quota) {
+	used := c.usedOfQuota(key.Namespace, p)
+	if in.launched.IsZero() && !in.state.final && !p.NoHosts && (p.Quota == nil || used < *p.Quota) {
 		in.launched = time.Now()
 		p.used++
 	}
@@ -190,7 +193,7 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 	case in.launched.IsZero() && p.NoHosts:
 		in.state = instanceState{reason: "AssociateBareMetalHostFailed", message: "no available host found"}
 	case in.launched.IsZero():
-		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for volumes: %d of %d in use%s", p.used, *p.Quota, p.Remark)}
+		in.state = instanceState{final: true, reason: "InstanceStateError", message: fmt.Sprintf("Quota exceeded for volumes: %d of %d in use%s", used, *p.Quota, p.Remark)}
 	case time.Since(in.launched) < p.BootDelay:
 		in.state = instanceState{reason: "InstanceNotReady", message: "the instance is booting"}
 	case p.Vanish, p.VanishEarly:
@@ -207,6 +210,19 @@ func (c *cloud) advance(key types.NamespacedName, poolName string) (instanceStat
 	}
 	in.state.terse = p.Terse
 	return in.state, nil
+}
+
+// usedOfQuota returns how many instances count against a pool's quota. The caller holds the lock.
+func (c *cloud) usedOfQuota(namespace string, p *pool) (used int) {
+	if p.Account == "" {
+		return p.used
+	}
+	for key, other := range c.pools {
+		if key.Namespace == namespace && other.Account == p.Account {
+			used += other.used
+		}
+	}
+	return used
 }
 
 func ended(provisioned bool) instanceState {
