@@ -74,6 +74,9 @@ func progressOf(o *object) (p progress, err error) {
 			return progress{}, fmt.Errorf("status.provisioningClassDetails.%s cannot be read: %w", progressDetail, err)
 		}
 	}
+	if a := p.Attempt; a != nil && a.Nodes < 1 {
+		return progress{}, fmt.Errorf("status.provisioningClassDetails.%s has an attempt for %d nodes", progressDetail, a.Nodes)
+	}
 	return p, nil
 }
 
