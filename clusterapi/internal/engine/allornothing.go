@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"iter"
-	"slices"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,45 +85,4 @@ func (s *Scaler) Outcome(ctx context.Context, id machineapi.ID, transaction stri
 
 func isStuck(entry *planner.ScaleUp, now time.Time) bool {
 	return entry.State() == planner.RollbackOwed && now.After(entry.Deadline)
-}
-
-// onlyHolds reports whether a step does no more than taint the Nodes that have just joined.
-func onlyHolds(step planner.Step) bool {
-	rest := step
-	rest.NodeEdits = nil
-	return rest.Idle() && !slices.ContainsFunc(step.NodeEdits, func(e planner.NodeEdit) bool { return !e.To.Tainted || e.From.ScaleUp != "" })
-}
-
-// podsByNode has an entry for each Node whose pods were listed. It names a pod that would be lost with the Node, or is empty.
-type podsByNode map[string]string
-
-func (p podsByNode) addTo(v *planner.View) {
-	for _, m := range v.PodsToList() {
-		m.OtherPod, m.PodsListed = p[m.Node]
-	}
-}
-
-// listPods looks at the Nodes that a rollback is about to remove. It comes before the live read of the
-// group, so that it does not widen the gap between that read and the decrement. A Node whose list fails has to wait.
-func (r *reconciler) listPods(ctx context.Context) podsByNode {
-	objects, found := r.cache.Objects(r.id)
-	if !found || objects.Group.Ledger().AllOrNothing() == nil {
-		return nil
-	}
-	view, _ := r.viewer.view(objects, r.cache.Nodes(), forReader)
-	machines, pods := view.PodsToList(), podsByNode{}
-	var mu sync.Mutex
-	err := r.inParallel(len(machines), func(i int) error {
-		pod, err := r.workload.otherPod(ctx, machines[i].Node)
-		if err == nil {
-			mu.Lock()
-			defer mu.Unlock()
-			pods[machines[i].Node] = pod
-		}
-		return err
-	})
-	if err != nil && ctx.Err() == nil {
-		r.config.Log.Error(err, "A rollback holds back the Nodes whose pods are unknown", "group", r.id.String())
-	}
-	return pods
 }

@@ -41,7 +41,7 @@ func (r *reconciler) decide(view planner.View) (step planner.Step, byRecovery bo
 //
 // Recovery deletes a Machine for having no Node. Say that our watch of the Nodes has hung for ten minutes, and that
 // the Machine has joined meanwhile. So before recovery acts, we list the Nodes from the API server, and decide again on those.
-func (r *reconciler) decideLive(ctx context.Context, live *platform.Live, pods podsByNode) (planner.Step, callsByID, error) {
+func (r *reconciler) decideLive(ctx context.Context, live *platform.Live, pods podsByMachine) (planner.Step, callsByID, error) {
 	viewWith := func(nodes watchcache.Nodes) (planner.View, callsByID) {
 		view, calls := r.viewer.view(live.GroupObjects, nodes, fromLiveRead)
 		pods.addTo(&view)

@@ -112,3 +112,14 @@ func (w workload) otherPod(ctx context.Context, node string) (string, error) {
 	}
 	return "", nil
 }
+
+// isGone asks the API server whether a Node has been deleted.
+func (w workload) isGone(ctx context.Context, node string) (bool, error) {
+	ctx, cancel := w.host.WithTimeout(ctx, workloadTimeout)
+	defer cancel()
+	_, err := w.nodes.Get(ctx, node, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return false, fmt.Errorf("reading Node %s: %w", node, err)
+	}
+	return err != nil, nil
+}

@@ -85,8 +85,8 @@ func (b bookings) update() {
 		switch _, isPending := pending[m.Name]; {
 		case isPending:
 			wanted = holdFor(entry.ID)
-		case m.OurMarkID != "":
-			// It may be about to go, so it keeps its taint for as long as it has the mark.
+		case m.OurMarkID != "", b.draft.ledger.Decrement.names(m.Name):
+			// It may be about to go, so it keeps its taint until that is settled.
 		case entry != nil && m.Booking.held() && m.Booking.ScaleUp == entry.ID:
 			wanted = Booking{} // There are more new Machines than the scale-up has replicas, and this one is left over.
 		case m.Booking.held():
@@ -104,13 +104,16 @@ func (b bookings) update() {
 // The engine lists those pods before each live read, and passes the result in [Machine.PodsListed] and [Machine.OtherPod].
 //
 // A Node comes up only once it is held. Before that, the scheduler could give it a pod just after we had looked.
+// A Machine whose Node we do not see comes up too. That Node may have been deleted, or our watch may be behind.
 func (v *View) PodsToList() (machines []*Machine) {
 	entry := v.Ledger.AllOrNothing()
 	if entry == nil || entry.State() != RollbackOwed {
 		return nil
 	}
 	for i := range v.Machines {
-		if m := &v.Machines[i]; m.Booking.heldFor(entry.ID) && !m.Deleting() && !v.Ledger.Decrement.took(m) {
+		m := &v.Machines[i]
+		nodeUnseen := m.Joined && m.Node == "" && v.Ledger.NewMachines.Includes(m)
+		if (m.Booking.heldFor(entry.ID) || nodeUnseen) && !m.Deleting() && !v.Ledger.Decrement.took(m) {
 			machines = append(machines, m)
 		}
 	}
@@ -139,5 +142,5 @@ func (v *View) knownToHaveNoPods(m *Machine) bool {
 	case m.Ready:
 		return false // The platform sees a Node that we do not.
 	}
-	return !m.Joined || !v.MayHaveUnseenNode(m).Holds()
+	return !m.Joined || m.PodsListed && !v.MayHaveUnseenNode(m).Holds()
 }

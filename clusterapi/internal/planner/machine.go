@@ -42,7 +42,8 @@ type Machine struct {
 	NodeCreated time.Time
 	// Booking is what an all-or-nothing scale-up has written on that Node.
 	Booking Booking
-	// PodsListed is set if that Node's pods were listed for this decision. OtherPod then names one that would be lost with the Node, if there is one.
+	// PodsListed is set if that Node's pods were listed for this decision, or the API server has said that the Node is gone.
+	// OtherPod then names a pod that would be lost with the Node, if there is one.
 	PodsListed bool
 	OtherPod   string
 

@@ -75,7 +75,7 @@ func (g *Group) excuseAllOrNothing() {
 // intent is the caller's, except that the rollback of an all-or-nothing scale-up may remove a Node if, and only if, it has no pod.
 func (w *World) intent(m *Object) Intent {
 	switch intent := w.caller.Intent(m); {
-	case intent == Requested || !m.instance.mayBeRolledBack:
+	case intent == Requested, intent == RequestedUnjoined && !m.Works(), !m.instance.mayBeRolledBack:
 		return intent
 	case m.instance.hasPod:
 		return Wanted
