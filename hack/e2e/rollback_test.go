@@ -170,7 +170,7 @@ func TestOneBadGroupStopsNoOther(t *testing.T) {
 		frozen          bool
 	}{
 		"torn":   {wellknown.LedgerAnnotation, `{"version":1,`, "remove the annotation", true},
-		"newer":  {wellknown.LedgerAnnotation, `{"version":2}`, "run the release that wrote it", true},
+		"newer":  {wellknown.LedgerAnnotation, `{"version":99}`, "run the release that wrote it", true},
 		"bounds": {size + "max-size", "ten", "whole number", true},
 		"memory": {capacity + "memory", "16GB", `"16Gi"`, false},
 	} {

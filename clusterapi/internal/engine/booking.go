@@ -57,9 +57,10 @@ func (r *reconciler) podOf(ctx context.Context, m *planner.Machine) (pod string,
 		pod, err = r.workload.otherPod(ctx, m.Node)
 		return pod, err == nil, err
 	}
-	if object := r.cache.Machine(r.id.Namespace, m.Name); object != nil && object.NodeName != "" {
-		known, err = r.workload.isGone(ctx, object.NodeName)
-		return "", known, err
+	object := r.cache.Machine(r.id.Namespace, m.Name)
+	if object == nil || object.NodeName == "" {
+		return "", object != nil, nil // The platform has found the Node gone, and has dropped its reference to it.
 	}
-	return "", m.InstanceGone(), nil
+	known, err = r.workload.isGone(ctx, object.NodeName)
+	return "", known, err
 }

@@ -51,9 +51,11 @@ type upgrade struct {
 }
 
 var upgrades = map[string]upgrade{
-	"an open scale-up commits":            {fixture: "ledger-1-open-grow", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d"}},
-	"an open scale-up fails in part":      {fixture: "ledger-1-open-grow", booting: []string{"c"}, failed: []string{"d"}, want: []string{"a", "b", "c"}},
-	"a held scale-up outlasts its caller": {fixture: "ledger-1-held-grow", failed: []string{"c", "d"}, want: []string{"a", "b"}, also: wantHeld},
+	"an open scale-up commits":               {fixture: "ledger-1-open-grow", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d"}},
+	"an open scale-up fails in part":         {fixture: "ledger-1-open-grow", booting: []string{"c"}, failed: []string{"d"}, want: []string{"a", "b", "c"}},
+	"a held scale-up outlasts its caller":    {fixture: "ledger-1-held-grow", failed: []string{"c", "d"}, want: []string{"a", "b"}, also: wantHeld},
+	"an all-or-nothing scale-up commits":     {fixture: "ledger-2", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d"}},
+	"an all-or-nothing scale-up fails whole": {fixture: "ledger-2", booting: []string{"c"}, failed: []string{"d"}, want: []string{"a", "b"}},
 	"claims that ask again are served": {
 		fixture: "ledger-1-claims-grow", booting: []string{"c", "d"}, want: []string{"a", "b", "c", "d", "new1"},
 		also: func(w *world) { bindClaims(w); w.provision("y", "z") },
@@ -125,7 +127,7 @@ func TestEveryFixtureIsFinished(t *testing.T) {
 			}
 			var got []string
 			for _, m := range w.Machines {
-				if got = append(got, m.Name); !m.Joined || m.HasDeleteMark || m.OurMarkID != "" {
+				if got = append(got, m.Name); !m.Joined || m.HasDeleteMark || m.OurMarkID != "" || m.Booking.Unreleased() {
 					t.Errorf("this Machine is left: %+v", m)
 				}
 			}
@@ -179,7 +181,7 @@ func actAsPlatform(w *world, made *int) {
 	w.Machines = slices.DeleteFunc(w.Machines, func(m planner.Machine) bool { return m.Deleting() })
 	for i := range w.Machines {
 		if m := &w.Machines[i]; !m.Joined && m.Fault.Class == "" && w.now.Sub(m.Created) >= minute {
-			m.Joined, m.Ready, m.ProviderID, m.NodeCreated = true, true, "id-"+m.Name, w.now
+			m.Joined, m.Ready, m.ProviderID, m.Node, m.NodeCreated = true, true, "id-"+m.Name, m.Name, w.now
 		}
 	}
 	for len(w.Machines) < int(w.Group.Replicas) {

@@ -14,35 +14,40 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func TestFormat1SurvivesARoundTrip(t *testing.T) {
-	stored, err := os.ReadFile("testdata/ledger-1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	ledger, err := planner.ParseLedger(string(stored))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := ledger.Encode(); err != nil || got != strings.TrimSpace(string(stored)) {
-		t.Errorf("got %s, %v", got, err)
+func TestEachFormatSurvivesARoundTrip(t *testing.T) {
+	for version := 1; version <= planner.LedgerVersion; version++ {
+		stored, err := os.ReadFile(fmt.Sprintf("testdata/ledger-%d.json", version))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ledger, err := planner.ParseLedger(string(stored))
+		if err != nil || ledger.Version != version {
+			t.Fatalf("format %d is read as format %d: %v", version, ledger.Version, err)
+		}
+		if got, err := ledger.Encode(); err != nil || got != strings.TrimSpace(string(stored)) {
+			t.Errorf("got %s, %v", got, err)
+		}
 	}
 }
 
 func TestLedgerIsNeverGuessedAt(t *testing.T) {
 	const head, scaleUp = `{"version":1,"owner":"o"`, `{"id":"a","count":1,"deadline":"2030-01-01T00:00:00Z"}`
+	const whole = `{"id":"b","count":1,"deadline":"2030-01-01T00:00:00Z","allOrNothing":true}`
 	for text, want := range map[string]string{
 		`{"version":1,`:                       "not a JSON ledger",
 		head + `} {}`:                         "not a JSON ledger",
 		`null`:                                "no version",
-		`{"version":2,"grows":"reshaped"}`:    "format 2",
+		`{"version":3,"grows":"reshaped"}`:    "it has format 3",
 		`{"version":1}`:                       "no owner",
 		head + `,"extra":1}`:                  `unknown field "extra"`,
 		head + `,"replicas":-1}`:              "negative",
 		head + `,"shrink":{"victims":["a"]}}`: "no ID",
-		head + `,"grows":[` + scaleUp + `,` + scaleUp + `]}`: "repeated",
-		head + `,"grows":[{"id":"a","count":-1}]}`:           "count -1",
-		head + `,"grows":[{"id":"a","count":1}]}`:            "no deadline",
-		head + `,"grows":[{"id":"a","count":1e99999}]}`:      "does not follow format 1",
+		head + `,"grows":[` + scaleUp + `,` + scaleUp + `]}`:                "repeated",
+		head + `,"grows":[{"id":"a","count":-1}]}`:                          "count -1",
+		head + `,"grows":[{"id":"a","count":1}]}`:                           "no deadline",
+		head + `,"grows":[{"id":"a","count":1e99999}]}`:                     "does not follow format 1",
+		head + `,"grows":[` + whole + `]}`:                                  "takes format 2",
+		`{"version":2,"owner":"o","grows":[` + scaleUp + `,` + whole + `]}`: "not alone",
 	} {
 		if _, err := planner.ParseLedger(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)

@@ -282,6 +282,7 @@ func TestScenarios(t *testing.T) {
 	all := maps.Clone(scenarios)
 	maps.Copy(all, claimScenarios)
 	maps.Copy(all, ownerScenarios)
+	maps.Copy(all, allOrNothingScenarios)
 	for name, play := range all {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "a", "b")

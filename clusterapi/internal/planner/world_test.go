@@ -24,6 +24,9 @@ type world struct {
 	log strings.Builder
 	// brief leaves out the transcript, for tests that make thousands of edits.
 	brief bool
+	// pods has, by Machine, a pod that runs on its Node. podsHidden is set if pods cannot be listed.
+	pods       map[string]string
+	podsHidden bool
 }
 
 // newWorld returns a group with joined Machines of these names, an hour old.
@@ -65,7 +68,14 @@ func (w *world) wait(d time.Duration) {
 
 func (w *world) next() planner.Step {
 	w.Process.NewID = fmt.Sprint("tx", w.ids+1)
-	return planner.Next(w.View, w.now)
+	view := w.View
+	if listed := view.PodsToList(); len(listed) > 0 && !w.podsHidden {
+		view.Machines = slices.Clone(w.Machines)
+		for _, m := range view.PodsToList() {
+			m.PodsListed, m.OtherPod = true, w.pods[m.Name]
+		}
+	}
+	return planner.Next(view, w.now)
 }
 
 func (w *world) run() (wake time.Time) {
@@ -99,6 +109,9 @@ func (w *world) apply(step planner.Step) {
 	for _, e := range step.Edits {
 		w.edit(e)
 	}
+	for _, e := range step.NodeEdits {
+		w.editNode(e)
+	}
 	for _, a := range step.Answers {
 		w.answer(a)
 	}
@@ -127,6 +140,9 @@ func summary(l planner.Ledger) string {
 	var out strings.Builder
 	for _, g := range l.ScaleUps {
 		fmt.Fprintf(&out, " %s(%s %d)", map[bool]string{false: "grow", true: "owed"}[g.Owed], g.ID, g.Count)
+	}
+	if l.Version > 1 {
+		fmt.Fprintf(&out, " format(%d)", l.Version)
 	}
 	if s := l.Decrement; s.ID != "" {
 		fmt.Fprintf(&out, " %s%v", map[bool]string{true: "named", false: "lowered"}[s.Lowered.IsZero()], s.Victims)
@@ -160,6 +176,22 @@ func (w *world) edit(e planner.Edit) {
 		m.OurMarkID, m.HasDeleteMark, m.LeftoverMark, m.Rank = "", false, false, 0
 	case planner.Delete:
 		m.Deleted = w.now
+	}
+}
+
+// editNode takes each Node to have the name of its Machine.
+func (w *world) editNode(e planner.NodeEdit) {
+	w.machine(e.Node).Booking = e.To
+	switch {
+	case e.To.Tainted:
+		w.say("hold %s", e.Node)
+	case e.To.Until.After(w.now):
+		w.say("book %s until %s", e.Node, e.To.Until.Sub(epoch))
+	default:
+		w.say("release %s", e.Node)
+	}
+	if e.Note.Reason != "" {
+		w.say("  %s: %s", e.Note.Reason, e.Note.Message)
 	}
 }
 

@@ -65,7 +65,7 @@ func TestAConfirmedCountThatComesBackIsAwaited(t *testing.T) {
 }
 
 func TestUnreadableNextLedgerStopsTheGroup(t *testing.T) {
-	for _, next := range []string{"4", `{"from":3,"later":true}`, `{"from":3,"ledger":{"version":2}}`} {
+	for _, next := range []string{"4", `{"from":3,"later":true}`, `{"from":3,"ledger":{"version":99}}`} {
 		if _, state := (rancherPool{next, "scaletx", "scaletx", 4, 8}).parse(t); !strings.Contains(state.Unusable.String(), "annotation scaletx.dev/next is") {
 			t.Errorf("%s: got %q", next, state.Unusable)
 		}

@@ -10,11 +10,13 @@ import (
 // Cause is why the platform deleted a working Machine that no decrement had named.
 type Cause string
 
-// A loss of any other cause breaks a promise, as does any loss of a Machine on Cluster API.
+// A loss of any other cause breaks a promise, as do the first two on Cluster API.
 const (
 	StaleCache      Cause = "the controller's cache lacked our mark"
 	MachineAppeared Cause = "a Machine was made after our last read"
-	unexplained     Cause = "no known cause"
+	// DeletedMeanwhile needs a count that Rancher applies late. Anywhere else, the deletion makes a late decrement conflict.
+	DeletedMeanwhile Cause = "someone deleted our victim before Rancher had applied the lower count"
+	unexplained      Cause = "no known cause"
 	// These two are counted, and are no bystanders. The other writer's decrement would have taken a Machine
 	// without us, and a Machine that joins just as its own replica is given back is the one that was meant.
 	theirOwn   Cause = "(another writer's own decrement, beside one of ours)"
@@ -56,7 +58,7 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		cause := w.causeOf(m)
 		w.count(g, cause)
 		w.outcome.Bystanders++
-		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.acksMarks {
+		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.acksMarks && cause != DeletedMeanwhile {
 			w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named (%s)", g.ID.Name, m.Name, cause)
 		}
 	}
@@ -68,6 +70,8 @@ func (w *World) causeOf(lost *Object) Cause {
 	switch {
 	case g.pool:
 		return unexplained
+	case g.object().manager == "rancher" && g.disturbed >= g.decided && g.victimWentEarly:
+		return DeletedMeanwhile
 	case slices.ContainsFunc(all, func(m *Object) bool {
 		cached := w.controller.cache[machines].get(m.Name)
 		return cached != nil && (w.marked(cached) != w.marked(m) || cached.errored() != m.errored() || w.tiesWithMarked(cached) != w.tiesWithMarked(m)) && w.laggedUntil >= g.decided

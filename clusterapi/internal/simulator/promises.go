@@ -64,6 +64,8 @@ type account struct {
 	// decided is when we read the Machines for our last decrement.
 	decided   time.Duration
 	disturbed time.Duration
+	// victimWentEarly is set if a victim of that decrement was already gone when it landed.
+	victimWentEarly bool
 	// added counts the replicas that we have added since the ledger last had no scale-up, and made holds the Machines since then.
 	added int32
 	made  []*instance
@@ -219,7 +221,7 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 	if o.replicas < g.floor {
 		w.Broke(NoLostWrite, "%s was lowered to %d, under its minimum", o.Name, o.replicas)
 	}
-	g.ourSurplus, g.decided = true, s.listed.at
+	g.ourSurplus, g.decided, g.victimWentEarly = true, s.listed.at, false
 	g.renew(delta)
 	// The marks say which Machines the decrement is for. The rest of it is for replicas that have none.
 	unasked := delta
@@ -238,6 +240,7 @@ func (w *World) lowered(s sent, g *Group, delta int32) {
 	for _, name := range o.ledger.Decrement.Victims {
 		// Someone else has deleted the victim while the write was on its way.
 		if m := w.objects[machines].get(name); (m == nil || m.created >= s.listed.at.Truncate(time.Second) && !w.marked(m)) && g.disturbed >= s.listed.at {
+			g.victimWentEarly = true
 			unasked--
 		}
 	}

@@ -63,6 +63,9 @@ func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manage
 			g.credit = max(0, g.credit-undone.raised)
 			g.renew(undone.raised)
 			g.forgetPayments()
+			if g.whole != nil {
+				g.whole.left -= undone.raised
+			}
 		}
 		w.Say("%s's request passes the webhook, and the quantity of %s is %d", p.name, old.Name, q.count)
 		g.quantity = q

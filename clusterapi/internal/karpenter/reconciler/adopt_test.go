@@ -18,7 +18,7 @@ func TestAnAdoptedClaimAsksForNoChoice(t *testing.T) {
 	g, pool := fixture.Group("g", "4", 1, "team", "b"), &karpv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "pool"}}
 	pool.Spec.Template.Spec.NodeClassRef = &karpv1.NodeClassReference{}
 	pool.Spec.Template.Spec.Requirements = []karpv1.NodeSelectorRequirementWithMinValues{{Key: "team", Operator: corev1.NodeSelectorOpIn, Values: []string{"a", "b"}, MinValues: new(2)}}
-	claim := adoptionClaim(eligiblePool{pool, catalog.Group{Group: &g, NodeLabels: catalog.NodeLabels(&g)}}, "machine")
+	claim := AdoptionClaim(pool, catalog.Group{Group: &g, NodeLabels: catalog.NodeLabels(&g)}, "machine")
 	fixture.Equal(t, "the team", claim.Labels["team"], "b")
 	fixture.Equal(t, "minValues is set", scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...).HasMinValues(), false)
 }
