@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	"github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest"
 )
 
 func TestChartIsAcceptedInEachModeOnEachPlatform(t *testing.T) {
@@ -81,6 +84,40 @@ func TestChartGrantsPatchOnGroupsAlone(t *testing.T) {
 			}
 		}
 		equal(t, "what may be patched on "+platform, got, want)
+	}
+}
+
+func TestChartGrantsTheRightsOfAllOrNothingByItsValues(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]struct{ nodes, requests, coresRequests bool }{
+		"mode=cluster-autoscaler": {nodes: true, requests: true, coresRequests: true},
+		"mode=karpenter":          {nodes: true, requests: true},
+		"mode=recover":            {},
+
+		"mode=cluster-autoscaler,provisioningRequests=false": {nodes: true},
+		"mode=karpenter,provisioningRequests=false":          {nodes: true},
+		"mode=recover,finishAllOrNothing=true":               {nodes: true},
+	} {
+		var rules []rbacv1.PolicyRule
+		for _, o := range render(t, "a", values) {
+			var role rbacv1.ClusterRole
+			check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &role))
+			rules = append(rules, role.Rules...)
+		}
+		grants := func(group, resource, verb string) bool {
+			return slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
+				return slices.Contains(r.APIGroups, group) && slices.Contains(r.Resources, resource) && slices.Contains(r.Verbs, verb)
+			})
+		}
+		equal(t, "update on Nodes and list on pods with "+values, []bool{grants("", "nodes", "update"), grants("", "pods", "list")}, []bool{want.nodes, want.nodes})
+		equal(t, "delete on requests with "+values, grants(provisioningrequest.Resource.Group, "provisioningrequests", "delete"), want.coresRequests)
+		for _, right := range provisioningrequest.Rights() {
+			resource := strings.TrimSuffix(right.Resource.Resource+"/"+right.Subresource, "/")
+			wanted := want.requests || resource == "daemonsets" && !strings.HasPrefix(values, "mode=recover") // Each autoscaler lists them itself.
+			for _, verb := range right.Verbs {
+				equal(t, verb+" on "+resource+" with "+values, grants(right.Resource.Group, resource, verb), wanted)
+			}
+		}
 	}
 }
 
@@ -180,6 +217,27 @@ func oneRunsAndOneIsRolledBack(g *group) {
 	g.restsWith()
 }
 
+// servesARequest follows oneRunsAndOneIsRolledBack. It ends with one booked Node in the group.
+func (p pod) servesARequest(g *group) {
+	p.t.Helper()
+	succeeds(p.t, command(p.t, g.Cluster, "retry", g.ID.Name))
+	createAndAwaitProvisioned(p.t, rig.ProvisioningRequest{App: rig.App{Cluster: g.Cluster, Name: "job"}, Pods: 1})
+	p.scrapes(`scaletx_provisioning_requests_total{outcome="provisioned"} 1`)
+	p.lacksNoRight()
+}
+
+func createAndAwaitProvisioned(t testing.TB, request rig.ProvisioningRequest) {
+	t.Helper()
+	check(t, request.Create(t.Context()))
+	eventually(t, func(ctx context.Context) error {
+		s, err := request.State(ctx)
+		if err == nil && !s.Is("Provisioned") {
+			err = fmt.Errorf("the request is not Provisioned: %+v", s.Status)
+		}
+		return err
+	})
+}
+
 func TestChartScalesUnderKarpenter(t *testing.T) {
 	g := karpenterGroup(t, quotaOfOne)
 	c := g.Cluster
@@ -188,6 +246,9 @@ func TestChartScalesUnderKarpenter(t *testing.T) {
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)
 	p.countsOneOfEach()
+	// Without the right to watch the CRD, scaletx would take ten minutes to notice it.
+	check(t, c.InstallProvisioningRequests(t.Context()))
+	p.servesARequest(g)
 	p.opens("8081", "8087")
 	p.Kill()
 	karpenterStaysWithItsCluster(t, c)
@@ -198,10 +259,16 @@ func TestStockScalesUnderTheChart(t *testing.T) {
 	g := newGroup(t, c, quotaOfOne)
 	other := install(t, c, c.Workload, "mode=cluster-autoscaler", "cluster=workload", "rightsOnly=true")
 	r := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name, "metrics.enabled=true")
-	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, append(rig.QuickScaleDown(), "--cloud-config="+r.kubeconfig, "--address=:8085", "--scan-interval=2s")...)
+	check(t, c.InstallProvisioningRequests(t.Context()))
+	args := append(rig.QuickScaleDown(), "--cloud-config="+r.kubeconfig, "--address=:8085", "--scan-interval=2s", "--enable-provisioning-requests")
+	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, args...)
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)
 	p.countsOneOfEach()
+	p.servesARequest(g)
+	// The stock binary answers this one, since the pod fits on the Node that is there.
+	createAndAwaitProvisioned(t, rig.ProvisioningRequest{App: rig.App{Cluster: c, Name: "fits"}, Pods: 1, Class: "best-effort-atomic-scale-up.autoscaling.x-k8s.io"})
+	p.lacksNoRight()
 }
 
 func TestChartScalesUnderTheCoresCalls(t *testing.T) {

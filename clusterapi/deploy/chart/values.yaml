@@ -45,6 +45,12 @@ recovery: "on"
 # On Kubermatic and OpenShift, refuse a controller's deletion of a working Machine while another one of its MachineSet
 # is marked to go. The policy is installed beside the Machines, if that cluster serves ValidatingAdmissionPolicy v1.
 admissionPolicy: true
+# Under either autoscaler, grant the rights to serve ProvisioningRequests of the class atomic.scaletx.dev, and those that
+# cluster-autoscaler needs with --enable-provisioning-requests. If a cluster has two autoscalers, leave this on for one of them.
+provisioningRequests: true
+# In the mode recover, grant the rights to finish an all-or-nothing scale-up that a killed command has left:
+# get and update on Nodes, and list on pods. The other modes always have them.
+finishAllOrNothing: false
 # Your own rules for failure classes, such as {class: Quota, any: [out of credit]}.
 failureClasses: []
 extraArgs: []

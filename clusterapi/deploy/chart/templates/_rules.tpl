@@ -28,6 +28,10 @@
 
 {{- define "scaletx.rules.recover" }}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{- if .Values.finishAllOrNothing }}
+- {apiGroups: [""], resources: [nodes], verbs: [get, update]}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- end }}
 {{- end }}
 
 {{- define "scaletx.rules.cluster-autoscaler" }}
@@ -42,6 +46,7 @@
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
 {{- /* This tells cluster-autoscaler of the DRA devices of a group that is at zero. */}}
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [create, delete]}
+{{- include "scaletx.rules.requests" . }}
 {{- end }}
 
 {{- define "scaletx.rules.karpenter" }}
@@ -60,6 +65,25 @@
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, volumeattachments], verbs: [get, list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [list, watch]}
+{{- include "scaletx.rules.requests" . }}
+{{- end }}
+
+{{/* Serving requests also takes rights on Nodes, pods, DaemonSets and Events, which each autoscaler has anyway. */}}
+{{- define "scaletx.rules.requests" }}
+{{- if .Values.provisioningRequests }}
+- {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch]}
+- {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [update]}
+- {apiGroups: [""], resources: [podtemplates], verbs: [get]}
+- {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
+{{- /* With this, scaletx notices at once when the CRD is installed. */}}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [provisioningrequests.autoscaling.x-k8s.io], verbs: [list, watch]}
+{{- if eq .Values.mode "cluster-autoscaler" }}
+{{- /* With --enable-provisioning-requests, the stock binary serves its own classes, and deletes any request a week after its answer. */}}
+- {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [delete]}
+- {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [patch]}
+- {apiGroups: [""], resources: [podtemplates], verbs: [list, watch]}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* A create cannot be limited to a name. */}}
