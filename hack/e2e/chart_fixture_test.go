@@ -93,12 +93,15 @@ func (r release) run(other string, env []string, args ...string) pod {
 	return p
 }
 
+// endsInPort asks for the sign before the number, since the random name of a kubeconfig can end in the same digits.
+var endsInPort = regexp.MustCompile(`[=:]808[157]$`)
+
 // start gives the container free ports, and other as the kubeconfig that it would mount.
 func (r release) start(other string, env []string, args ...string) pod {
 	r.t.Helper()
 	p := pod{t: r.t, spec: r.container, ports: strings.NewReplacer("8087", rig.Port(), "8085", rig.Port(), "8081", rig.Port())}
 	place := func(text string) string {
-		if strings.HasSuffix(text, "8087") || strings.HasSuffix(text, "8085") || strings.HasSuffix(text, "8081") {
+		if endsInPort.MatchString(text) {
 			return strings.Replace(p.ports.Replace(text), "=:", "=127.0.0.1:", 1)
 		}
 		return strings.Replace(text, "/etc/scaletx/other/kubeconfig", other, 1)
