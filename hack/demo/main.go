@@ -1,5 +1,5 @@
-// Command demo shows a failed scale-up being rolled back and a failed Machine
-// being replaced, on the rig, under a real autoscaler. It fails unless it sees every step happen.
+// Command demo shows a failed scale-up being rolled back, a failed Machine being replaced, and a job getting
+// all of its nodes or none. It runs on the rig, under a real autoscaler, and fails unless it sees every step happen.
 package main
 
 import (
@@ -18,6 +18,8 @@ const (
 	karpenter         = "karpenter"
 	clusterAutoscaler = "cluster-autoscaler"
 	podCount          = 2
+	jobSize           = 3
+	priceAnnotation   = "capacity.cluster-autoscaler.kubernetes.io/price"
 )
 
 func main() {
@@ -62,6 +64,8 @@ type demo struct {
 	cluster             *rig.Cluster
 	preferred, fallback *rig.Group
 	autoscaler          *rig.Autoscaler
+	// request is nil until it has been made.
+	request *rig.ProvisioningRequest
 }
 
 func setUp(ctx context.Context, name string) (*demo, error) {
@@ -74,11 +78,14 @@ func setUp(ctx context.Context, name string) (*demo, error) {
 	if d.cluster, err = r.NewCluster(ctx, "demo", rig.Shared); err != nil {
 		return nil, err
 	}
-	spec := rig.GroupSpec{Name: "preferred", Karpenter: name == karpenter, Cloud: rig.Cloud{Quota: ptr.To(0)}}
+	if err := d.cluster.InstallProvisioningRequests(ctx); err != nil {
+		return nil, err
+	}
+	spec := rig.GroupSpec{Name: "preferred", Karpenter: name == karpenter, Cloud: rig.Cloud{Quota: ptr.To(0)}, Annotations: map[string]string{priceAnnotation: "1"}}
 	if d.preferred, err = d.cluster.NewGroup(ctx, spec); err != nil {
 		return nil, err
 	}
-	spec.Name, spec.Cloud = "fallback", rig.Cloud{BootDelay: 2 * time.Second}
+	spec.Name, spec.Cloud, spec.Annotations = "fallback", rig.Cloud{BootDelay: 2 * time.Second}, map[string]string{priceAnnotation: "2"}
 	if d.fallback, err = d.cluster.NewGroup(ctx, spec); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -16,6 +18,7 @@ import (
 type scene struct {
 	pods                rig.Pods
 	preferred, fallback rig.State
+	request             rig.RequestState
 }
 
 // chapter is something that must be seen to happen.
@@ -60,7 +63,10 @@ Two MachineDeployments of 4-CPU nodes start empty.
 	if err != nil {
 		return err
 	}
-	return d.playRecovery(ctx, t)
+	if err := d.playRecovery(ctx, t); err != nil {
+		return err
+	}
+	return d.playAllOrNothing(ctx, t)
 }
 
 // playRecovery shows a failure that no rollback can mend, since the group's minimum keeps the replica.
@@ -89,6 +95,31 @@ func (d *demo) playRecovery(ctx context.Context, t *table) error {
 	}})
 }
 
+// playAllOrNothing shows a job that has no use for a part of its nodes. It comes last, since those then stay booked for ten minutes.
+func (d *demo) playAllOrNothing(ctx context.Context, t *table) error {
+	d.preferred.SetCloud(rig.Cloud{Quota: ptr.To(jobSize)}) // The node of its minimum uses one.
+	// A request passes over a group that is backing off.
+	err := d.watch(ctx, t, chapter{`Now a ProvisioningRequest asks for 3 nodes or none. "preferred" has quota for 2 more.`, func(s scene) bool {
+		return !s.preferred.Ledger.Backoff.Active(time.Now())
+	}})
+	if err != nil {
+		return err
+	}
+	d.request = &rig.ProvisioningRequest{App: rig.App{Cluster: d.cluster, Name: "job"}, Pods: jobSize}
+	if err := d.request.Create(ctx); err != nil {
+		return err
+	}
+	return d.watch(ctx, t,
+		chapter{"Two nodes join, and the third Machine fails on quota.", func(s scene) bool {
+			return len(s.preferred.Joined()) == jobSize && outOfQuota(s.preferred) == 1
+		}},
+		chapter{"All three are rolled back, also the two that have joined.", func(s scene) bool { return s.preferred.AtRest(1) == nil }},
+		chapter{`"fallback" brings all three, and only now is the request Provisioned.`, func(s scene) bool {
+			return s.request.Is("Provisioned") && s.fallback.AtRest(jobSize) == nil && s.preferred.AtRest(1) == nil
+		}},
+	)
+}
+
 func (d *demo) watch(ctx context.Context, t *table, chapters ...chapter) error {
 	for _, c := range chapters {
 		waiting, cancel := context.WithTimeout(ctx, 3*time.Minute)
@@ -111,6 +142,11 @@ func (d *demo) watch(ctx context.Context, t *table, chapters ...chapter) error {
 }
 
 func (d *demo) look(ctx context.Context) (s scene, err error) {
+	if d.request != nil {
+		if s.request, err = d.request.State(ctx); err != nil {
+			return s, err
+		}
+	}
 	if s.pods, err = d.cluster.Pods(ctx); err != nil {
 		return s, err
 	}
