@@ -54,6 +54,9 @@ func (p *provider) replicasToDelete(g *engine.Group, nodes []*pb.ExternalGrpcNod
 			if (isFake(node) || victim.Unjoined) && mayBeBooting(g, victim.Name) {
 				return nil, nil, tooEarly(g, name)
 			}
+			if m := findMachine(g, victim.Name); m != nil && isFake(node) {
+				victim.Pending = m.Node != nil && (m.Booked || m.Booking.ScaleUp != "")
+			}
 			victims = append(victims, victim)
 			continue
 		}

@@ -29,7 +29,7 @@ func (r requestGroups) Offers(_ context.Context, groups []engine.Group) (offers 
 		taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return p.startup.isStartupTaint(t.Key) })
 		offers = append(offers, provisioningrequest.Offer{
 			Group: g, Node: fit.Node{Labels: node.Labels, Taints: taints, Allocatable: node.Status.Allocatable},
-			HourlyPrice: g.Template.HourlyPrice, Unready: g.TemplateUnready,
+			HourlyPrice: g.Template.HourlyPrice, Undecided: g.TemplateUnsettled,
 		})
 	}
 	return offers, nil

@@ -57,6 +57,9 @@ func (x *executor) editNodes(ctx context.Context, group *platform.Scalable, edit
 		if err == nil && edits[i].Note.Reason != "" {
 			x.reporter.Report(group, edits[i].Note)
 		}
+		if edits[i].To.Tainted && isRefusal(err) && !apierrors.IsNotFound(err) {
+			x.observer.noteHoldDenied(x.host.Now())
+		}
 		return err
 	})
 }

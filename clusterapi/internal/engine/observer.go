@@ -29,7 +29,8 @@ type observer struct {
 
 	// pause and outage are about the group being paused, and about its Nodes being out of reach.
 	pause, outage interruption
-	deleteDenied  time.Time
+	// deleteDenied and holdDenied are when we were last refused the deletion of a Machine, and a taint on a Node.
+	deleteDenied, holdDenied time.Time
 }
 
 // interruption follows a state that comes and goes.
@@ -66,6 +67,8 @@ type groupSize struct {
 const (
 	// deleteRetry is how long a refusal to delete Machines is taken to last.
 	deleteRetry = 10 * time.Minute
+	// holdRetry is the same for a refusal to taint a Node. We go on trying meanwhile.
+	holdRetry = time.Minute
 	// outageTime is how long a failure to list the Nodes is taken to last.
 	outageTime = 10 * time.Second
 )
@@ -102,6 +105,7 @@ func (o *observer) observe(v *planner.View, objects platform.GroupObjects, purpo
 	p.Reconnected, p.LastResized, p.LastMachineGone = o.outage.ended, o.lastResized, o.lastMachineGone
 	p.LastUnmarked = o.latestUnmark(objects, now)
 	p.CannotDelete = now.Before(o.deleteDenied.Add(deleteRetry))
+	p.CannotHold = now.Before(o.holdDenied.Add(holdRetry))
 }
 
 // timeMachines sets since when each Machine has shown its mark and its error. It returns
@@ -214,6 +218,12 @@ func (o *observer) noteDeleteDenied(now time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.deleteDenied = now
+}
+
+func (o *observer) noteHoldDenied(now time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.holdDenied = now
 }
 
 // nextDeleteTry returns when we try to delete a Machine again after a refusal.

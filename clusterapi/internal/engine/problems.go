@@ -24,7 +24,7 @@ func (s *services) problems(g *platform.Scalable, state planner.Group) []string 
 		}
 	}
 	add(state.Unusable)
-	if why := state.NeverAllOrNothing(); state.AllOrNothing && why.Holds() {
+	if why := state.UnfitForAllOrNothing(); state.AllOrNothing && why.Holds() {
 		add(cannotScaleUp.With(why.String()))
 	}
 	switch {

@@ -38,7 +38,7 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 	}
 	var settled bool
 	if g.Template, settled = r.templates.of(s); !settled {
-		g.TemplateUnready = templateUnread
+		g.TemplateUnsettled = templateUnread
 	}
 	if view.Ledger.Backoff.Active(now) {
 		g.Backoff = view.Ledger.Backoff
@@ -80,7 +80,7 @@ func (r *Reader) summarize(s *platform.Scalable, view planner.View) Group {
 func (g *Group) addAllOrNothing(view planner.View, inventory planner.Inventory, now time.Time) {
 	g.Busy = view.Ledger.Excludes(view.Group.AllOrNothing)
 	if view.Group.AllOrNothing {
-		g.Busy = cmp.Or(g.Busy, view.Group.NoAllOrNothing())
+		g.Busy = cmp.Or(g.Busy, view.Group.AllOrNothingRefusal())
 	}
 	entry := view.Ledger.AllOrNothing()
 	if entry == nil {

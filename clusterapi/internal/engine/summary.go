@@ -20,8 +20,8 @@ type Group struct {
 	Generation int64
 	Settings   groupconfig.Settings
 	Template   nodetemplate.Template
-	// TemplateUnready says why the Template may be about to change, as it can just after a start.
-	TemplateUnready cause.Cause
+	// TemplateUnsettled says why the Template may be about to change, as it can just after a start.
+	TemplateUnsettled cause.Cause
 	// Cluster is the name of its cluster. NodesElsewhere is set if its Nodes are Ready in another than the workload cluster.
 	Cluster        string
 	NodesElsewhere bool

@@ -42,17 +42,17 @@ func (l Ledger) Excludes(allOrNothing bool) cause.Cause {
 	return cause.Cause{}
 }
 
-// NeverAllOrNothing says why the group, as it is configured, cannot have an all-or-nothing scale-up.
-func (g *Group) NeverAllOrNothing() cause.Cause {
+// UnfitForAllOrNothing says why the group, as it is configured, cannot have an all-or-nothing scale-up.
+func (g *Group) UnfitForAllOrNothing() cause.Cause {
 	if g.IsMachinePool {
 		return poolInstances
 	}
 	return g.NoScaleDown
 }
 
-// NoAllOrNothing says why an all-or-nothing scale-up that opened now could not be rolled back whole.
-func (g *Group) NoAllOrNothing() cause.Cause {
-	return cmp.Or(g.NeverAllOrNothing(), g.NodesUnreachable, g.MaybeOtherCluster, g.Rollout)
+// AllOrNothingRefusal says why an all-or-nothing scale-up that opened now could not be rolled back whole.
+func (g *Group) AllOrNothingRefusal() cause.Cause {
+	return cmp.Or(g.UnfitForAllOrNothing(), g.NodesUnreachable, g.MaybeOtherCluster, g.Rollout)
 }
 
 // admitAlone returns nil if the rules for all-or-nothing scale-ups let one of this kind open now, errWait if it has to wait, or else its refusal.
@@ -63,7 +63,7 @@ func (s scaleUps) admitAlone(allOrNothing bool) error {
 	if !allOrNothing {
 		return nil
 	}
-	if why := s.view.Group.NoAllOrNothing(); why.Holds() {
+	if why := s.view.Group.AllOrNothingRefusal(); why.Holds() {
 		return fmt.Errorf("%w all or nothing: %s", txn.ErrUnusable, why)
 	}
 	// If many Machines were made in this very second, the ledger cannot list them all, and takes only those of the next second for new.
@@ -79,20 +79,25 @@ func (s scaleUps) raiseAllOrNothing(scaleUp ScaleUp) {
 	before := s.draft.replicas
 	s.draft.replicas += scaleUp.Count
 	s.draft.raised[scaleUp.ID] = true
-	s.draft.open(scaleUp, commitWhenJoined)
+	s.draft.open(scaleUp, commitWhenAllReady)
 	s.draft.record(txn.ScaleUpStarted, scaleUp.ID, "replicas %d -> %d, all or nothing", before, s.draft.replicas)
 }
 
 // commitAllOrNothing closes the all-or-nothing scale-up if all of its Nodes are Ready, and returns it in that case.
 //
-// It also waits until each Node is held. That annotation is all that tells, after a crash, which Nodes the scale-up has brought.
+// It also waits until each Node is held, since that annotation is all that tells, after a crash, which Nodes the scale-up
+// has brought. It does without if Nodes cannot be written, or if one is still not held well after the deadline.
 func (s scaleUps) commitAllOrNothing() (closed []ScaleUp) {
 	entry := s.draft.ledger.AllOrNothing()
 	if entry == nil || entry.State() != ScaleUpOpen || !s.draft.ownsScaleUp(*entry) {
 		return nil
 	}
-	unfinished := func(r PendingReplica) bool { return !r.Ready() || r.GivenUp() || !r.Machine.Booking.heldFor(entry.ID) }
-	if slices.ContainsFunc(s.draft.inventory.Pending, unfinished) {
+	pending := s.draft.inventory.Pending
+	if slices.ContainsFunc(pending, func(r PendingReplica) bool { return !r.Ready() || r.GivenUp() }) {
+		return nil
+	}
+	lastChance := later(s.view.Deadline(*entry), s.view.Process.Inherited).Add(holdWait)
+	if slices.ContainsFunc(pending, PendingReplica.joinedAndNotHeld) && !s.view.Process.CannotHold && !s.clock.reachedOrWake(lastChance) {
 		return nil
 	}
 	closed, s.draft.ledger.ScaleUps = s.draft.ledger.ScaleUps, nil
@@ -108,15 +113,25 @@ func (r rollbacks) oweAll() {
 	}
 }
 
-// yieldToRollout turns the rollback of an all-or-nothing scale-up into an ordinary one, if a rollout has blocked it until its deadline.
-// The Nodes that have joined then go into service. The rollout may be waiting for the failed replicas to go, and would otherwise never end.
-func (r rollbacks) yieldToRollout() {
-	entry, rollout := r.draft.ledger.AllOrNothing(), r.view.Group.Rollout
-	if entry == nil || entry.State() != RollbackOwed || !rollout.Holds() || !r.draft.ownsScaleUp(*entry) || !r.clock.reachedOrWake(entry.Deadline) {
+var nodesUnwritable = cause.New("scaletx is not allowed to taint them, so they may get pods at any time")
+
+// keepPart turns the rollback of an all-or-nothing scale-up into an ordinary one, if the Nodes that have joined cannot be removed. They then go into service.
+//
+// That is so if we may not hold them, or if a rollout has blocked the rollback until its deadline. The rollout may be waiting for
+// the failed replicas to go, and neither would otherwise end.
+func (r rollbacks) keepPart() {
+	entry := r.draft.ledger.AllOrNothing()
+	if entry == nil || entry.State() != RollbackOwed || !r.draft.ownsScaleUp(*entry) {
+		return
+	}
+	why := r.view.Group.Rollout
+	if r.view.Process.CannotHold && slices.ContainsFunc(r.draft.inventory.Pending, PendingReplica.joinedAndNotHeld) {
+		why = nodesUnwritable
+	} else if !why.Holds() || !r.clock.reachedOrWake(entry.Deadline) {
 		return
 	}
 	entry.AllOrNothing = false
-	r.draft.record(txn.NodeKept, entry.ID, "the Nodes that have joined are kept, and only the rest is rolled back: %s", rollout)
+	r.draft.record(txn.NodeKept, entry.ID, "the Nodes that have joined are kept, and only the rest is rolled back: %s", why)
 	r.draft.recountAndClose()
 }
 
@@ -130,7 +145,7 @@ func allOrNothingReplicas(v *View, l *Ledger, replicas int32, inventory Inventor
 	lacking := replicas
 	for _, m := range inventory.Live {
 		isNew := l.NewMachines.Includes(m)
-		kept := entry.State() == RollbackOwed && m.Booking.ScaleUp == entry.ID && !m.Booking.held()
+		kept := entry.State() == RollbackOwed && m.Booking.keptFrom(entry.ID)
 		named := l.Decrement.State() == ScaleDownNamed && l.Decrement.names(m.Name)
 		switch {
 		case kept, named, m.Claim != "", m.Joined && !isNew:

@@ -8,7 +8,7 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
-func (w *world) growWhole(id string, delta int32) {
+func (w *world) growAllOrNothing(id string, delta int32) {
 	w.do(fmt.Sprintf("%s asks for %+d, all or nothing", id, delta), func() {
 		w.Requests.Resizes = append(w.Requests.Resizes, planner.Resize{ID: id, Delta: delta, AllOrNothing: true, Deadline: w.now.Add(45 * second)})
 	})
@@ -28,15 +28,15 @@ func (w *world) becomeReady(names ...string) {
 
 // partlyFailed opens a scale-up of c, d and e, in which e shows an error and the others are Ready.
 func (w *world) partlyFailed() {
-	w.growWhole("up", 3)
+	w.growAllOrNothing("up", 3)
 	w.create("c", "d", "e")
 	w.becomeReady("c", "d")
 	w.fail(txn.Quota, "e")
 }
 
 var allOrNothingScenarios = map[string]func(*world){
-	"whole-commits-once-all-are-ready": func(w *world) {
-		w.growWhole("up", 2)
+	"all-or-nothing-commits-once-all-are-ready": func(w *world) {
+		w.growAllOrNothing("up", 2)
 		w.create("c", "d")
 		w.becomeReady("c")
 		w.register("d")
@@ -44,24 +44,24 @@ var allOrNothingScenarios = map[string]func(*world){
 		w.each("is Ready", []string{"d"}, func(m *planner.Machine) { m.Ready = true })
 		w.wait(20 * minute)
 	},
-	"whole-rolls-back-what-has-joined": func(w *world) {
+	"all-or-nothing-rolls-back-what-has-joined": func(w *world) {
 		w.partlyFailed()
 		w.wait(16 * second)
 		w.delete("c", "d", "e")
 	},
-	"whole-keeps-a-node-that-has-a-pod": func(w *world) {
+	"all-or-nothing-keeps-a-node-that-has-a-pod": func(w *world) {
 		w.pods = map[string]string{"c": "shop/web"}
 		w.partlyFailed()
 		w.wait(16 * second)
 		w.delete("d", "e")
 	},
-	"whole-keeps-a-node-that-gets-a-pod-after-its-mark": func(w *world) {
+	"all-or-nothing-keeps-a-node-that-gets-a-pod-after-its-mark": func(w *world) {
 		w.partlyFailed()
 		w.wait(11 * second)
 		w.do("c gets a pod", func() { w.pods = map[string]string{"c": "shop/web"} })
 		w.wait(5 * second)
 	},
-	"whole-holds-back-nodes-whose-pods-are-unknown": func(w *world) {
+	"all-or-nothing-holds-back-nodes-whose-pods-are-unknown": func(w *world) {
 		w.podsHidden = true
 		w.partlyFailed()
 		w.wait(12 * second)
@@ -70,33 +70,38 @@ var allOrNothingScenarios = map[string]func(*world){
 		w.do("pods can be listed again", func() { w.podsHidden = false })
 		w.wait(6 * second)
 	},
-	"whole-times-out-on-a-node-that-is-never-ready": func(w *world) {
-		w.growWhole("up", 2)
+	"all-or-nothing-times-out-on-a-node-that-is-never-ready": func(w *world) {
+		w.growAllOrNothing("up", 2)
 		w.create("c", "d")
 		w.becomeReady("c")
 		w.register("d")
 		w.wait(15*minute + 6*second)
 	},
-	"whole-is-alone": func(w *world) {
+	"all-or-nothing-loses-no-machine-to-another-caller": func(w *world) {
+		w.partlyFailed()
+		w.do("we are another caller", func() { w.Process.Caller = "them" })
+		w.remove("down", planner.Victim{Name: "e"})
+	},
+	"all-or-nothing-is-alone": func(w *world) {
 		w.resize("plain", 1)
-		w.growWhole("early", 1)
+		w.growAllOrNothing("early", 1)
 		w.create("c")
 		w.join("c")
 		w.wait(second)
-		w.growWhole("up", 1)
+		w.growAllOrNothing("up", 1)
 		w.resize("beside", 1)
-		w.growWhole("second", 1)
+		w.growAllOrNothing("second", 1)
 	},
-	"whole-is-refused-where-it-could-not-be-rolled-back": func(w *world) {
+	"all-or-nothing-is-refused-where-it-could-not-be-rolled-back": func(w *world) {
 		w.Group.IsMachinePool = true
-		w.growWhole("pool", 1)
+		w.growAllOrNothing("pool", 1)
 		w.Group.IsMachinePool, w.Group.Rollout = false, cause.New("a rollout is under way")
-		w.growWhole("rolling", 1)
+		w.growAllOrNothing("rolling", 1)
 		w.Group.Rollout = cause.Cause{}
-		w.growWhole("large", 9)
+		w.growAllOrNothing("large", 9)
 	},
-	"whole-leaves-a-replacement-in-service": func(w *world) {
-		w.growWhole("up", 2)
+	"all-or-nothing-leaves-a-replacement-in-service": func(w *world) {
+		w.growAllOrNothing("up", 2)
 		w.delete("a")
 		w.create("c")
 		w.becomeReady("c")
@@ -106,16 +111,39 @@ var allOrNothingScenarios = map[string]func(*world){
 		w.fail(txn.Quota, "e")
 		w.wait(16 * second)
 	},
-	"whole-gives-way-to-a-rollout": func(w *world) {
+	"all-or-nothing-gives-way-to-a-rollout": func(w *world) {
 		w.partlyFailed()
 		w.do("a rollout starts", func() { w.Group.Rollout = cause.New("a rollout is under way") })
 		w.wait(3 * minute)
 	},
-	"whole-releases-its-nodes-when-another-writer-sets-the-count": func(w *world) {
+	"all-or-nothing-commits-on-nodes-that-it-cannot-hold": func(w *world) {
+		w.growAllOrNothing("up", 1)
+		w.create("c")
+		w.each("is Ready, by the platform's word alone", []string{"c"}, func(m *planner.Machine) { m.Joined, m.Ready = true, true })
+		w.wait(17 * minute)
+	},
+	"all-or-nothing-keeps-nodes-that-it-may-not-hold": func(w *world) {
+		w.growAllOrNothing("up", 2)
+		w.create("c", "d")
+		w.Process.CannotHold = true
+		w.each("is Ready, and has no taint", []string{"c"}, func(m *planner.Machine) { m.Joined, m.Ready = true, true })
+		w.fail(txn.Quota, "d")
+		w.wait(12 * second)
+	},
+	"all-or-nothing-keeps-a-node-with-a-pod-that-its-caller-takes-for-failed": func(w *world) {
+		w.Group.AllOrNothing, w.Process.Hold, w.pods = true, true, map[string]string{"c": "shop/web"}
+		w.resize("up", 1)
+		w.create("c")
+		w.register("c")
+		w.wait(15 * minute)
+		w.remove("failed", planner.Victim{Name: "c", Pending: true})
+		w.wait(10 * second)
+	},
+	"all-or-nothing-releases-its-nodes-when-another-writer-sets-the-count": func(w *world) {
 		w.partlyFailed()
 		w.setReplicas("kubectl", 6)
 	},
-	"whole-is-given-up-with-one-of-its-vacancies": func(w *world) {
+	"all-or-nothing-is-given-up-with-one-of-its-vacancies": func(w *world) {
 		w.Group.AllOrNothing, w.Process.Hold = true, true
 		w.resize("up", 2)
 		w.create("c")
@@ -124,10 +152,10 @@ var allOrNothingScenarios = map[string]func(*world){
 		w.resize("less", -1)
 		w.wait(6 * second)
 	},
-	"whole-takes-off-a-taint-that-a-kubelet-registered-with": func(w *world) {
+	"all-or-nothing-takes-off-a-taint-that-a-kubelet-registered-with": func(w *world) {
 		w.do("b has the taint", func() { w.machine("b").Node, w.machine("b").Booking.Tainted = "b", true })
 	},
-	"whole-serves-a-burst-of-claims": func(w *world) {
+	"all-or-nothing-serves-a-burst-of-claims": func(w *world) {
 		w.Group.AllOrNothing = true
 		w.enroll()
 		w.provision("x")
@@ -138,7 +166,7 @@ var allOrNothingScenarios = map[string]func(*world){
 		w.becomeReady("c")
 		w.becomeReady("d")
 	},
-	"whole-fails-a-burst-of-claims": func(w *world) {
+	"all-or-nothing-fails-a-burst-of-claims": func(w *world) {
 		w.Group.AllOrNothing = true
 		w.enroll()
 		w.provision("x", "y")
@@ -148,7 +176,7 @@ var allOrNothingScenarios = map[string]func(*world){
 		w.fail(txn.Quota, "d")
 		w.wait(16 * second)
 	},
-	"whole-is-rolled-back-when-no-claim-asks-again": func(w *world) {
+	"all-or-nothing-is-rolled-back-when-no-claim-asks-again": func(w *world) {
 		w.Group.AllOrNothing = true
 		w.enroll()
 		w.provision("x", "y")

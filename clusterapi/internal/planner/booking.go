@@ -17,6 +17,7 @@ import (
 //
 // A Node that is held has a taint, which keeps pods off so that a rollback can still remove it. The autoscalers
 // leave a Node alone while it is held or booked. The booking ends by the clock, with no write.
+// A held Node has nothing to do with [ScaleUp.Hold], which keeps a failure for its caller to see.
 type Booking struct {
 	// ScaleUp is the ID of the scale-up that brought the Node.
 	ScaleUp string
@@ -40,6 +41,13 @@ func (b Booking) Unreleased() bool { return b.held() || b.Tainted }
 func (b Booking) held() bool { return b.ScaleUp != "" && b.Until.IsZero() }
 
 func (b Booking) heldFor(scaleUp string) bool { return b.Equal(holdFor(scaleUp)) }
+
+// keptFrom reports whether the Node was taken out of the rollback of this scale-up, given that the ledger still has that.
+func (b Booking) keptFrom(scaleUp string) bool { return b.ScaleUp == scaleUp && !b.held() }
+
+func (r PendingReplica) joinedAndNotHeld() bool {
+	return r.joined() && !r.Machine.Booking.heldFor(r.ScaleUp.ID)
+}
 
 func holdFor(scaleUp string) Booking { return Booking{ScaleUp: scaleUp, Tainted: true} }
 
@@ -122,8 +130,8 @@ func (v *View) PodsToList() (machines []*Machine) {
 
 var podsUnknown = cause.Define("scaletx has yet to see that the Node of Machine %s has no pods; that takes the rights to update Nodes and to list pods")
 
-// holdBackNodes returns the owed replicas without those whose Nodes may have pods.
-func (d decrements) holdBackNodes(owed []PendingReplica) []PendingReplica {
+// withoutPossiblePods returns the owed replicas without those whose Nodes may have pods.
+func (d decrements) withoutPossiblePods(owed []PendingReplica) []PendingReplica {
 	return slices.DeleteFunc(owed, func(r PendingReplica) bool {
 		if !r.ScaleUp.AllOrNothing || r.vacant() || d.view.knownToHaveNoPods(r.Machine) {
 			return false

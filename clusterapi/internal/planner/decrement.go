@@ -55,7 +55,7 @@ func (b batch) size() int32 { return length(b.victims) + b.vacancies }
 // lower lowers the count for the named victims and the owed replicas, once the platform is sure to pick them.
 // Both go in one write, because their marks rank alike: after a decrement for one, the platform could pick the other.
 func (d decrements) lower() {
-	owed := d.holdBackNodes(d.draft.ourPending(PendingReplica.owedAndUnpaused))
+	owed := d.withoutPossiblePods(d.draft.ourPending(PendingReplica.owedAndUnpaused))
 	for _, replica := range owed {
 		if replica.hasMachine() && !replica.Machine.hasBothMarks() {
 			d.step.edit(Mark, replica.Machine, replica.ScaleUp.ID)

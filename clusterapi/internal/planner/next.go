@@ -57,7 +57,7 @@ func Next(v View, now time.Time) Step {
 	rollbacks.oweMarked()
 	// These forgive what cannot be given back, so they need all that is owed. They precede decrements.lower, which
 	// marks every Machine that is still owed.
-	rollbacks.yieldToRollout()
+	rollbacks.keepPart()
 	bookings.keepBusy()
 	rollbacks.keepJoined()
 	rollbacks.writeOff()

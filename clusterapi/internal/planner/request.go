@@ -74,6 +74,8 @@ type Victim struct {
 	UID string
 	// Unjoined refuses the removal if the Machine has a Node, which nobody has drained.
 	Unjoined bool
+	// Pending refuses the removal unless it is part of a rollback, which looks at the Node's pods first. It is for a Node that nobody has drained.
+	Pending bool
 	// Holder, if it is set, names the claim for which it goes. The removal lapses if another takes the Machine.
 	Holder string
 	// Orphan names a claim that is gone. The removal applies only while the Machine has it.

@@ -103,6 +103,10 @@ func (s scaleDowns) admit(removal Removal, wanted []string) ([]string, error) {
 			return nil, fmt.Errorf("%w: %s is paused", txn.ErrVictim, m.Name)
 		case victim.Unjoined && m.Joined:
 			return nil, fmt.Errorf("%w: %s has joined the cluster", txn.ErrVictim, m.Name)
+		case victim.Pending && !isPending:
+			return nil, fmt.Errorf("%w: %s is in service", txn.ErrVictim, m.Name)
+		case isPending && replica.ScaleUp.AllOrNothing && !s.draft.ownsScaleUp(replica.ScaleUp):
+			return nil, fmt.Errorf("%w: %s is in an all-or-nothing scale-up of %s", txn.ErrVictim, m.Name, replica.ScaleUp.Caller)
 		case isPending && s.draft.ownsScaleUp(replica.ScaleUp):
 			if isOrphan && !replica.Failed(s.clock.now) {
 				s.draft.backOff(replica.ScaleUp.ID, txn.Failure{Class: txn.Timeout, Message: "the claim of Machine " + m.Name + " ended before it was launched"})

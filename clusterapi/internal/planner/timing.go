@@ -18,6 +18,8 @@ const (
 	// undecidedErrorWait is how long a new scale-up waits to learn whether an error lasts. It is short because the caller is
 	// blocked meanwhile: cluster-autoscaler, for example, stops its whole loop.
 	undecidedErrorWait = 15 * time.Second
+	// holdWait is how long past its deadline an all-or-nothing scale-up whose Nodes are Ready waits for them to be held.
+	holdWait = time.Minute
 	// deletionWait is how long a deleting Machine may take up a replica before the scale-up gives that replica up.
 	deletionWait = 20 * time.Second
 )

@@ -50,6 +50,8 @@ type Process struct {
 
 	// CannotDelete is set once the right to delete Machines has proved missing.
 	CannotDelete bool
+	// CannotHold is set for a while after a missing right, or admission, has kept us from tainting a Node.
+	CannotHold bool
 	// Inherited is when this process found the replicas that an earlier one left. Those that were raised for claims
 	// are kept a short while, so that the claims can ask again.
 	Inherited time.Time

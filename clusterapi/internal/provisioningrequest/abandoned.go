@@ -3,6 +3,8 @@ package provisioningrequest
 import (
 	"context"
 	"fmt"
+	"maps"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,8 +24,14 @@ func (c *Controller) rollBackAbandoned(ctx context.Context) bool {
 			delete(abandoned, r.transaction())
 		}
 	}
+	found := len(abandoned) > 0
+
+	// The engine keeps the request for as long as it cannot act on it, as in a paused group, so there is no need to repeat it soon.
+	now := c.clock.Now()
+	maps.DeleteFunc(c.givenUp, func(_ string, at time.Time) bool { return now.Sub(at) > time.Minute })
+	maps.DeleteFunc(abandoned, func(transaction string, _ machineapi.ID) bool { return !c.givenUp[transaction].IsZero() })
 	if len(abandoned) == 0 {
-		return false
+		return found
 	}
 	if err := c.confirmAndRollBack(ctx, abandoned); err != nil && ctx.Err() == nil {
 		c.engine.Log().Error(err, "The scale-up of a ProvisioningRequest that is gone has yet to be rolled back")
@@ -49,6 +57,7 @@ func (c *Controller) confirmAndRollBack(ctx context.Context, abandoned map[strin
 		if err := c.engine.StartRollBack(ctx, id, transaction); err != nil {
 			return fmt.Errorf("%s: %w", id, err)
 		}
+		c.givenUp[transaction] = c.clock.Now()
 	}
 	return nil
 }

@@ -29,11 +29,14 @@ func (c *Controller) follow(ctx context.Context, r *request, all turns) error {
 		return c.write(ctx, r, u)
 	}
 
-	released := slices.DeleteFunc(slices.Clone(group.Machines), func(m engine.Machine) bool {
-		return m.Booking.ScaleUp != r.transaction() || m.Booking.Unreleased() || m.Leaving || m.Node == nil
+	brought := slices.DeleteFunc(slices.Clone(group.Machines), func(m engine.Machine) bool {
+		return m.Booking.ScaleUp != r.transaction() || m.Leaving || m.Node == nil
 	})
-	if len(released) >= int(a.Nodes) {
-		return c.handOver(ctx, r, &group, released)
+	if len(brought) >= int(a.Nodes) {
+		if slices.ContainsFunc(brought, func(m engine.Machine) bool { return m.Booking.Unreleased() }) {
+			return nil // The engine has yet to take the taints off.
+		}
+		return c.handOver(ctx, r, &group, brought)
 	}
 
 	// The caches show neither the scale-up nor all of its Nodes. They may only be behind.
@@ -44,7 +47,7 @@ func (c *Controller) follow(ctx context.Context, r *request, all turns) error {
 	case err != nil:
 		return err
 	case outcome.Open, outcome.Nodes >= a.Nodes:
-		r.notBefore = c.engine.Now().Add(passInterval)
+		r.notBefore = c.engine.Now().Add(retryTime)
 		return nil
 	}
 	return c.endFailedAttempt(ctx, r, outcome)
@@ -69,6 +72,8 @@ func (c *Controller) endFailedAttempt(ctx context.Context, r *request, outcome e
 	switch {
 	case errors.Is(r.growErr, txn.ErrBusy), errors.Is(r.growErr, txn.ErrBackoff):
 		return c.endAttempt(ctx, r, "") // Another scale-up came in between.
+	case errors.Is(r.growErr, txn.ErrExpired) && r.progress.Attempts < maxAttempts/2:
+		return c.endAttempt(ctx, r, "") // The API server may only have been down.
 	case r.growErr != nil:
 		return c.endAttempt(ctx, r, r.growErr.Error())
 	case outcome.Backoff.Since.After(a.Started):

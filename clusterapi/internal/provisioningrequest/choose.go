@@ -45,8 +45,8 @@ func choose(demand *fit.Demand, offers []Offer, p *progress, patient bool, try t
 		if p.hasFailedIn(offer.Group.ID) {
 			continue
 		}
-		if offer.Unready.Holds() {
-			result.awaited = cmp.Or(result.awaited, new(offer.refusal(offer.Unready.String())))
+		if offer.Undecided.Holds() {
+			result.awaited = cmp.Or(result.awaited, new(offer.refusal(offer.Undecided.String())))
 			continue
 		}
 		if nodes, err := offer.nodesFor(demand); err != nil {

@@ -60,7 +60,7 @@ func describeChoice(c choice) (lines []string) {
 
 func TestChoose(t *testing.T) {
 	cheap, dear := offered("cheap", "4", 1), offered("dear", "4", 2)
-	unready := func(o *Offer) { o.Unready = cause.New("its template is unread") }
+	unready := func(o *Offer) { o.Undecided = cause.New("its template is unread") }
 	for name, tc := range map[string]struct {
 		offers    []Offer
 		failedIn  []string

@@ -40,8 +40,8 @@ type Offer struct {
 	HourlyPrice float64
 	// Room, unless it is nil, is how many Nodes the limits of the NodePool still allow.
 	Room *int32
-	// Excluded says why the group cannot be used until a person acts. Unready says why it cannot be judged yet.
-	Excluded, Unready cause.Cause
+	// Excluded says why the group cannot be used until a person acts. Undecided says why it cannot be judged yet.
+	Excluded, Undecided cause.Cause
 }
 
 // Config sets up a [Controller].
@@ -65,8 +65,10 @@ type Controller struct {
 	clock    clock.WithTicker
 
 	known map[types.UID]*request
-	// cachedGroups is nil until a pass needs it.
-	cachedGroups []engine.Group
+	// offers is nil until a pass needs it.
+	offers []Offer
+	// givenUp holds when we last asked the engine to roll back each abandoned scale-up.
+	givenUp map[string]time.Time
 }
 
 // New returns a Controller. It makes no request.
@@ -83,21 +85,21 @@ func New(config Config) (*Controller, error) {
 	}
 	return &Controller{
 		config: config, engine: config.Engine, cluster: cluster, dynamic: untyped, requests: untyped.Resource(Resource),
-		events: report.NewEvents(cluster.CoreV1().Events(""), config.Engine.Log()), clock: clock.RealClock{},
+		events: report.NewEvents(cluster.CoreV1().Events(""), config.Engine.Log()), clock: clock.RealClock{}, givenUp: map[string]time.Time{},
 	}, nil
 }
 
 const (
 	// stepTimeout bounds one step of one request, so that it cannot hold up the others for long.
 	stepTimeout = 30 * time.Second
-	// retryTime is how long a request rests after an error, or after a live read that has shown nothing new.
+	// retryTime is how long a request rests after an error, after a live read that has shown nothing new, or when it has to wait.
 	retryTime = 3 * time.Second
 )
 
 // pass takes one step for each request that is ours and has not ended, the oldest first. It reports whether there was any such request.
 func (c *Controller) pass(ctx context.Context, listed []*unstructured.Unstructured) (unfinished bool) {
 	c.takeIn(listed)
-	defer func() { c.cachedGroups = nil }()
+	defer func() { c.offers = nil }()
 	ours := slices.DeleteFunc(slices.Collect(maps.Values(c.known)), func(r *request) bool {
 		servedByAnother := r.progress.ServedBy != "" && r.progress.ServedBy != c.config.Name
 		return servedByAnother || !r.unanswered() && !r.booked()
@@ -106,6 +108,7 @@ func (c *Controller) pass(ctx context.Context, listed []*unstructured.Unstructur
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
 	})
 	for _, r := range ours {
+		r.outOfTurn = r.attempting() && c.engine.Now().Sub(r.progress.Attempt.Started) > turnTime
 		if ctx.Err() != nil || c.engine.Now().Before(r.notBefore) {
 			continue
 		}

@@ -21,6 +21,7 @@ const (
 	// validityParameter is the only parameter of the class. cluster-autoscaler's own atomic class has one of that name.
 	validityParameter = "ValidUntilSeconds"
 	defaultValidity   = time.Hour
+	maxValidity       = 7 * 24 * time.Hour
 	// templateWait is how long a new request waits for a pod template, as "kubectl apply" may create that second.
 	templateWait = 5 * time.Second
 )
@@ -44,6 +45,9 @@ func validity(parameters map[string]string) (time.Duration, error) {
 	seconds, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
 	if err != nil || seconds <= 0 {
 		return 0, invalidError{fmt.Errorf(`the parameter %s is %q; write a whole number of seconds, such as "600"`, validityParameter, safetext.Abridge(text))}
+	}
+	if limit := int64(maxValidity.Seconds()); seconds > limit {
+		return 0, invalidError{fmt.Errorf("the parameter %s is %d, and the limit is %d", validityParameter, seconds, limit)}
 	}
 	return time.Duration(seconds) * time.Second, nil
 }

@@ -23,6 +23,7 @@ func TestValidity(t *testing.T) {
 		"negative":        {parameters: seconds("-5"), invalid: advice},
 		"with a unit":     {parameters: seconds("10m"), invalid: `is "10m"`},
 		"would overflow":  {parameters: seconds("9223372037"), invalid: advice},
+		"over a week":     {parameters: seconds("604801"), invalid: "the limit is 604800"},
 		"a long value":    {parameters: seconds(strings.Repeat("9", 10_000)), invalid: advice},
 		"another's":       {parameters: map[string]string{"ValidUntilSeconds": "600", "maxRunDurationSeconds": "1"}, invalid: `no parameter "maxRunDurationSeconds"`},
 		"the wrong case":  {parameters: map[string]string{"validUntilSeconds": "600"}, invalid: "its only one is ValidUntilSeconds"},

@@ -32,6 +32,8 @@ type request struct {
 	growErr error
 	// notBefore holds back the next step, after one that has failed or that has found nothing new.
 	notBefore time.Time
+	// awaitsTurn is set if nothing but other requests kept it from an attempt, and outOfTurn once its attempt has lasted for turnTime.
+	awaitsTurn, outOfTurn bool
 }
 
 // takeIn replaces the stored version, unless that is the newer one. The watch can deliver a version from before our own last write.

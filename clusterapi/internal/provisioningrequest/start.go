@@ -38,12 +38,15 @@ func (c *Controller) start(ctx context.Context, r *request, all turns) error {
 		return err
 	}
 
-	offers, err := c.config.Autoscaler.Offers(ctx, c.groups())
-	if err != nil {
-		return err
+	// All the requests of a pass share the offers, until one of them changes a group.
+	if c.offers == nil {
+		if c.offers, err = c.config.Autoscaler.Offers(ctx, c.engine.Groups()); err != nil {
+			return err
+		}
 	}
 	age := c.engine.Now().Sub(r.CreationTimestamp.Time)
-	next := choose(r.demand, offers, &r.progress, age < patience, c.engine.TryAllOrNothing)
+	next := choose(r.demand, c.offers, &r.progress, age < patience, c.engine.TryAllOrNothing)
+	r.awaitsTurn = next.best != nil && !all.mayBegin(r)
 	switch {
 	case next.best == nil && next.awaited == nil:
 		return c.failInEachGroup(ctx, r, noGroupCanServe, "no group can serve the request", next.refusals)
@@ -56,7 +59,7 @@ func (c *Controller) start(ctx context.Context, r *request, all turns) error {
 		return c.failInEachGroup(ctx, r, expired, fmt.Sprintf("the request was valid for %s", validFor), next.refusals)
 	case next.best == nil:
 		return c.wait(ctx, r, "waiting for "+next.awaited.String())
-	case !all.mayBegin(r):
+	case r.awaitsTurn:
 		return c.wait(ctx, r, "waiting for another request, which may need the same quota")
 	case c.stillDeleting(r.progress.RolledBack):
 		return c.wait(ctx, r, "waiting for the Machines that were rolled back in "+r.progress.RolledBack.Group+" to go")
@@ -65,6 +68,7 @@ func (c *Controller) start(ctx context.Context, r *request, all turns) error {
 }
 
 func (c *Controller) wait(ctx context.Context, r *request, message string) error {
+	r.notBefore = c.engine.Now().Truncate(retryTime).Add(retryTime) // All that wait are looked at in the same pass, so that the oldest is first.
 	u := r.newUpdate()
 	u.set(provisioned, metav1.ConditionFalse, waiting, message)
 	return c.write(ctx, r, u)
@@ -81,6 +85,7 @@ func (c *Controller) stillDeleting(last *rollback) bool {
 
 // begin records an attempt, and then opens its scale-up. However that call ends, follow finds out what has become of it.
 func (c *Controller) begin(ctx context.Context, r *request, in *candidate, contested bool) error {
+	r.growErr = nil
 	u := r.newUpdate()
 	u.progress.Attempts++
 	u.progress.Attempt = &attempt{Group: in.Group.ID.String(), NodePool: in.NodePool, Nodes: in.nodes, Started: c.engine.Now().UTC(), Contested: contested}
@@ -88,15 +93,7 @@ func (c *Controller) begin(ctx context.Context, r *request, in *candidate, conte
 	if err := c.write(ctx, r, u); err != nil {
 		return err
 	}
-	c.cachedGroups = nil
+	c.offers = nil
 	_, r.growErr = c.engine.GrowAllOrNothing(ctx, in.Group.ID, in.nodes, r.transaction())
 	return nil
-}
-
-// groups returns the engine's groups. All the requests of a pass share one copy, until one of them changes a group.
-func (c *Controller) groups() []engine.Group {
-	if c.cachedGroups == nil {
-		c.cachedGroups = c.engine.Groups()
-	}
-	return c.cachedGroups
 }

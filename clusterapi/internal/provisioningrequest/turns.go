@@ -1,6 +1,9 @@
 package provisioningrequest
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // turns holds our unfinished requests, the oldest first, and says which of them may begin an attempt.
 //
@@ -11,13 +14,18 @@ type turns []*request
 
 // othersAttempting reports whether any request but r has an attempt open.
 func (t turns) othersAttempting(r *request) bool {
-	return slices.ContainsFunc(t, func(other *request) bool { return other != r && other.attempting() })
+	return slices.ContainsFunc(t, func(other *request) bool { return other != r && other.holdsTurn() })
 }
 
-// mayBegin reports whether r may begin an attempt now. A request that must go alone also holds back all younger ones, so that its turn comes.
+// turnTime is how long an attempt can keep others waiting. One in a paused group may never end.
+const turnTime = 20 * time.Minute
+
+func (r *request) holdsTurn() bool { return r.attempting() && !r.outOfTurn }
+
+// mayBegin reports whether r may begin an attempt now. A request that must go alone, and has a group to go to, also holds back all younger ones, so that its turn comes.
 func (t turns) mayBegin(r *request) bool {
 	older := t[:slices.Index(t, r)]
-	olderGoesAlone := slices.ContainsFunc(older, func(other *request) bool { return other.unanswered() && other.progress.Alone })
-	anotherIsAlone := slices.ContainsFunc(t, func(other *request) bool { return other != r && other.attempting() && other.progress.Alone })
+	olderGoesAlone := slices.ContainsFunc(older, func(other *request) bool { return other.unanswered() && other.progress.Alone && other.awaitsTurn })
+	anotherIsAlone := slices.ContainsFunc(t, func(other *request) bool { return other != r && other.holdsTurn() && other.progress.Alone })
 	return !olderGoesAlone && !anotherIsAlone && (!r.progress.Alone || !t.othersAttempting(r))
 }

@@ -12,6 +12,8 @@ import (
 func requestThatIs(words string) *request {
 	r := &request{object: &object{}}
 	r.progress.Alone = strings.Contains(words, "alone")
+	r.awaitsTurn = r.progress.Alone && !strings.Contains(words, "without a group") && !strings.Contains(words, "attempting")
+	r.outOfTurn = strings.Contains(words, "for long")
 	if strings.Contains(words, "attempting") || strings.Contains(words, "provisioned") {
 		r.progress.Attempt = &attempt{} // A request keeps the attempt that has succeeded.
 	}
@@ -31,6 +33,8 @@ func TestTurns(t *testing.T) {
 		"one that goes alone waits for an older attempt":  {[]string{"attempting", "alone"}, nil},
 		"and for a younger one":                           {[]string{"alone", "attempting"}, nil},
 		"it holds back younger requests":                  {[]string{"alone", "new"}, []int{0}},
+		"unless it has no group to go to":                 {[]string{"alone without a group", "new"}, []int{0, 1}},
+		"an attempt that does not end stops counting":     {[]string{"alone attempting for long", "alone"}, []int{1}},
 		"but not older ones":                              {[]string{"new", "attempting", "alone", "new"}, []int{0}},
 		"of two that go alone, the older is first":        {[]string{"alone", "alone"}, []int{0}},
 		"its attempt holds back all":                      {[]string{"new", "alone attempting", "new", "alone"}, nil},

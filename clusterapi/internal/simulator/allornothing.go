@@ -13,6 +13,8 @@ type wholeScaleUp struct {
 	since time.Duration
 	// count is how many replicas it added, and left how many of those have not been given back.
 	count, left int32
+	// older holds the victims of the scale-downs that were lowered meanwhile.
+	older []*instance
 	// excused is set once another writer has set the count, or a rollout has begun.
 	excused bool
 }
@@ -25,10 +27,11 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 	g, entry := o.Group, o.ledger.AllOrNothing()
 	if whole := g.whole; whole != nil {
 		whole.left -= max(0, old.replicas-o.replicas)
+		earlierVictims := whole.older
 		for _, name := range o.ledger.Decrement.Victims {
 			// A scale-down can share the rollback's decrement.
 			if m := w.objects[machines].get(name); m != nil && !whole.brought(m.instance) && o.replicas < old.replicas {
-				whole.left++
+				whole.left, whole.older = whole.left+1, append(whole.older, m.instance)
 			}
 		}
 		owed := entry != nil && entry.ID == whole.id && entry.Owed
@@ -36,7 +39,7 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 			in.mayBeRolledBack = in.mayBeRolledBack || whole.brought(in) && (owed || o.replicas < old.replicas)
 		}
 		if entry == nil || entry.ID != whole.id {
-			w.checkAllOrNothing(g, whole)
+			w.checkAllOrNothing(g, whole, earlierVictims)
 			g.whole = nil
 		}
 	}
@@ -50,8 +53,14 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 }
 
 // checkAllOrNothing is called as such a scale-up ends. It may leave all of its replicas, if each has had a Ready Node, or else only the Nodes that have a pod.
-func (w *World) checkAllOrNothing(g *Group, whole *wholeScaleUp) {
-	var ready, busy int32
+func (w *World) checkAllOrNothing(g *Group, whole *wholeScaleUp, earlierVictims []*instance) {
+	var ready, busy, survivors int32
+	// A scale-down's decrement can fall on a vacancy of the scale-up. If we may not delete its victim, the replica that is left is that victim's.
+	for _, in := range earlierVictims {
+		if w.deleteForbidden && w.machineOf(in) != nil {
+			survivors++
+		}
+	}
 	for _, in := range g.everMade {
 		if whole.brought(in) && in.wasReady {
 			ready++
@@ -60,7 +69,7 @@ func (w *World) checkAllOrNothing(g *Group, whole *wholeScaleUp) {
 			busy++
 		}
 	}
-	if all := whole.left == whole.count && ready >= whole.count; !all && whole.left > busy && !whole.excused {
+	if all := whole.left == whole.count && ready >= whole.count; !all && whole.left > busy+survivors && !whole.excused {
 		w.Broke(AllOrNothing, "%s of %s has ended with %d of its %d replicas, of which %d were Ready and %d have a pod", whole.id, g.ID.Name, whole.left, whole.count, ready, busy)
 	}
 }

@@ -169,7 +169,7 @@ func (w *World) updated(s sent, old, o *Object) {
 	w.countTransactions(o)
 	w.followAllOrNothing(s, old, o)
 	s.process.recovering = s.process.recovering && o.ledger.Busy()
-	if len(old.ledger.ScaleUps) == 0 || old.ledgerBy != o.ledgerBy || old.ledger.Replicas != old.replicas {
+	if len(old.ledger.ScaleUps) == 0 || old.ledgerBy != o.ledgerBy || old.ledger.Replicas != old.replicas || old.ledger.UID != old.uid {
 		g.added, g.made = 0, nil
 	}
 	if owes(o) && !owes(old) && !o.ledger.NewMachines.Claims && g.whole == nil && g.withdrawn == 0 && g.rollouts == 0 && !g.pool && g.fulfilled(s) && g.hasDeleting() {

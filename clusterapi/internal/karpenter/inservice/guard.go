@@ -53,14 +53,13 @@ func (g Guard) NodeInService(ctx context.Context, machine engine.Machine, claimC
 	if err := g.Workload.Cache.Get(ctx, client.ObjectKey{Name: machine.Node.Name}, &node); err != nil {
 		return nil // A Node that has yet to reach the cache is new.
 	}
-	openToPods := node.CreationTimestamp.Time
-	if until := machine.Booking.Until; !until.IsZero() {
-		openToPods = until.Add(-planner.BookingTime) // It was held until the last Node of its scale-up was Ready.
-	}
+	released := machine.Booking.Until.Add(-planner.BookingTime)
 	switch {
 	case hasTaint(&node, karpv1.UnregisteredNoExecuteTaint), machine.Booking.Tainted:
 		return nil // That taint has kept pods away.
-	case g.Scheduler.Now().Sub(openToPods) >= newNodeTime:
+	case machine.Booked && g.Scheduler.Now().Sub(released) < newNodeTime:
+		return nil // An all-or-nothing scale-up has just brought it, so it must get the NodePool's taints, even if a pod has got there first.
+	case g.Scheduler.Now().Sub(node.CreationTimestamp.Time) >= newNodeTime:
 		return &node
 	case node.CreationTimestamp.After(claimCreated):
 		return nil // It was launched for the claim, so it must get the NodePool's taints, even if a pod has got there first.

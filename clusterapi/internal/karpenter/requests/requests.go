@@ -69,7 +69,7 @@ func offer(g catalog.Group, pool *karpv1.NodePool, used corev1.ResourceList) pro
 	template := pool.Spec.Template
 	o := provisioningrequest.Offer{
 		Group: g.Group, NodePool: pool.Name, HourlyPrice: g.Template.HourlyPrice, Room: room(g, pool, used),
-		Excluded: g.Excluded, Unready: g.TemplateUnready,
+		Excluded: g.Excluded, Undecided: g.TemplateUnsettled,
 		Node: fit.Node{
 			Labels:      labels.Merge(labels.Merge(template.Labels, g.NodeLabels), labels.Set{karpv1.NodePoolLabelKey: pool.Name}),
 			Taints:      slices.Concat(template.Spec.Taints, g.LearnedTaintsNotIn(template.Spec.Taints, template.Spec.StartupTaints)),
@@ -86,7 +86,7 @@ func offer(g catalog.Group, pool *karpv1.NodePool, used corev1.ResourceList) pro
 		o.HourlyPrice = 0 // It is already paid for.
 	}
 	if !g.Enrolled && !g.Excluded.Holds() && !g.Paused.Holds() {
-		o.Unready = cmp.Or(o.Unready, notEnrolled)
+		o.Undecided = cmp.Or(o.Undecided, notEnrolled)
 	}
 	return o
 }
