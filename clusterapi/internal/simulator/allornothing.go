@@ -28,15 +28,16 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 	if whole := g.whole; whole != nil {
 		whole.left -= max(0, old.replicas-o.replicas)
 		earlierVictims := whole.older
+		stillOpen := entry != nil && entry.ID == whole.id && !entry.Owed
 		for _, name := range o.ledger.Decrement.Victims {
-			// A scale-down can share the rollback's decrement.
-			if m := w.objects[machines].get(name); m != nil && !whole.brought(m.instance) && o.replicas < old.replicas {
+			// A scale-down can come while the scale-up is open, or share the decrement of its rollback.
+			if m := w.objects[machines].get(name); m != nil && (stillOpen || !whole.brought(m.instance)) && o.replicas < old.replicas {
 				whole.left, whole.older = whole.left+1, append(whole.older, m.instance)
 			}
 		}
 		owed := entry != nil && entry.ID == whole.id && entry.Owed
 		for _, in := range g.everMade {
-			in.mayBeRolledBack = in.mayBeRolledBack || whole.brought(in) && (owed || o.replicas < old.replicas)
+			in.mayBeRolledBack = in.mayBeRolledBack || whole.brought(in) && (owed || !stillOpen && o.replicas < old.replicas)
 		}
 		if entry == nil || entry.ID != whole.id {
 			w.checkAllOrNothing(g, whole, earlierVictims)
