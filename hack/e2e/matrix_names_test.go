@@ -6,6 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/internal/planner"
@@ -71,6 +75,7 @@ func relayWriteName(annotations map[string]string) string {
 }
 
 // ledgerEntries names what a stored ledger holds. "grow" is a scale-up and "shrink" a decrement, as in its JSON.
+// "whole" is a scale-up that is all or nothing.
 func ledgerEntries(text string) (entries []string) {
 	l, err := planner.ParseLedger(text)
 	if err != nil {
@@ -82,7 +87,8 @@ func ledgerEntries(text string) (entries []string) {
 		}
 	}
 	for _, g := range l.ScaleUps {
-		add("grow", !g.Owed)
+		add("grow", !g.Owed && !g.AllOrNothing)
+		add("whole", !g.Owed && g.AllOrNothing)
 		add("owed", g.Owed)
 	}
 	add("shrink", l.Decrement.Open() && l.Decrement.Lowered.IsZero())
@@ -114,4 +120,38 @@ func claimWriteName(r rig.Request) string {
 		return "claim," + strings.Join(ours, ",")
 	}
 	return ""
+}
+
+// nodeWriteName says what a write to a Node leaves behind.
+func nodeWriteName(r rig.Request) string {
+	if !r.IsWrite() || r.DryRun || r.Resource != "nodes" {
+		return ""
+	}
+	var node corev1.Node
+	_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(r.Body, nil, &node) // A bad body gives a name that no operation lists.
+	switch {
+	case isHeld(&node):
+		return "hold"
+	case isBooked(&node):
+		return "book"
+	}
+	return r.Verb + "-nodes"
+}
+
+// numbered tells apart the writes of one name to several Machines or Nodes, by the order in which they first arrive.
+func numbered(name func(rig.Request) string) func(rig.Request) string {
+	var mu sync.Mutex
+	objects := map[string][]string{}
+	return func(r rig.Request) string {
+		write := name(r)
+		if write == "" || r.Resource != "machines" && r.Resource != "nodes" {
+			return write
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if !slices.Contains(objects[write], r.Name) {
+			objects[write] = append(objects[write], r.Name)
+		}
+		return fmt.Sprint(write, "-", slices.Index(objects[write], r.Name)+1)
+	}
 }

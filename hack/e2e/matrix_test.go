@@ -48,7 +48,7 @@ type operation struct {
 	writes []string
 	// merges names one of them that, when the process is slow, becomes part of the next.
 	merges string
-	// sample is the cell that runs outside a soak, if any does.
+	// sample is the cell that runs outside a soak, if any does. Without one, the clean run is left to the soak too.
 	sample cell
 	// rancher runs it on one of Rancher's pools, with Rancher's role. Its clean run is then left to the soak.
 	rancher bool
@@ -94,6 +94,15 @@ var operations = map[string]operation{
 		writes:  []string{"replicas=2,shrink", "mark", "announce,lowered", "scale=1", "confirm,lowered", "replicas=1,lowered", "replicas=1"},
 		sample:  cell{"scale=1", killed},
 	},
+	"all-or-nothing-commit": {
+		run:    wholeCommitTrial,
+		writes: []string{"replicas=3,whole", "hold-1", "hold-2", "replicas=3", "book-1", "book-2"},
+	},
+	"all-or-nothing-rollback": {
+		run:    wholeRollbackTrial,
+		writes: []string{"replicas=3,whole", "hold-1", "replicas=3,owed,backoff", "mark-1", "mark-2", "replicas=1,lowered,backoff", "replicas=1,backoff"},
+		sample: cell{"replicas=3,owed,backoff", killed},
+	},
 	"replacement": {
 		run:    replacementTrial,
 		writes: []string{"replicas=2,recovery,backoff", "replicas=2,probe,backoff", "delete-machines", "replicas=2"},
@@ -122,13 +131,13 @@ func TestCrashMatrix(t *testing.T) {
 	for name, o := range operations {
 		cells := o.cells()
 		all += len(cells)
-		equal(t, "the sample of "+name+" is one of its cells", slices.Contains(cells, o.sample) || o.rancher && o.sample == cell{}, true)
+		equal(t, "the sample of "+name+" is one of its cells", slices.Contains(cells, o.sample) || o.sample == cell{}, true)
 		equal(t, "writes of "+name+" that a fault can tell apart", len(slices.Compact(slices.Sorted(slices.Values(o.writes)))), len(o.writes))
 		if !soaking() {
 			cells = slices.DeleteFunc(cells, func(c cell) bool { return c != o.sample })
 		}
 		chosen += len(cells)
-		if soaking() || !o.rancher {
+		if soaking() || !o.rancher && o.sample != (cell{}) {
 			cells = append([]cell{{}}, cells...)
 			clean++
 		}
