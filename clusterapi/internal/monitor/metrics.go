@@ -43,7 +43,7 @@ func New() *Monitor {
 		replaced:     counter("scaletx_machines_replaced_total", "Failed Machines that recovery has deleted.", "class"),
 		requests:     counter("scaletx_provisioning_requests_total", "ProvisioningRequests of the class atomic.scaletx.dev that have got their answer.", "outcome"),
 		kept: prometheus.NewCounter(prometheus.CounterOpts{
-			Name: "scaletx_all_or_nothing_exceptions_total", Help: "Times that the rollback of an all-or-nothing scale-up has kept a Node that had a pod, or has given way to a rollout.",
+			Name: "scaletx_all_or_nothing_exceptions_total", Help: "Times that the rollback of an all-or-nothing scale-up has had to keep Nodes. The Event NodeKept says why.",
 		}),
 		bystanders: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "scaletx_lost_bystanders_total", Help: "Decrements during which a working Machine went that they did not name.",

@@ -91,6 +91,11 @@ func TestChoose(t *testing.T) {
 			want: []string{"await cheap: " + txn.ErrBusy.Error()},
 		},
 		"a group in backoff is passed over": {offers: []Offer{cheap, dear}, refuses: map[string]error{"cheap": txn.ErrBackoff}, want: []string{"take 8 of dear"}},
+		"so is one that is paused":          {offers: []Offer{cheap, dear}, refuses: map[string]error{"cheap": txn.ErrPaused}, want: []string{"take 8 of dear"}},
+		"a rollout is waited for if there is no other group": {
+			offers:  []Offer{offered("rolling", "4", 1, func(o *Offer) { o.Group.Rollout = cause.New("a rollout is under way") })},
+			refuses: map[string]error{"rolling": txn.ErrUnusable}, want: []string{"await rolling: " + txn.ErrUnusable.Error()},
+		},
 		"the cheapest backoff is waited for": {
 			offers: []Offer{dear, cheap}, refuses: map[string]error{"cheap": txn.ErrBackoff, "dear": txn.ErrBackoff},
 			want: []string{"await cheap: " + txn.ErrBackoff.Error()},

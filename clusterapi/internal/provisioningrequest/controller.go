@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
+	"github.com/scaletx/scaletx/clusterapi/internal/planner"
 	"github.com/scaletx/scaletx/clusterapi/internal/provisioningrequest/fit"
 	"github.com/scaletx/scaletx/clusterapi/internal/report"
 	"github.com/scaletx/scaletx/clusterapi/internal/util/cause"
@@ -94,16 +95,15 @@ const (
 	stepTimeout = 30 * time.Second
 	// retryTime is how long a request rests after an error, after a live read that has shown nothing new, or when it has to wait.
 	retryTime = 3 * time.Second
+	// longestAttempt is more than any group, even of bare metal, takes to join.
+	longestAttempt = 6 * time.Hour
 )
 
 // pass takes one step for each request that is ours and has not ended, the oldest first. It reports whether there was any such request.
 func (c *Controller) pass(ctx context.Context, listed []*unstructured.Unstructured) (unfinished bool) {
 	c.takeIn(listed)
 	defer func() { c.offers = nil }()
-	ours := slices.DeleteFunc(slices.Collect(maps.Values(c.known)), func(r *request) bool {
-		servedByAnother := r.progress.ServedBy != "" && r.progress.ServedBy != c.config.Name
-		return servedByAnother || !r.unanswered() && !r.booked()
-	})
+	ours := slices.DeleteFunc(slices.Collect(maps.Values(c.known)), func(r *request) bool { return !r.unanswered() && !r.booked() || !c.isOurs(r) })
 	slices.SortFunc(ours, func(a, b *request) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
 	})
@@ -119,6 +119,28 @@ func (c *Controller) pass(ctx context.Context, listed []*unstructured.Unstructur
 		}
 	}
 	return len(ours) > 0
+}
+
+// isOurs reports whether a request is for this autoscaler to serve. One that another has accepted is, once that one has plainly left it.
+// Our own name changes with the discovery flags, so the other may have been us.
+func (c *Controller) isOurs(r *request) bool {
+	if by := r.progress.ServedBy; by == "" || by == c.config.Name {
+		return true
+	}
+	validFor, _ := validity(r.Spec.Parameters)
+	due := r.CreationTimestamp.Add(validFor)
+	switch {
+	case r.booked():
+		due = r.progress.BookedUntil
+	case r.attempting():
+		for _, transaction := range c.engine.OpenAllOrNothing() {
+			if transaction == r.transaction() {
+				return true
+			}
+		}
+		due = r.progress.Attempt.Started.Add(longestAttempt)
+	}
+	return c.engine.Now().After(due.Add(planner.ForeignGrace))
 }
 
 // takeIn brings the known requests up to date with the watch.

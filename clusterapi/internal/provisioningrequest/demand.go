@@ -72,10 +72,13 @@ func (c *Controller) readDemand(ctx context.Context, r *request) (*fit.Demand, e
 	}
 	cluster := fit.Cluster{DaemonSets: daemonSets.Items}
 	classes, err := c.cluster.NodeV1().RuntimeClasses().List(ctx, metav1.ListOptions{})
-	if err != nil {
+	// cluster-autoscaler's own chart lacks that right. Without it we miss only the overhead of a DaemonSet's class, unless the pods have one too.
+	namesClass := slices.ContainsFunc(sets, func(s fit.PodSet) bool { return s.Template.Spec.RuntimeClassName != nil })
+	if err == nil {
+		cluster.RuntimeClasses = classes.Items
+	} else if namesClass || !apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("listing RuntimeClasses: %w", err)
 	}
-	cluster.RuntimeClasses = classes.Items
 
 	demand, err := fit.NewDemand(r.Namespace, sets, cluster)
 	if err != nil {

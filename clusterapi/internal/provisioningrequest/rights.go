@@ -25,10 +25,11 @@ func Rights() []platform.Right {
 		{Resource: Resource.GroupResource(), Subresource: "status", Verbs: []string{"update"}},
 		{Resource: corev1.Resource("podtemplates"), Verbs: []string{"get"}},
 		{Resource: appsv1.Resource("daemonsets"), Verbs: []string{"list"}},
-		{Resource: nodev1.Resource("runtimeclasses"), Verbs: []string{"list"}},
 	}
 	for i := range rights {
 		rights[i].Optional, rights[i].Without = true, "ProvisioningRequests of the class "+Class+" are not served"
 	}
-	return rights
+	return append(rights, platform.Right{
+		Resource: nodev1.Resource("runtimeclasses"), Verbs: []string{"list"}, Optional: true, Without: "A ProvisioningRequest whose pods have a RuntimeClass fails",
+	})
 }
