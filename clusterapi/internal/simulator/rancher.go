@@ -159,7 +159,9 @@ func (w *World) applyQuantity(g *Group, q *quantity) {
 	// What the platform does about a count that comes and goes is Rancher's doing. Our own count stays ours.
 	g.theirs += max(0, o.replicas-q.count)
 	g.disturbed = w.now
-	for _, ledger := range []planner.Ledger{o.ledger, announcedLedger(o)} {
+	// Until we have put the next ledger in its place, the annotation still has the one from before our count.
+	stored, _ := planner.ParseLedger(o.annotations[wellknown.LedgerAnnotation])
+	for _, ledger := range []planner.Ledger{o.ledger, stored, announcedLedger(o)} {
 		// If Rancher comes to own the very count that we have left or announced, nothing shows that a person has had a say.
 		var open int32
 		for _, scaleUp := range ledger.ScaleUps {
