@@ -12,10 +12,11 @@ func TestRequestsThatEndOtherwise(t *testing.T) {
 	soakOnly(t)
 	t.Parallel()
 	c := requestCluster(t)
-	ca := launch(t, c)
+	ca, workload := launchBehindProxies(t, c)
 	t.Run("deleted", func(t *testing.T) { deletedRequestIsRolledBack(t, core{ca.CloudProviderClient, t}, c) })
 	t.Run("booking-ends", func(t *testing.T) { bookingExpires(t, core{ca.CloudProviderClient, t}, c) })
 	t.Run("one-quota", func(t *testing.T) { oneOfTwoGetsTheQuota(t, core{ca.CloudProviderClient, t}, c) })
+	t.Run("crd-removed", func(t *testing.T) { crdIsRemovedAndComesBack(t, core{ca.CloudProviderClient, t}, c, workload) })
 }
 
 func deletedRequestIsRolledBack(t *testing.T, ca core, c *rig.Cluster) {
@@ -26,6 +27,24 @@ func deletedRequestIsRolledBack(t *testing.T, ca core, c *rig.Cluster) {
 	check(t, request.Delete(t.Context()))
 	g.gotNothing()
 	g.roseAndFell(0, 2, 0)
+}
+
+// The CRD takes its requests with it. It has gone by the time that scaletx asks whether they are still there.
+func crdIsRemovedAndComesBack(t *testing.T, ca core, c *rig.Cluster, workload *rig.Proxy) {
+	g := newGroup(t, c, rig.GroupSpec{Name: "orphaned", Cloud: rig.Cloud{Quota: new(1)}, Annotations: failsOnCue()})
+	ca.knows(g)
+	ask(t, g.ownApp(), 2).tells("1 of 2 nodes")
+	crdGone := make(chan struct{})
+	workload.Inject(rig.Fault{Match: func(r rig.Request) bool { return r.Verb == "list" && r.Resource == "provisioningrequests" }, Hold: crdGone})
+	err := c.RemoveProvisioningRequests(t.Context())
+	close(crdGone)
+	check(t, err)
+	g.gotNothing()
+
+	check(t, c.InstallProvisioningRequests(t.Context()))
+	app := g.ownApp()
+	app.Name = "next"
+	ask(t, app, 1).isProvisioned(g, 1)
 }
 
 func bookingExpires(t *testing.T, ca core, c *rig.Cluster) {

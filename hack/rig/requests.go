@@ -39,12 +39,33 @@ func (c *Cluster) InstallProvisioningRequests(ctx context.Context) error {
 	if err := c.Workload.installCRDs([]byte(provisioningRequestCRD)); err != nil {
 		return err
 	}
+	return c.awaitProvisioningRequests(ctx, true)
+}
+
+// RemoveProvisioningRequests deletes that CRD, and with it every request.
+func (c *Cluster) RemoveProvisioningRequests(ctx context.Context) error {
+	crd := newObject(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+	crd.SetName("provisioningrequests." + provisioningRequest.Group)
+	if err := c.Workload.Client.Delete(ctx, crd); err != nil {
+		return err
+	}
+	return c.awaitProvisioningRequests(ctx, false)
+}
+
+func (c *Cluster) awaitProvisioningRequests(ctx context.Context, served bool) error {
 	ctx, cancel := context.WithTimeout(ctx, installTimeout)
 	defer cancel()
 	return Until(ctx, func(ctx context.Context) error {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(provisioningRequest)
-		return c.Workload.Client.List(ctx, list)
+		err := c.Workload.Client.List(ctx, list)
+		switch {
+		case served:
+			return err
+		case err == nil:
+			return errors.New("ProvisioningRequests are still served")
+		}
+		return client.IgnoreNotFound(err)
 	})
 }
 

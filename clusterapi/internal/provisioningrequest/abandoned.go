@@ -6,7 +6,9 @@ import (
 	"maps"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/scaletx/scaletx/clusterapi/machineapi"
 )
@@ -44,6 +46,9 @@ func (c *Controller) confirmAndRollBack(ctx context.Context, abandoned map[strin
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	list, err := c.requests.List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		list, err = &unstructured.UnstructuredList{}, nil // The CRD is gone, and has taken the requests with it.
+	}
 	if err != nil {
 		return fmt.Errorf("listing ProvisioningRequests: %w", err)
 	}

@@ -36,6 +36,9 @@ func (c *Controller) Run(ctx context.Context) {
 		case err == nil:
 			c.serve(ctx)
 		case apierrors.IsNotFound(err):
+			// If the CRD was deleted during an attempt, no pass may have seen the request go.
+			c.known = nil
+			c.rollBackAbandoned(ctx)
 			err = c.awaitCRD(ctx)
 		case apierrors.IsForbidden(err) && !toldOfRights && c.hasCRD():
 			toldOfRights = true
