@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"testing"
 
@@ -13,10 +12,10 @@ import (
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
 
-// scaleAtomically starts "scaletx scale --atomic".
-func (g *group) scaleAtomically(access rig.Access, replicas int) *rig.Process {
+// scaleToThree starts "scaletx scale --atomic".
+func (g *group) scaleToThree(access rig.Access) *rig.Process {
 	g.t.Helper()
-	p, err := rig.Run("scale-"+g.Cluster.Name, nil, rig.Binary("scaletx"), "scale", g.ID.Name, "--atomic", fmt.Sprint("--replicas=", replicas),
+	p, err := rig.Run("scale-"+g.Cluster.Name, nil, rig.Binary("scaletx"), "scale", g.ID.Name, "--atomic", "--replicas=3",
 		"--kubeconfig="+access.Management, "--workload-kubeconfig="+access.Workload, "-n", g.Cluster.Name)
 	check(g.t, err)
 	logOnFailure(g.t, p)
@@ -36,7 +35,7 @@ func TestAllOrNothingFromTheCommandLine(t *testing.T) {
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{Quota: new(2)}, Annotations: failsOnCue()})
 
 	t.Log("the quota has room for one of two")
-	scale := g.scaleAtomically(c.Direct(), 3)
+	scale := g.scaleToThree(c.Direct())
 	printsLine(t, scale, "1 of 2 joined")
 	g.holds(1)
 	g.cueFailure()
@@ -50,7 +49,7 @@ func TestAllOrNothingFromTheCommandLine(t *testing.T) {
 	g.annotate(map[string]any{"scaletx.dev/shortage-wait": "1h"})
 	succeeds(t, command(t, c, "retry", g.ID.Name))
 	g.SetCloud(rig.Cloud{NoHosts: true})
-	scale = g.scaleAtomically(c.Direct(), 3)
+	scale = g.scaleToThree(c.Direct())
 	printsLine(t, scale, "0 of 2 joined")
 	g.SetCloud(rig.Cloud{})
 	equal(t, "the exit status", exitStatus(t, scale), 0)
@@ -65,7 +64,7 @@ func TestAllOrNothingIsRolledBackByCtrlC(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{Quota: new(2)}, Annotations: failsOnCue()})
-	scale := g.scaleAtomically(c.Direct(), 3)
+	scale := g.scaleToThree(c.Direct())
 	printsLine(t, scale, "1 of 2 joined")
 	scale.Signal(os.Interrupt)
 	equal(t, "the exit status", exitStatus(t, scale), 130)
@@ -91,7 +90,7 @@ func TestAllOrNothingWithoutTheRightToUpdateNodes(t *testing.T) {
 	})
 
 	management, workload := newProxy(t, c.Management, ""), newProxy(t, c.Workload, c.Name)
-	scale := g.scaleAtomically(rig.Access{Management: management.Kubeconfig, Workload: workload.Kubeconfig}, 3)
+	scale := g.scaleToThree(rig.Access{Management: management.Kubeconfig, Workload: workload.Kubeconfig})
 	equal(t, "the exit status", exitStatus(t, scale), 1)
 	check(t, says(scale.Log(), "takes get and update on nodes", `cannot update resource "nodes"`))
 	equal(t, "writes to the group and its Machines", len(management.Requests(g.anyWrite)), 0)

@@ -68,7 +68,7 @@ func noPodRunsOnAPart(t *testing.T, ca core, c *rig.Cluster, journal *rig.Journa
 
 	g.SetCloud(rig.Cloud{})
 	succeeds(t, command(t, c, "retry", g.ID.Name))
-	until(t, "the backoff to end", func() bool { return ca.loop() != nil && ca.increase(g, 3) == nil })
+	ca.loopUntil(g, "the backoff to end", func(seen) bool { return ca.increase(g, 3) == nil })
 	equal(t, "the pods' Nodes", appRuns(t, app, 3), g.gotAll(3))
 }
 
