@@ -11,6 +11,7 @@ import (
 	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
 	"github.com/scaletx/scaletx/clusterapi/internal/simulator"
+	"github.com/scaletx/scaletx/clusterapi/txn"
 )
 
 func TestSimulation(t *testing.T) { simulator.Test(t, newSimCore) }
@@ -186,7 +187,8 @@ func (c *simCore) call(name string, g *simulator.Group, send func(context.Contex
 		}
 		err := send(ctx)
 		c.Say("%s on %s returns %v", name, g.ID.Name, err)
-		if err != nil && unknown(err) && p.Term.Err() == nil && c.Now().Sub(start) < simulator.RollbackTime {
+		// Once someone has wiped the ledger, there is no record left by which to undo anything.
+		if err != nil && unknown(err) && !errors.Is(err, txn.ErrSuperseded) && p.Term.Err() == nil && c.Now().Sub(start) < simulator.RollbackTime {
 			c.Broke(simulator.Durable, "%s did not try to undo its work: %v", name, err)
 		}
 	})

@@ -16,7 +16,9 @@ const (
 	MachineAppeared Cause = "a Machine was made after our last read"
 	// DeletedMeanwhile needs a count that Rancher applies late. Anywhere else, the deletion makes a late decrement conflict.
 	DeletedMeanwhile Cause = "someone deleted our victim before Rancher had applied the lower count"
-	unexplained      Cause = "no known cause"
+	// NotGranted needs Rancher's role, which lists a new Machine only after a while.
+	NotGranted  Cause = "a Machine was made after our last read, and Rancher's role did not let us mark it before it joined"
+	unexplained Cause = "no known cause"
 	// These two are counted, and are no bystanders. The other writer's decrement would have taken a Machine
 	// without us, and a Machine that joins just as its own replica is given back is the one that was meant.
 	theirOwn   Cause = "(another writer's own decrement, beside one of ours)"
@@ -48,6 +50,8 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		}
 	case g.retiring[set.Name] > 0:
 		g.retiring[set.Name]--
+	case !m.Works() && g.ourSurplus && m.created > g.decided-time.Second && g.theirs > 0 && g.object().replicas < g.working():
+		// It was made for a replica that we have given back. The other writer's decrement is left to take a working one.
 	case g.theirs > 0:
 		if g.theirs--; m.Works() && g.ourSurplus {
 			w.count(g, theirOwn)
@@ -58,7 +62,7 @@ func (w *World) deletedAsSurplus(set, m *Object) {
 		cause := w.causeOf(m)
 		w.count(g, cause)
 		w.outcome.Bystanders++
-		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.acksMarks && cause != DeletedMeanwhile {
+		if w.Say("LOST: %s: %s", m.Name, cause); cause == unexplained || w.platform.acksMarks && cause != DeletedMeanwhile && cause != NotGranted {
 			w.Broke(RightVictim, "our decrement of %s took %s, which worked and was not named (%s)", g.ID.Name, m.Name, cause)
 		}
 	}
@@ -72,6 +76,10 @@ func (w *World) causeOf(lost *Object) Cause {
 		return unexplained
 	case g.object().manager == "rancher" && g.disturbed >= g.decided && g.victimWentEarly:
 		return DeletedMeanwhile
+	case slices.ContainsFunc(all, func(m *Object) bool {
+		return m.created > g.decided-time.Second && m.Works() && m.instance.grantedAt > m.instance.joined
+	}):
+		return NotGranted
 	case slices.ContainsFunc(all, func(m *Object) bool {
 		cached := w.controller.cache[machines].get(m.Name)
 		return cached != nil && (w.marked(cached) != w.marked(m) || cached.errored() != m.errored() || w.tiesWithMarked(cached) != w.tiesWithMarked(m)) && w.laggedUntil >= g.decided

@@ -63,9 +63,6 @@ func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manage
 			g.credit = max(0, g.credit-undone.raised)
 			g.renew(undone.raised)
 			g.forgetPayments()
-			if g.whole != nil {
-				g.whole.left -= undone.raised
-			}
 		}
 		w.Say("%s's request passes the webhook, and the quantity of %s is %d", p.name, old.Name, q.count)
 		g.quantity = q
@@ -159,6 +156,9 @@ func (w *World) applyQuantity(g *Group, q *quantity) {
 	// What the platform does about a count that comes and goes is Rancher's doing. Our own count stays ours.
 	g.theirs += max(0, o.replicas-q.count)
 	g.disturbed = w.now
+	if g.whole != nil {
+		g.whole.left += q.count - o.replicas
+	}
 	// Until we have put the next ledger in its place, the annotation still has the one from before our count.
 	stored, _ := planner.ParseLedger(o.annotations[wellknown.LedgerAnnotation])
 	for _, ledger := range []planner.Ledger{o.ledger, stored, announcedLedger(o)} {
