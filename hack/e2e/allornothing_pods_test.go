@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
+	pb "github.com/scaletx/scaletx/clusterapi/internal/autoscaler/externalgrpc"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
 )
@@ -41,9 +42,15 @@ func shortGroup(t *testing.T, c *rig.Cluster, spec rig.GroupSpec, quota int) *gr
 	return newGroup(t, c, spec)
 }
 
+// increaseOnceKnown waits, as the core does, until the group is shown to have room. It has none before Cluster API has reached a new cluster.
 func (c core) increaseOnceKnown(g *group, delta int32) {
 	c.t.Helper()
-	c.knows(g)
+	until(c.t, g.ID.Name+" to have room", func() bool {
+		c.loop()
+		listed, err := c.NodeGroups(c.t.Context(), &pb.NodeGroupsRequest{})
+		check(c.t, err)
+		return slices.ContainsFunc(listed.GetNodeGroups(), func(n *pb.NodeGroup) bool { return n.GetId() == g.ID.String() && n.GetMaxSize() >= delta })
+	})
 	check(c.t, c.increase(g, delta))
 }
 

@@ -91,8 +91,15 @@ var (
 func (w *viewer) addNodes(v *planner.View, objects platform.GroupObjects, nodes watchcache.Nodes) {
 	for i, m := range objects.Machines {
 		state := &v.Machines[i]
-		w.cache.Evidence(m).Fault().ApplyTo(state)
+		evidence := w.cache.Evidence(m)
+		evidence.Fault().ApplyTo(state)
 		addNode(state, m, nodes.Of(m))
+		// The platform can take seconds to link a new Node, and the scheduler does not wait. So such a Node is held already, but does not count as joined.
+		if state.Node == "" && v.Ledger.AllOrNothing() != nil {
+			if n := nodes.Arriving(m, evidence.Infra); n != nil {
+				state.Node, state.Booking = n.Name, n.Booking
+			}
+		}
 		state.Ready = state.Ready || nodes.MayHaveReady(m)
 	}
 	if !v.Group.NodesUnreachable.Holds() && !objects.Cluster.Connected() && allNodesMissing(v.Machines) {

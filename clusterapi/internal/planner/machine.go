@@ -36,7 +36,7 @@ type Machine struct {
 	Ready bool
 	// ProviderID is the cloud's name for its instance, once there is one.
 	ProviderID string
-	// Node is the name of its Node, if that can be seen.
+	// Node is the name of its Node, if that can be seen. In an all-or-nothing scale-up, it can be set before Joined is.
 	Node string
 	// NodeCreated is the creation timestamp of that Node, or zero if it cannot be seen.
 	NodeCreated time.Time

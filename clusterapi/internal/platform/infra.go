@@ -26,6 +26,8 @@ type InfraMachine struct {
 	// Machine is its owner. A second object has an InfraMachine for its owner instead, which is its Parent.
 	Machine wire.Owner
 	Parent  *InfraRef
+	// ProviderID reaches the Machine only once the infrastructure is ready, which can be after the Node has registered.
+	ProviderID string
 
 	findings statusFindings
 	// hasInstance is set if it has a provider ID or an address.
@@ -39,10 +41,11 @@ func (p *Parser) InfraMachine(u *unstructured.Unstructured) *InfraMachine {
 	fields, kind := wire.FieldsOf(u), u.GroupVersionKind().GroupKind()
 	status, provider := wire.ReadStatus(fields.Object("status")), p.providers.Lookup(providerIDOfKind(kind))
 	addresses := wire.Objects(status.Fields, "addresses", func(wire.Fields) struct{} { return struct{}{} })
+	providerID := fields.Object("spec").Text("providerID")
 	infra := &InfraMachine{
-		Meta: MetaOf(u), Machine: wire.OwnerOf(u, machineKind),
+		Meta: MetaOf(u), Machine: wire.OwnerOf(u, machineKind), ProviderID: providerID,
 		findings:    judgeStatus(provider, u, status.Errors()),
-		hasInstance: fields.Object("spec").Text("providerID") != "" || len(addresses) > 0,
+		hasInstance: providerID != "" || len(addresses) > 0,
 	}
 	for field, values := range provider.Starting {
 		infra.starting = infra.starting || slices.Contains(values, status.Fields.Text(field))

@@ -37,7 +37,7 @@ type tryFunc func(id machineapi.ID, delta int32) (waits cause.Cause, err error)
 // choose returns the cheapest group that can take all the pods now, and in which the request has not failed.
 //
 // A group that only has another scale-up open is waited for while patient is set, although a dearer one is free. One that has
-// just failed, is paused or is in a rollout is waited for only if there is no other.
+// just failed, is paused, is in a rollout or is out of reach is waited for only if there is no other.
 func choose(demand *fit.Demand, offers []Offer, p *progress, patient bool, try tryFunc) (result choice) {
 	var candidates []candidate
 	var misfits []failure
@@ -78,7 +78,7 @@ func choose(demand *fit.Demand, offers []Offer, p *progress, patient bool, try t
 		switch busy := err == nil || errors.Is(err, txn.ErrBusy); {
 		case busy && patient:
 			return choice{awaited: &why}
-		case busy, errors.Is(err, txn.ErrBackoff), errors.Is(err, txn.ErrPaused), c.Group.Rollout.Holds():
+		case busy, errors.Is(err, txn.ErrBackoff), errors.Is(err, txn.ErrPaused), c.Group.Rollout.Holds(), c.Group.NodesUnreachable.Holds():
 			result.awaited = cmp.Or(result.awaited, &why)
 		default:
 			result.refusals = append(result.refusals, why)

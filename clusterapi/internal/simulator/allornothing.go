@@ -46,7 +46,8 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 	}
 	if entry != nil && g.whole == nil {
 		raised := o.replicas - old.replicas
-		g.whole = &wholeScaleUp{id: entry.ID, since: s.listed.at, count: raised, left: raised, excused: raised <= 0 || g.rolling()}
+		restored := o.annotations[wellknown.NextAnnotation] != "" && o.nextBy != wellknown.FieldManager
+		g.whole = &wholeScaleUp{id: entry.ID, since: s.listed.at, count: raised, left: raised, excused: raised <= 0 || restored || g.rolling()}
 	}
 	if !o.ledger.Busy() && o.annotations[wellknown.LedgerAnnotation] != "" && o.ledger.Version != 1 {
 		w.Broke(NoResidue, "%s keeps a ledger of format %d, which the first release cannot read", o.Name, o.ledger.Version)

@@ -59,13 +59,17 @@ func (o *Object) First() bool { return o.instance.first }
 func (w *World) createMachine(set *Object) *Object {
 	g, id := set.Group, strconv.Itoa(w.next())
 	name := g.ID.Name + "-" + string('a'+w.Int32N(26)) + id
-	if g.freeName != "" && w.Injects(MachineRecreated, 60) {
+	recreated := g.freeName != "" && w.Injects(MachineRecreated, 60)
+	if recreated {
 		name, g.freeName = g.freeName, ""
 	}
 	m := w.create(&Object{
 		kind: machines, Name: name, Group: g, Labels: g.selector, owner: set.Name, ownerUID: set.uid, observed: 1,
 		instance: &instance{node: "node-" + id, providerID: "sim://" + id, first: w.now < 0, made: w.now},
 	})
+	if g.whole != nil && !recreated && w.Chance(50) {
+		m.instance.node = name // Such a Node is held before the platform has linked it.
+	}
 	w.Say("the platform creates %s in %s", name, set.Name)
 	g.made, g.everMade = append(g.made, m.instance), append(g.everMade, m.instance)
 	if w.platform.rancher && w.Injects(MachineNotGranted, 60) {

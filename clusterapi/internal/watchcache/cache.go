@@ -1,6 +1,7 @@
 package watchcache
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
@@ -78,8 +79,15 @@ func New(config Config) *Cache {
 	return c
 }
 
+// allOrNothing indexes every group that has such a scale-up open or owed.
+const allOrNothing = "all or nothing"
+
 func scalableKeys(s *platform.Scalable) []indexKey {
-	return []indexKey{{byOwner, string(s.Deployment.UID)}}
+	keys := []indexKey{{byOwner, string(s.Deployment.UID)}}
+	if s.Ledger().AllOrNothing() != nil {
+		keys = append(keys, indexKey{byOpenScaleUp, allOrNothing})
+	}
+	return keys
 }
 
 func poolKeys(s *platform.Scalable) (keys []indexKey) {
@@ -129,8 +137,15 @@ func (c *Cache) secondInfraChanged(second *platform.InfraMachine) {
 }
 
 func (c *Cache) nodeChanged(n *Node) {
-	for _, m := range c.MachinesOfNode(n.ProviderID, n.Name) {
+	machines := c.MachinesOfNode(n.ProviderID, n.Name)
+	for _, m := range machines {
 		c.machineChanged(m)
+	}
+	if len(machines) == 0 {
+		// It may be what [Nodes.Arriving] finds for one of their Machines.
+		for _, g := range slices.Concat(c.deployments.lookup(byOpenScaleUp, allOrNothing), c.sets.lookup(byOpenScaleUp, allOrNothing)) {
+			c.scalableChanged(g)
+		}
 	}
 	for _, pool := range c.PoolsOfInstance(n.ProviderID) {
 		c.scalableChanged(pool)

@@ -1,6 +1,7 @@
 package watchcache
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"time"
@@ -108,6 +109,22 @@ func (s Nodes) Of(m *platform.Machine) *Node {
 		return n
 	}
 	return s.store.first(byProviderID, platform.ProviderKey(m.State.ProviderID))
+}
+
+// Arriving returns the Node of a Machine that the platform has yet to link to it, or nil. That is a Node, no older than
+// the Machine, that has the provider ID of its infrastructure object or else its name. infra may be nil.
+func (s Nodes) Arriving(m *platform.Machine, infra *platform.InfraMachine) *Node {
+	if m.State.Joined || m.State.ProviderID != "" {
+		return nil
+	}
+	n := s.Named(m.Name)
+	if infra != nil && infra.ProviderID != "" {
+		n = cmp.Or(s.store.first(byProviderID, platform.ProviderKey(infra.ProviderID)), n)
+	}
+	if n == nil || n.Summary.Created.Before(m.State.Created) || n.machine.Name != "" && n.machine != keyOf(m.Meta) {
+		return nil
+	}
+	return n
 }
 
 // MayHaveReady reports whether a Ready Node that the platform has not linked to m could be m's. It is only ever a reason to keep a Machine.

@@ -37,6 +37,7 @@ const (
 	byHint
 	byEventQuery
 	bySubject
+	byOpenScaleUp
 )
 
 type indexKey struct {
