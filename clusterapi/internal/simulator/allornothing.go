@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"slices"
 	"time"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
@@ -31,7 +32,8 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 		stillOpen := entry != nil && entry.ID == whole.id && !entry.Owed
 		for _, name := range o.ledger.Decrement.Victims {
 			// A scale-down can come while the scale-up is open, or share the decrement of its rollback.
-			if m := w.objects[machines].get(name); m != nil && (stillOpen || !whole.brought(m.instance)) && o.replicas < old.replicas {
+			named := stillOpen || slices.Contains(old.ledger.Decrement.Victims, name)
+			if m := w.objects[machines].get(name); m != nil && (named || !whole.brought(m.instance)) && o.replicas < old.replicas {
 				whole.left, whole.older = whole.left+1, append(whole.older, m.instance)
 			}
 		}

@@ -3,6 +3,8 @@ package simulator
 import (
 	"slices"
 	"time"
+
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // Fault is a kind of thing that goes wrong.
@@ -156,6 +158,9 @@ func (w *World) setReplicas(g *Group, manager string, replicas int32) bool {
 	}
 	w.Say("%s sets the replicas of %s from %d to %d", manager, o.Name, o.replicas, replicas)
 	g.overruled(replicas, o.replicas-replicas)
+	if o.annotations[wellknown.NextAnnotation] != "" {
+		g.forgetPayments() // If we have yet to record that our count landed, nothing shows any more that it did.
+	}
 	w.setQuantity(g, replicas)
 	w.change(o, func(o *Object) { o.replicas, o.manager = replicas, manager })
 	return true
