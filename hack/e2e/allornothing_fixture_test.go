@@ -88,14 +88,10 @@ func (g *group) readyNewNodes(test func(*corev1.Node) bool) (names []string) {
 	return names
 }
 
-// holds waits until this many new Nodes are Ready and held, and returns their names.
-func (g *group) holds(count int) (names []string) {
+// holds waits until this many new Nodes are Ready and held.
+func (g *group) holds(count int) {
 	g.t.Helper()
-	until(g.t, fmt.Sprintf("%d Nodes of %s to be held", count, g.ID.Name), func() bool {
-		names = g.readyNewNodes(isHeld)
-		return len(names) == count
-	})
-	return names
+	until(g.t, fmt.Sprintf("%d Nodes of %s to be held", count, g.ID.Name), func() bool { return len(g.readyNewNodes(isHeld)) == count })
 }
 
 // gotAll waits for the group to rest with this many booked Nodes beside its first, and returns their names.

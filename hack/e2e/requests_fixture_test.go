@@ -75,7 +75,7 @@ func (r *madeRequest) isProvisioned(g *group, nodes int) rig.RequestState {
 }
 
 // fails waits for the answer, which must be a failure for this reason.
-func (r *madeRequest) fails(reason string, parts ...string) rig.RequestState {
+func (r *madeRequest) fails(reason string, parts ...string) {
 	r.t.Helper()
 	s := r.answer()
 	failure := s.Condition("Failed")
@@ -83,7 +83,6 @@ func (r *madeRequest) fails(reason string, parts ...string) rig.RequestState {
 		r.t.Fatalf("want request %s to fail with %s, got %+v", r.App.Name, reason, s.Status)
 	}
 	check(r.t, says(failure.Message, parts...))
-	return s
 }
 
 // pinned returns the request's app, with the node selector that Kueue would add.
