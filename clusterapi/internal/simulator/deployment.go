@@ -86,6 +86,14 @@ func (w *World) replaceOnDelete(d, current *Object, old []*Object) {
 	w.scale(current, wanted)
 	for _, set := range old {
 		has := min(set.replicas, set.counted)
+		// If the status has yet to count a new Machine, the rollout itself takes that one away.
+		var live int32
+		for _, m := range d.Group.Machines() {
+			if m.ownerUID == set.uid && !m.deleting() {
+				live++
+			}
+		}
+		d.Group.retiring[set.Name] += max(0, min(set.replicas, live)-has)
 		cut := max(0, min(has, surplus))
 		surplus -= cut
 		w.scale(set, has-cut)
