@@ -41,7 +41,7 @@ func launchBehindProxies(t testing.TB, c *rig.Cluster) (*launched, *rig.Proxy) {
 	t.Helper()
 	l, workload := &launched{proxy: newProxy(t, c.Management, autoscalerUser(c))}, newProxy(t, c.Workload, "")
 	var err error
-	l.Autoscaler, err = c.Launch(writeFakeStock(t), rig.Access{Management: l.proxy.Kubeconfig, Workload: workload.Kubeconfig})
+	l.Autoscaler, err = c.Launch(writeFakeStock(t), rig.Access{Management: l.proxy.Kubeconfig, Workload: workload.Kubeconfig}, pinningFlag)
 	check(t, err)
 	logOnFailure(t, l.Process)
 	l.child = childOf(t, l.Process)

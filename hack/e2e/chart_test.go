@@ -260,7 +260,7 @@ func TestStockScalesUnderTheChart(t *testing.T) {
 	other := install(t, c, c.Workload, "mode=cluster-autoscaler", "cluster=workload", "rightsOnly=true")
 	r := install(t, c, c.Management, "mode=cluster-autoscaler", "cluster=management", "otherCluster.kubeconfigSecret=a", "groups.clusterName="+c.Name, "metrics.enabled=true")
 	check(t, c.InstallProvisioningRequests(t.Context()))
-	args := append(rig.QuickScaleDown(), "--cloud-config="+r.kubeconfig, "--address=:8085", "--scan-interval=2s", "--enable-provisioning-requests")
+	args := append(rig.QuickScaleDown(), "--cloud-config="+r.kubeconfig, "--address=:8085", "--scan-interval=2s", pinningFlag)
 	p := r.run(other.kubeconfig, []string{rig.StockVariable + "=" + stockBinary(t)}, args...)
 	p.passes(p.spec.LivenessProbe)
 	oneRunsAndOneIsRolledBack(g)

@@ -72,7 +72,7 @@ func withKueue(t *testing.T, cloud rig.Cloud, test func(*testing.T, *kueueCluste
 	t.Parallel()
 	t.Run("cluster-autoscaler", func(t *testing.T) {
 		k := newKueueCluster(t, stockCluster(t), rig.GroupSpec{Cloud: cloud})
-		k.stock, _ = startStock(t, k.Cluster, append(hastyStock(), "--enable-provisioning-requests")...)
+		k.stock, _ = startStock(t, k.Cluster, append(hastyStock(), pinningFlag)...)
 		test(t, k)
 	})
 	t.Run("karpenter", func(t *testing.T) {

@@ -66,7 +66,7 @@ func TestRealKueueGivesUpUntilTheJobIsSubmittedAgain(t *testing.T) {
 }
 
 // A new Node would lack the request's label. But cluster-autoscaler takes a Node that has it for the group's template,
-// so without --enable-provisioning-requests it buys one Node after another for such a pod, up to the group's maximum.
+// so but for --enable-provisioning-requests it would buy one Node after another for such a pod, up to the group's maximum.
 func TestRealKueuePinnedPodThatLosesItsNodeBuysNoOther(t *testing.T) {
 	withKueue(t, rig.Cloud{}, func(t *testing.T, k *kueueCluster) {
 		k.apply("Job")

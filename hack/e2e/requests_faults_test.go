@@ -114,7 +114,7 @@ func TestRequestOutlivesItsLeader(t *testing.T) {
 			exitStatus(t, leader.Process)
 			equal(t, "kills", faults[0].Hits()+faults[1].Hits(), 1)
 
-			launch(t, c).loop()
+			launch(t, c, pinningFlag).loop()
 			s := request.isProvisioned(g, 2)
 			equal(t, "the pods' Nodes", run(t, request.pinned(s), 2), g.gotAll(2))
 			g.settled()

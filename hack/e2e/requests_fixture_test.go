@@ -24,7 +24,12 @@ type madeRequest struct {
 	rig.ProvisioningRequest
 	t       testing.TB
 	created time.Time
+	// unpinned is set if the autoscaler is one under which the request's Nodes must get no label.
+	unpinned bool
 }
+
+// pinningFlag is the core's flag with which a request's Nodes get their label.
+const pinningFlag = "--enable-provisioning-requests"
 
 // ask requests room for this many of the app's pods.
 func ask(t testing.TB, app rig.App, pods int32) *madeRequest {
@@ -35,7 +40,7 @@ func ask(t testing.TB, app rig.App, pods int32) *madeRequest {
 func makeRequest(t testing.TB, r rig.ProvisioningRequest) *madeRequest {
 	t.Helper()
 	check(t, r.Create(t.Context()))
-	return &madeRequest{r, t, time.Now()}
+	return &madeRequest{ProvisioningRequest: r, t: t, created: time.Now()}
 }
 
 func (r *madeRequest) age() time.Duration { return time.Since(r.created).Round(100 * time.Millisecond) }
@@ -69,8 +74,14 @@ func (r *madeRequest) isProvisioned(g *group, nodes int) rig.RequestState {
 	if s.Is("Failed") || !s.Is("Accepted") {
 		r.t.Fatalf("request %s has %+v", r.App.Name, s.Status)
 	}
-	details := s.Status.Details
-	equal(r.t, "the details", []string{details["request"], details["group"], details["nodes"]}, []string{string(s.UID), g.ID.String(), strconv.Itoa(nodes)})
+	details, pin := s.Status.Details, string(s.UID)
+	if r.unpinned {
+		pin = ""
+		for _, node := range g.newNodes() {
+			equal(r.t, "the request's label on "+node.Name, node.Labels[provisioningrequest.NodeLabel], "")
+		}
+	}
+	equal(r.t, "the details", []string{details["request"], details["group"], details["nodes"]}, []string{pin, g.ID.String(), strconv.Itoa(nodes)})
 	return s
 }
 

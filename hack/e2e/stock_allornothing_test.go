@@ -59,7 +59,7 @@ func TestStockAtomicClassIsProvisionedAtOnceAndLeavesNothing(t *testing.T) {
 	c := stockCluster(t)
 	check(t, c.InstallProvisioningRequests(t.Context()))
 	g := newGroup(t, c, rig.GroupSpec{Cloud: rig.Cloud{NoHosts: true}, Annotations: alwaysWhole(failsOnCue())})
-	a, _ := startStock(t, c, append(hastyStock(), "--enable-provisioning-requests")...)
+	a, _ := startStock(t, c, append(hastyStock(), pinningFlag)...)
 	request := makeRequest(t, rig.ProvisioningRequest{App: g.ownApp(), Pods: 3, Class: "best-effort-atomic-scale-up.autoscaling.x-k8s.io"})
 	equal(t, "the request is Provisioned", request.answer().Is("Provisioned"), true)
 	equal(t, "the Nodes by then", len(g.newNodes()), 0)
@@ -81,7 +81,9 @@ func TestStockLeavesBookedNodesAlone(t *testing.T) {
 	g := newGroup(t, c, rig.GroupSpec{})
 	journal := startJournal(t, c)
 	a, _ := startStock(t, c, hastyStock()...)
-	ask(t, g.ownApp(), 2).isProvisioned(g, 2)
+	request := ask(t, g.ownApp(), 2)
+	request.unpinned = true
+	request.isProvisioned(g, 2)
 	booked := g.gotAll(2)
 
 	// A third Node is just as idle, and is younger. That the core removes it shows that only the booking keeps the others.

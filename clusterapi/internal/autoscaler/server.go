@@ -46,16 +46,27 @@ func NewServer(ctx context.Context, eng *engine.Engine, options ...grpc.ServerOp
 	return newServer(ctx, &provider{engine: eng, startup: DefaultStartupRules()}, options)
 }
 
-// NewConfiguredServer is like [NewServer], for a core that has these start-up rules. It also
+// CoreSettings is what the server has to know of the core's flags.
+type CoreSettings struct {
+	Startup StartupRules
+	// IgnoresPodsOfRequests is --enable-provisioning-requests, with which the core never scales up for a pod that a ProvisioningRequest was made for.
+	//
+	// Only then do a request's Nodes get the label that pins its pods. Say that such a pod is pending, because its Node was lost. The core takes
+	// another labelled Node for the group's template, and buys a node. That one lacks the label, so the core goes on up to the group's maximum.
+	IgnoresPodsOfRequests bool
+}
+
+// NewConfiguredServer is like [NewServer], for a core that has these settings. It also
 // publishes DRA devices and serves ProvisioningRequests in the workload cluster of config, which is the engine's own.
-func NewConfiguredServer(ctx context.Context, eng *engine.Engine, config engine.Config, startup StartupRules, options ...grpc.ServerOption) (*grpc.Server, error) {
+func NewConfiguredServer(ctx context.Context, eng *engine.Engine, config engine.Config, core CoreSettings, options ...grpc.ServerOption) (*grpc.Server, error) {
 	devices, err := newDevicePublisher(eng, config)
 	if err != nil {
 		return nil, err
 	}
-	p := &provider{engine: eng, startup: startup, devices: devices}
+	p := &provider{engine: eng, startup: core.Startup, devices: devices}
 	p.requests, err = provisioningrequest.New(provisioningrequest.Config{
 		Engine: eng, EngineConfig: config, Autoscaler: requestGroups{p}, Name: config.Caller + "/" + devices.identity,
+		LabelsNodes: core.IgnoresPodsOfRequests,
 	})
 	if err != nil {
 		return nil, err

@@ -73,7 +73,7 @@ func explainTransaction(s engine.Status, r groupReport, clean string, now time.T
 		groupState = failed
 		next = fmt.Sprintf("%d of %d have joined. If the error lasts, %s rolls back all of them, and the group backs off.", s.AllOrNothing.Ready, t.Count, t.Caller)
 	case t.AllOrNothing:
-		next = fmt.Sprintf("%d of %d have joined. %s keeps pods off their Nodes until all are Ready, and rolls back all of them if one fails.", s.AllOrNothing.Ready, t.Count, t.Caller)
+		next = fmt.Sprintf("%d of %d have joined. Their Nodes take no pods until all are Ready. If one fails, %s rolls back all of them.", s.AllOrNothing.Ready, t.Count, t.Caller)
 	case failedInScaleUp, r.Failed > 0 && r.Vacancies > 0:
 		groupState = failed
 		next = fmt.Sprintf("If the error lasts, %s rolls back what has failed, and the group backs off.", t.Caller)

@@ -65,6 +65,7 @@ func runCore(ctx context.Context, b backend, workloadConfig *rest.Config) error 
 
 	requestController, err := provisioningrequest.New(provisioningrequest.Config{
 		Engine: b.engine, EngineConfig: b.config, Autoscaler: requests.Groups{Catalog: p.provider.catalog, Workload: cluster}, Name: b.caller,
+		LabelsNodes: true, // The core buys no node for a label that no NodePool has.
 	})
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func (c *Controller) handOver(ctx context.Context, r *request, group *engine.Gro
 	}
 	var errs []error
 	for _, m := range machines {
-		if !m.Node.HasLabel(NodeLabel) {
+		if c.config.LabelsNodes && !m.Node.HasLabel(NodeLabel) {
 			errs = append(errs, c.label(ctx, m.Node.Name, r))
 		}
 	}
@@ -58,7 +58,10 @@ func (c *Controller) handOver(ctx context.Context, r *request, group *engine.Gro
 
 	u := r.newUpdate()
 	u.progress.BookedUntil = bookedUntil
-	u.details[requestDetail], u.details[groupDetail], u.details[nodesDetail] = string(r.UID), a.Group, strconv.Itoa(int(a.Nodes))
+	u.details[groupDetail], u.details[nodesDetail] = a.Group, strconv.Itoa(int(a.Nodes))
+	if c.config.LabelsNodes {
+		u.details[requestDetail] = string(r.UID)
+	}
 	message := fmt.Sprintf("all %d nodes of %s are Ready", a.Nodes, a.Group)
 	u.set(provisioned, metav1.ConditionTrue, provisioned, message)
 	return c.writeAndReport(ctx, r, u, txn.RequestProvisioned, message)

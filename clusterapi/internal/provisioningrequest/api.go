@@ -18,7 +18,7 @@ const Class = "atomic.scaletx.dev"
 // Resource is where the API server has the requests.
 var Resource = schema.GroupVersionResource{Group: "autoscaling.x-k8s.io", Version: "v1", Resource: "provisioningrequests"}
 
-// NodeLabel is on the Nodes of a request that is Provisioned. Its value is the request's UID.
+// NodeLabel is on the Nodes of a request that is Provisioned, with [Config.LabelsNodes]. Its value is the request's UID.
 const NodeLabel = wellknown.Prefix + "provisioning-request"
 
 // The types of a request's conditions.
@@ -31,7 +31,7 @@ const (
 
 // The keys of status.provisioningClassDetails. The first three are for clients, and are set with the condition Provisioned.
 const (
-	// requestDetail is the value of [NodeLabel], with which Kueue can pin the pods to their Nodes.
+	// requestDetail is the value of [NodeLabel], with which Kueue can pin the pods to their Nodes. If it is missing, Kueue leaves them unpinned.
 	requestDetail = "request"
 	groupDetail   = "group"
 	nodesDetail   = "nodes"

@@ -53,6 +53,8 @@ type Config struct {
 	Autoscaler   Autoscaler
 	// Name is the same for every replica of one autoscaler, and differs from that of any other in the cluster.
 	Name string
+	// LabelsNodes has a request's Nodes get [NodeLabel], so that its pods can be pinned to them. The autoscaler must then never buy a node for such a pod.
+	LabelsNodes bool
 }
 
 // Controller serves the requests. One goroutine does all of its work, so it needs no locks.

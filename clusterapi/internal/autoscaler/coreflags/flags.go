@@ -27,6 +27,7 @@ const (
 	flagStartupTaint  = "startup-taint"
 	flagStartupPrefix = "startup-taint-prefix"
 	flagIgnoreTaint   = "ignore-taint"
+	flagRequests      = "enable-provisioning-requests"
 )
 
 var (
@@ -35,7 +36,7 @@ var (
 	// sharedFlags are read by the provider, and passed on to the core too.
 	sharedFlags = []string{
 		flagQPS, flagBurst, flagProvisionTime, flagRenewDeadline, flagRetryPeriod,
-		Address, StartupTime, flagStartupTaint, flagStartupPrefix, flagIgnoreTaint, Balance, BalancingLabel,
+		Address, StartupTime, flagStartupTaint, flagStartupPrefix, flagIgnoreTaint, Balance, BalancingLabel, flagRequests,
 	}
 )
 
@@ -51,6 +52,7 @@ var standaloneUsage = map[string]string{
 	StartupTime:       "The value that cluster-autoscaler has. By default 15m.",
 	flagStartupTaint:  "The values that cluster-autoscaler has. It may be repeated.",
 	flagStartupPrefix: "The values that cluster-autoscaler has. It may be repeated.",
+	flagRequests:      "Set it if cluster-autoscaler has it. The pods of a ProvisioningRequest can then be pinned to its Nodes.",
 	flagRenewDeadline: "The value that cluster-autoscaler has. By default 10s.",
 	flagRetryPeriod:   "The value that cluster-autoscaler has. By default 2s.",
 	flagQPS:           "Requests a second to each cluster. By default there is no limit.",
@@ -73,7 +75,7 @@ func (l *CommandLine) define(set *pflag.FlagSet, name, usage string) {
 		l.values[name] = append(l.values[name], value)
 		return nil
 	}
-	if name == flagAuthoritative || name == Balance {
+	if name == flagAuthoritative || name == Balance || name == flagRequests {
 		set.BoolFunc(name, usage, collect)
 	} else {
 		set.Func(name, usage, collect)

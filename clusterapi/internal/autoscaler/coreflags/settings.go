@@ -13,8 +13,7 @@ import (
 
 // Settings is what the provider takes from the command line.
 type Settings struct {
-	// Startup says when the core takes a Node for one that is still starting.
-	Startup autoscaler.StartupRules
+	autoscaler.CoreSettings
 
 	provider      provider
 	clusters      clusterSettings
@@ -39,7 +38,7 @@ func (l *CommandLine) Settings() (Settings, error) {
 	}
 	// These are the core's own defaults.
 	s := Settings{
-		Startup:       autoscaler.DefaultStartupRules(),
+		CoreSettings:  autoscaler.CoreSettings{Startup: autoscaler.DefaultStartupRules()},
 		provisionTime: 15 * time.Minute,
 		renewDeadline: 10 * time.Second,
 		retryPeriod:   2 * time.Second,
@@ -82,11 +81,8 @@ func (s *Settings) typedFlags() []typedFlag {
 			s.provider = provider(text)
 			return s.provider.isOurs()
 		}},
-		{flagAuthoritative, "true or false", func(text string) bool {
-			authoritative, err := strconv.ParseBool(text)
-			s.clusters.authoritative = authoritative
-			return err == nil
-		}},
+		{flagAuthoritative, "true or false", boolean(&s.clusters.authoritative)},
+		{flagRequests, "true or false", boolean(&s.IgnoresPodsOfRequests)},
 		{flagQPS, "a number, such as 50", func(text string) bool {
 			qps, err := strconv.ParseFloat(text, 32)
 			s.clusters.qps = float32(qps)
@@ -106,6 +102,14 @@ func (s *Settings) typedFlags() []typedFlag {
 		}},
 		{flagRenewDeadline, "a positive duration with its unit, such as 10s", positiveDuration(&s.renewDeadline)},
 		{flagRetryPeriod, "a positive duration with its unit, such as 2s", positiveDuration(&s.retryPeriod)},
+	}
+}
+
+func boolean(into *bool) func(string) bool {
+	return func(text string) bool {
+		value, err := strconv.ParseBool(text)
+		*into = value
+		return err == nil
 	}
 }
 

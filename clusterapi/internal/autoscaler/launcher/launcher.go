@@ -79,13 +79,13 @@ func runWithProvider(ctx context.Context, stock string, line *coreflags.CommandL
 
 	// The core can give a group less time to start than its flag says, but not more. See [autoscaler.StartupRules].
 	var changes overrides
-	startup := settings.Startup
+	startup := &settings.Startup
 	longest := startup.Longest(eng.Templates())
 	if longest > startup.CoreLimit && hasStartupTimeFlag(ctx, stock) {
 		startup.CoreLimit = longest
 		changes.startupTime = &longest
 	}
-	server, err := autoscaler.NewConfiguredServer(ctx, eng, config, startup)
+	server, err := autoscaler.NewConfiguredServer(ctx, eng, config, settings.CoreSettings)
 	if err != nil {
 		return 0, err
 	}

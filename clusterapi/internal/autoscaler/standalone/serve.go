@@ -42,7 +42,7 @@ func Serve(ctx context.Context, at Endpoint, line *coreflags.CommandLine, log lo
 		return err
 	}
 
-	s := service{endpoint: at, options: options, config: config, startup: settings.Startup, metrics: metrics}
+	s := service{endpoint: at, options: options, config: config, core: settings.CoreSettings, metrics: metrics}
 	for ctx.Err() == nil {
 		if err := s.serveTerm(ctx); err != nil && ctx.Err() == nil {
 			return err
@@ -56,7 +56,7 @@ type service struct {
 	endpoint Endpoint
 	options  []grpc.ServerOption
 	config   engine.Config
-	startup  autoscaler.StartupRules
+	core     autoscaler.CoreSettings
 	metrics  *monitor.Monitor
 }
 
@@ -77,7 +77,7 @@ func (s service) serveTerm(ctx context.Context) error {
 	}
 
 	options := append([]grpc.ServerOption{grpc.StatsHandler(&clientTracker{onLastGone: endTerm})}, s.options...)
-	server, err := autoscaler.NewConfiguredServer(term, eng, s.config, s.startup, options...)
+	server, err := autoscaler.NewConfiguredServer(term, eng, s.config, s.core, options...)
 	if err != nil {
 		return err
 	}
