@@ -134,7 +134,7 @@ func (c *simCore) Ask(g *simulator.Group) {
 		delta := 1 + c.Int32N(3)
 		increase := &simulator.Increase{Left: delta, Process: c.process}
 		g.Allow(increase)
-		if c.Chance(10) {
+		if increase.AllOrNothing = c.Chance(10); increase.AllOrNothing {
 			c.call("GrowAllOrNothing", g, func(ctx context.Context) error { // This stands for a ProvisioningRequest.
 				defer g.Close(increase)
 				_, err := provider.engine.GrowAllOrNothing(ctx, g.ID, delta, "")

@@ -43,6 +43,8 @@ type Increase struct {
 	closed bool
 	// Renewable is set for a claim, which may ask again after its replica was given back.
 	Renewable bool
+	// AllOrNothing is set for a request that only an all-or-nothing scale-up can serve.
+	AllOrNothing bool
 	// Process, if it is set, is the only one that has the request.
 	Process *Process
 }
@@ -208,6 +210,9 @@ func (w *World) raised(s sent, g *Group, delta int32) {
 	}
 	g.credit, g.added = g.credit+delta, g.added+delta
 	for _, i := range s.increases {
+		if i.AllOrNothing && g.object().ledger.AllOrNothing() == nil {
+			continue
+		}
 		paid := min(delta, i.Left)
 		i.Left, delta = i.Left-paid, delta-paid
 	}
@@ -302,6 +307,8 @@ func (g *Group) rolledBack() bool {
 		return true // The controller could remove a Machine that still waits for its host.
 	case g.onDelete && g.rolling():
 		return true // A decrement would fall on an old MachineSet.
+	case g.world.deleteForbidden && g.rolling() && len(o.ledger.ScaleUps) == 0 && o.ledger.Decrement.State().Lowered():
+		return true // A victim has survived, and only the rollout may remove it. It keeps its mark until then.
 	case g.world.indiscriminate() && g.working() > 0 && (g.cloud == refusal || g.rolling()):
 		return true // A replica has no Machine to mark yet, and the controller could pick any.
 	}

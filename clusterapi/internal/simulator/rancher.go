@@ -31,8 +31,8 @@ type quantity struct {
 	count int32
 	// ours is the request that set it, while that is a change of ours which has yet to reach the group.
 	ours *sent
-	// raised is by how much it changed the count when it did.
-	raised int32
+	// from is the group's count when we sent that request, and raised is by how much it changed the count when it arrived.
+	from, raised int32
 	// overruled is set if another writer has changed the group since.
 	overruled bool
 }
@@ -57,7 +57,7 @@ func (c *client) scale(ctx context.Context, u *unstructured.Unstructured, manage
 			q = &quantity{count: count}
 		}
 		if q.count != old.replicas {
-			q.ours = new(g.announcement)
+			q.ours, q.from = new(g.announcement), old.replicas
 		} else if undone := g.quantity; undone != q && undone.raised != 0 {
 			// Rancher has undone our count for a moment, and we have taken it back before it came again.
 			g.credit = max(0, g.credit-undone.raised)
@@ -147,6 +147,11 @@ func (w *World) applyQuantity(g *Group, q *quantity) {
 	}
 	w.Say("Rancher sets the replicas of %s from %d to %d", o.Name, o.replicas, q.count)
 	if q.ours != nil && !q.overruled {
+		if wasStale && o.replicas > q.from {
+			// Rancher has applied an outdated 2, and now goes to the 1 that we asked for on top of 0. Its own 2 is not ours to give back.
+			g.theirs, g.disturbed = g.theirs+o.replicas-q.from, w.now
+			w.change(o, func(o *Object) { o.replicas = q.from })
+		}
 		w.landOurCount(g, q, "rancher")
 		return
 	}

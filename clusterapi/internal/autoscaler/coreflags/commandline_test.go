@@ -60,6 +60,15 @@ func TestWaitAfterAStallOutlastsTheCoresLeaderElection(t *testing.T) {
 	}
 }
 
+func TestProvisioningRequestsFlagIsReadAndPassedOn(t *testing.T) {
+	for args, want := range map[string]bool{"": false, "--enable-provisioning-requests": true, "--enable-provisioning-requests=false": false} {
+		line := Parse(strings.Fields(args))
+		if s, err := line.Settings(); err != nil || s.IgnoresPodsOfRequests != want || strings.Join(line.Passed, " ") != args {
+			t.Errorf("%q: got %t and %v, and the core gets %q; want %t", args, s.IgnoresPodsOfRequests, err, line.Passed, want)
+		}
+	}
+}
+
 func TestTheChartsFiveArrangements(t *testing.T) {
 	for mode, tc := range map[string]struct{ args, workload, management string }{
 		"incluster-incluster":   {"", "", ""},
