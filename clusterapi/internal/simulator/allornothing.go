@@ -31,9 +31,12 @@ func (w *World) followAllOrNothing(s sent, old, o *Object) {
 		earlierVictims := whole.older
 		stillOpen := entry != nil && entry.ID == whole.id && !entry.Owed
 		for _, name := range o.ledger.Decrement.Victims {
+			m, named := w.objects[machines].get(name), slices.Contains(old.ledger.Decrement.Victims, name)
+			if m == nil || o.replicas >= old.replicas || named && old.ledger.Decrement.State().Lowered() {
+				continue
+			}
 			// A scale-down can come while the scale-up is open, or share the decrement of its rollback.
-			named := stillOpen || slices.Contains(old.ledger.Decrement.Victims, name)
-			if m := w.objects[machines].get(name); m != nil && (named || !whole.brought(m.instance)) && o.replicas < old.replicas {
+			if named || stillOpen || !whole.brought(m.instance) {
 				whole.left, whole.older = whole.left+1, append(whole.older, m.instance)
 			}
 		}

@@ -106,7 +106,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			if os.Getenv("SCALETX_SOAK") == "" {
 				t.Skip("the bug can still be planted; make soak builds it")
 			}
-			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", path, "../autoscaler", "-run", "^TestSimulation$", "-sim.runs=5000", "-sim.failures=1").CombinedOutput()
+			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", path, "../autoscaler", "-run", "^TestSimulation$", "-sim.runs=30000", "-sim.failures=1").CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ broke .*`).Find(out)
 			if caught == nil || strings.Contains(string(caught), "panic") {
 				t.Fatalf("no promise was found broken:\n%s", out)
