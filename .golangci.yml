@@ -175,6 +175,11 @@ linters:
               desc: the scaletx binary must not link Karpenter
             - pkg: github.com/scaletx/scaletx/clusterapi/internal/karpenter
               desc: the scaletx binary must not link Karpenter
+        only-karpenter-links-the-whole-clientset:
+          files: ["**/clusterapi/**/*.go", "!**/clusterapi/internal/karpenter/**", "!$test"]
+          deny:
+            - pkg: k8s.io/client-go/kubernetes$
+              desc: it adds 10 MiB to the resident memory of scaletx; use the typed client of each API group
         the-product-links-no-test-code:
           files: ["**/clusterapi/**/*.go", "!$test"]
           deny:

@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
-	"k8s.io/client-go/kubernetes"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -53,7 +54,8 @@ type Config struct {
 type fleet struct {
 	Config
 	management *engine.Management
-	client     kubernetes.Interface
+	core       *coreclient.CoreV1Client
+	leases     *coordinationclient.CoordinationV1Client
 	events     report.Events
 	clock      clock.WithTicker
 	// replicas is nil if there are no Leases.
@@ -123,14 +125,17 @@ func (f *fleet) start(ctx context.Context) (cache.Store, error) {
 	}
 	unlimited := rest.CopyConfig(f.Engine.Management)
 	unlimited.QPS, unlimited.WarningHandlerWithContext = -1, rest.NoWarnings{} // client-go's default rate would not renew 30 Leases in time.
-	if f.client, err = kubernetes.NewForConfig(unlimited); err != nil {
+	if f.core, err = coreclient.NewForConfig(unlimited); err != nil {
+		return nil, err
+	}
+	if f.leases, err = coordinationclient.NewForConfig(unlimited); err != nil {
 		return nil, err
 	}
 	untyped, err := dynamic.NewForConfig(unlimited)
 	if err != nil {
 		return nil, err
 	}
-	f.events = report.NewEvents(f.client.CoreV1().Events(""), f.Engine.Log)
+	f.events = report.NewEvents(f.core.Events(""), f.Engine.Log)
 	f.events.Start(ctx)
 
 	version, err := schema.ParseGroupVersion(f.management.APIVersion())

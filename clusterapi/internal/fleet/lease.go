@@ -31,7 +31,7 @@ func (m *member) whileHoldingLease(ctx context.Context, serve func(context.Conte
 	f := m.fleet
 	name := "scaletx-" + f.Job.Name + "." + m.cluster.Namespace + "." + m.cluster.Name
 	lock := &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: f.LeaseNamespace, Name: name}, Client: f.client.CoordinationV1(),
+		LeaseMeta: metav1.ObjectMeta{Namespace: f.LeaseNamespace, Name: name}, Client: f.leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: f.replicas.host + "_" + f.replicas.name},
 	}
 	timing := lease.Timing{Duration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: renewPeriod}

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
@@ -49,7 +48,7 @@ type sighting struct {
 // joinReplicas announces this replica until ctx ends, and returns once the others are known.
 func joinReplicas(ctx context.Context, f *fleet) (*replicas, error) {
 	choice := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", f.Namespace, f.Clusters, fmt.Sprint(f.Groups)))
-	r := &replicas{leases: f.client.CoordinationV1().Leases(f.LeaseNamespace), clock: f.clock, fleet: fmt.Sprintf("%s-%x", f.Job.Name, choice[:4])}
+	r := &replicas{leases: f.leases.Leases(f.LeaseNamespace), clock: f.clock, fleet: fmt.Sprintf("%s-%x", f.Job.Name, choice[:4])}
 	r.name = "scaletx-" + r.fleet + "-" + strings.ToLower(rand.Text()[:8])
 	r.host, _ = os.Hostname() // It is only for people.
 	r.remove = func(lease *coordinationv1.Lease) { f.tasks.Go(func() { deleteLease(ctx, r.leases, lease) }) }
@@ -64,9 +63,10 @@ func joinReplicas(ctx context.Context, f *fleet) (*replicas, error) {
 			}
 		}, renewPeriod)
 	})
-	informer := coordinationinformers.NewFilteredLeaseInformer(f.client, f.LeaseNamespace, 0, nil, func(o *metav1.ListOptions) {
+	ofFleet := cache.NewFilteredListWatchFromClient(f.leases.RESTClient(), "leases", f.LeaseNamespace, func(o *metav1.ListOptions) {
 		o.LabelSelector = wellknown.FleetLabel + "=" + r.fleet
 	})
+	informer := cache.NewSharedIndexInformer(ofFleet, &coordinationv1.Lease{}, 0, nil)
 	r.store = informer.GetStore()
 	return r, runInformer(ctx, informer, f.trigger)
 }

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
@@ -28,9 +27,8 @@ type secretWatch struct {
 
 func (m *member) watchSecret(ctx context.Context) *secretWatch {
 	w := &secretWatch{member: m, name: m.cluster.Name + "-kubeconfig", changed: make(chan struct{}, 1)}
-	informer := coreinformers.NewFilteredSecretInformer(m.fleet.client, m.cluster.Namespace, 0, nil, func(o *metav1.ListOptions) {
-		o.FieldSelector = fields.OneTermEqualSelector("metadata.name", w.name).String()
-	})
+	byName := cache.NewListWatchFromClient(m.fleet.core.RESTClient(), "secrets", m.cluster.Namespace, fields.OneTermEqualSelector("metadata.name", w.name))
+	informer := cache.NewSharedIndexInformer(byName, &corev1.Secret{}, 0, nil)
 	w.store = informer.GetStore()
 	go func() {
 		// It fails only when ctx ends. A refusal is reported by connect, which reads the Secret itself.
@@ -49,7 +47,7 @@ func (m *member) watchSecret(ctx context.Context) *secretWatch {
 func (w *secretWatch) connect(ctx context.Context, restart context.CancelCauseFunc) (_ *rest.Config, release func(), err error) {
 	reading, cancel := context.WithTimeout(ctx, renewDeadline)
 	defer cancel()
-	secret, err := w.fleet.client.CoreV1().Secrets(w.cluster.Namespace).Get(reading, w.name, metav1.GetOptions{})
+	secret, err := w.fleet.core.Secrets(w.cluster.Namespace).Get(reading, w.name, metav1.GetOptions{})
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading its kubeconfig: %w", err)
 	}

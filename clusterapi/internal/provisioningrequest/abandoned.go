@@ -45,7 +45,7 @@ func (c *Controller) rollBackAbandoned(ctx context.Context) bool {
 func (c *Controller) confirmAndRollBack(ctx context.Context, abandoned map[string]machineapi.ID) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	list, err := c.requests.List(ctx, metav1.ListOptions{})
+	list, err := c.cluster.requests().List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		list, err = &unstructured.UnstructuredList{}, nil // The CRD is gone, and has taken the requests with it.
 	}

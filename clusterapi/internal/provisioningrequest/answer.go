@@ -69,7 +69,7 @@ func (c *Controller) handOver(ctx context.Context, r *request, group *engine.Gro
 
 // label gives a Node the label by which the request's pods can be pinned to it. It updates and does not patch, because cluster-autoscaler's role allows only that.
 func (c *Controller) label(ctx context.Context, name string, r *request) error {
-	nodes := c.cluster.CoreV1().Nodes()
+	nodes := c.cluster.core.Nodes()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		node, err := nodes.Get(ctx, name, metav1.GetOptions{})
 		if err != nil || node.Labels[NodeLabel] == string(r.UID) {

@@ -11,9 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/engine"
@@ -59,13 +56,11 @@ type Config struct {
 
 // Controller serves the requests. One goroutine does all of its work, so it needs no locks.
 type Controller struct {
-	config   Config
-	engine   *engine.Engine
-	cluster  kubernetes.Interface
-	dynamic  dynamic.Interface
-	requests dynamic.NamespaceableResourceInterface
-	events   report.Events
-	clock    clock.WithTicker
+	config  Config
+	engine  *engine.Engine
+	cluster clients
+	events  report.Events
+	clock   clock.WithTicker
 
 	known map[types.UID]*request
 	// offers is nil until a pass needs it.
@@ -76,19 +71,13 @@ type Controller struct {
 
 // New returns a Controller. It makes no request.
 func New(config Config) (*Controller, error) {
-	workload := rest.CopyConfig(config.EngineConfig.Workload)
-	workload.QPS = cmp.Or(workload.QPS, -1) // client-go's default would take 40 s to label 100 Nodes.
-	cluster, err := kubernetes.NewForConfig(workload)
-	if err != nil {
-		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
-	}
-	untyped, err := dynamic.NewForConfig(workload)
+	cluster, err := newClients(config.EngineConfig.Workload)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
 	return &Controller{
-		config: config, engine: config.Engine, cluster: cluster, dynamic: untyped, requests: untyped.Resource(Resource),
-		events: report.NewEvents(cluster.CoreV1().Events(""), config.Engine.Log()), clock: clock.RealClock{}, givenUp: map[string]time.Time{},
+		config: config, engine: config.Engine, cluster: cluster,
+		events: report.NewEvents(cluster.core.Events(""), config.Engine.Log()), clock: clock.RealClock{}, givenUp: map[string]time.Time{},
 	}, nil
 }
 

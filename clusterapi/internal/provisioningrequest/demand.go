@@ -66,12 +66,12 @@ func (c *Controller) readDemand(ctx context.Context, r *request) (*fit.Demand, e
 		return nil, err
 	}
 
-	daemonSets, err := c.cluster.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	daemonSets, err := c.cluster.apps.DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return nil, fmt.Errorf("listing DaemonSets: %w", err)
 	}
 	cluster := fit.Cluster{DaemonSets: daemonSets.Items}
-	classes, err := c.cluster.NodeV1().RuntimeClasses().List(ctx, metav1.ListOptions{})
+	classes, err := c.cluster.node.RuntimeClasses().List(ctx, metav1.ListOptions{})
 	// cluster-autoscaler's own chart lacks that right. Without it we miss only the overhead of a DaemonSet's class, unless the pods have one too.
 	namesClass := slices.ContainsFunc(sets, func(s fit.PodSet) bool { return s.Template.Spec.RuntimeClassName != nil })
 	if err == nil {
@@ -93,7 +93,7 @@ func (c *Controller) readPodSets(ctx context.Context, r *request) (sets []fit.Po
 		if name == "" {
 			return nil, invalidError{fmt.Errorf("spec.podSets[%d].podTemplateRef has no name", i)}
 		}
-		template, err := c.cluster.CoreV1().PodTemplates(r.Namespace).Get(ctx, name, metav1.GetOptions{})
+		template, err := c.cluster.core.PodTemplates(r.Namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err) && c.engine.Now().Sub(r.CreationTimestamp.Time) < templateWait:
 			return nil, errTemplateAwaited

@@ -97,7 +97,7 @@ func (c *Controller) write(ctx context.Context, r *request, u *update) error {
 	if err != nil {
 		return fmt.Errorf("encoding the request: %w", err)
 	}
-	stored, err := c.requests.Namespace(r.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: wellknown.FieldManager})
+	stored, err := c.cluster.requests().Namespace(r.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: wellknown.FieldManager})
 	if err != nil {
 		return fmt.Errorf("writing the status: %w", err)
 	}

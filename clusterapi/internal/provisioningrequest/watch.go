@@ -26,7 +26,7 @@ const (
 func (c *Controller) Run(ctx context.Context) {
 	c.events.Start(ctx)
 	for toldOfRights := false; ctx.Err() == nil; {
-		_, err := c.requests.List(ctx, metav1.ListOptions{Limit: 1})
+		_, err := c.cluster.requests().List(ctx, metav1.ListOptions{Limit: 1})
 		switch {
 		case err == nil:
 			c.serve(ctx)
@@ -34,8 +34,8 @@ func (c *Controller) Run(ctx context.Context) {
 			// If the CRD was deleted during an attempt, no pass may have seen the request go.
 			c.known = nil
 			c.rollBackAbandoned(ctx)
-			err = crd.AwaitChange(ctx, c.dynamic, c.cluster.Discovery(), Resource)
-		case apierrors.IsForbidden(err) && !toldOfRights && crd.IsServed(c.cluster.Discovery(), Resource):
+			err = crd.AwaitChange(ctx, c.cluster.dynamic, c.cluster.discovery, Resource)
+		case apierrors.IsForbidden(err) && !toldOfRights && crd.IsServed(c.cluster.discovery, Resource):
 			toldOfRights = true
 			c.engine.Log().Info(`ProvisioningRequests of the class `+Class+` are not served; "scaletx check" lists the rights for that`, "cause", err.Error())
 		}
@@ -56,7 +56,7 @@ func (c *Controller) Run(ctx context.Context) {
 func (c *Controller) serve(ctx context.Context) {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.dynamic, Resource, metav1.NamespaceAll, 0, nil, nil).Informer()
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.cluster.dynamic, Resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 	changed := make(chan struct{}, 1)
 	notify := func(any) {
 		select {

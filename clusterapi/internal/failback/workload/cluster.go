@@ -4,9 +4,7 @@ package workload
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -16,33 +14,39 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
+	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	policyclient "k8s.io/client-go/kubernetes/typed/policy/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/kubectl/pkg/drain"
 
 	"github.com/scaletx/scaletx/clusterapi/internal/failback"
 	"github.com/scaletx/scaletx/clusterapi/internal/platform"
 )
 
-const (
-	// requestTimeout bounds a request that is no watch.
-	requestTimeout = 30 * time.Second
-	// evictionRetry is how soon an eviction that a disruption budget has refused is tried again.
-	evictionRetry = 2 * time.Second
-)
+// requestTimeout bounds a request that is no watch.
+const requestTimeout = 30 * time.Second
 
 // Cluster implements [failback.Cluster].
-type Cluster struct{ client kubernetes.Interface }
+type Cluster struct {
+	core          *coreclient.CoreV1Client
+	apps          *appsclient.AppsV1Client
+	policy        *policyclient.PolicyV1Client
+	authorization *authorizationclient.AuthorizationV1Client
+}
 
 // New returns a Cluster. It makes no request.
 func New(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.ContentType = cmp.Or(config.QPS, -1), runtime.ContentTypeProtobuf
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
+	core, coreErr := coreclient.NewForConfig(config)
+	apps, appsErr := appsclient.NewForConfig(config)
+	policy, policyErr := policyclient.NewForConfig(config)
+	authorization, authorizationErr := authorizationclient.NewForConfig(config)
+	if err := cmp.Or(coreErr, appsErr, policyErr, authorizationErr); err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
-	return &Cluster{client}, nil
+	return &Cluster{core, apps, policy, authorization}, nil
 }
 
 // Rights lists what a return takes in the workload cluster. cluster-autoscaler needs all of it for its own scale-downs.
@@ -69,7 +73,7 @@ func (c *Cluster) checkRights(ctx context.Context) error {
 	defer cancel()
 	var missing []string
 	for _, right := range Rights() {
-		verbs, err := right.Missing(ctx, c.client.AuthorizationV1(), metav1.NamespaceAll)
+		verbs, err := right.Missing(ctx, c.authorization, metav1.NamespaceAll)
 		if err != nil {
 			return fmt.Errorf("asking the workload cluster about rights: %w", err)
 		}
@@ -87,7 +91,7 @@ func (c *Cluster) checkRights(ctx context.Context) error {
 func (c *Cluster) PodsOn(ctx context.Context, node string) (pods []*corev1.Pod, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	list, err := c.client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
+	list, err := c.core.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods of Node %s: %w", node, err)
 	}
@@ -95,26 +99,4 @@ func (c *Cluster) PodsOn(ctx context.Context, node string) (pods []*corev1.Pod, 
 		pods = append(pods, &list.Items[i])
 	}
 	return pods, nil
-}
-
-var errTimedOut = errors.New("a disruption budget has not allowed it in time, or the pod does not stop")
-
-// Evict implements [failback.Cluster], with the library behind "kubectl drain".
-func (c *Cluster) Evict(ctx context.Context, pods []*corev1.Pod, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	const ownGracePeriod = -1
-	helper := drain.Helper{
-		Ctx: ctx, Client: c.client, GracePeriodSeconds: ownGracePeriod, EvictErrorRetryDelay: evictionRetry, Out: io.Discard, ErrOut: io.Discard,
-		SkipWaitForDeleteTimeoutSeconds: int(failback.OverdueTime.Seconds()),
-	}
-	values := make([]corev1.Pod, len(pods))
-	for i, pod := range pods {
-		values[i] = *pod
-	}
-	err := helper.DeleteOrEvictPods(values)
-	if err != nil && ctx.Err() != nil {
-		return errTimedOut
-	}
-	return err
 }

@@ -24,15 +24,15 @@ func (c *Cluster) Watch(ctx context.Context, changed func()) (func() failback.Ob
 		return nil, err
 	}
 	w := &watches{changed: changed}
-	core := c.client.CoreV1().RESTClient()
+	core := c.core.RESTClient()
 	notEnded := fields.AndSelectors(
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)), fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)))
 	pods := watch(ctx, w, core, "pods", notEnded, &corev1.Pod{})
 	nodes := watch(ctx, w, core, "nodes", fields.Everything(), &corev1.Node{})
 	claims := watch(ctx, w, core, "persistentvolumeclaims", fields.Everything(), &corev1.PersistentVolumeClaim{})
 	volumes := watch(ctx, w, core, "persistentvolumes", fields.Everything(), &corev1.PersistentVolume{})
-	daemonSets := watch(ctx, w, c.client.AppsV1().RESTClient(), "daemonsets", fields.Everything(), &appsv1.DaemonSet{})
-	budgets := watch(ctx, w, c.client.PolicyV1().RESTClient(), "poddisruptionbudgets", fields.Everything(), &policyv1.PodDisruptionBudget{})
+	daemonSets := watch(ctx, w, c.apps.RESTClient(), "daemonsets", fields.Everything(), &appsv1.DaemonSet{})
+	budgets := watch(ctx, w, c.policy.RESTClient(), "poddisruptionbudgets", fields.Everything(), &policyv1.PodDisruptionBudget{})
 	if !cache.WaitForCacheSync(ctx.Done(), w.synced...) {
 		return nil, context.Cause(ctx)
 	}
