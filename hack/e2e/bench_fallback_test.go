@@ -68,7 +68,11 @@ func (s shortage) timePod(b *testing.B, build programs) time.Duration {
 	equal(b, "the pod's node", podsRun(b, c, 1), good.rests(1).Joined())
 	for _, g := range groups {
 		g.restsWith()
-		equal(b, "Machines made in "+g.ID.Name+" are at least one", len(g.history.Made()) >= 1, true)
+		tries := len(g.history.Made())
+		equal(b, "whether "+g.ID.Name+" was tried", tries > 0, true)
+		if tries > 1 && !build.published {
+			b.Errorf("%s was tried %d times, want once", g.ID.Name, tries)
+		}
 	}
 	return took
 }

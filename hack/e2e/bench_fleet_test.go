@@ -160,16 +160,26 @@ func median[T time.Duration | float64](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
+// freshCopy copies a build's scaletx. Linux maps up to 6 MiB more of a program that the linker has just written than of a copy of it.
+func freshCopy(b *testing.B, build programs) string {
+	program, err := os.ReadFile(build.path("scaletx"))
+	check(b, err)
+	path := filepath.Join(b.TempDir(), "scaletx")
+	check(b, os.WriteFile(path, program, 0o700)) //nolint:gosec // It has to be executable.
+	return path
+}
+
 func BenchmarkThousandGroups(b *testing.B) {
 	fleet := newFleet(b).Of(1000, 5)
 	c := bareCluster(b, fleet)
 	last, current := bothBuilds(b)
+	lastProgram, program := freshCopy(b, last), freshCopy(b, current)
 	nothing := nullCore(b)
 	const loops = 5
 	var ready, listed, ours, null []time.Duration
 	var peaks, peaksBefore []float64
 	for range rounds {
-		old := serveFleet(b, last.path("scaletx"), c.Management.Kubeconfig)
+		old := serveFleet(b, lastProgram, c.Management.Kubeconfig)
 		for range loops {
 			old.readLoop(fleet, old.groupIDs())
 		}
@@ -177,7 +187,7 @@ func BenchmarkThousandGroups(b *testing.B) {
 		old.Kill()
 
 		listed = append(listed, bareList(b, c))
-		s := serveFleet(b, current.path("scaletx"), c.Management.Kubeconfig)
+		s := serveFleet(b, program, c.Management.Kubeconfig)
 		ready = append(ready, s.ready)
 		for range loops {
 			ids := s.groupIDs()

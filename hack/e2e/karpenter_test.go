@@ -142,3 +142,27 @@ func TestKarpenterCountsAFallbackNodeAtItsOwnPrice(t *testing.T) {
 		return errors.Join(err, says(regexp.MustCompile(`(?m)^karpenter_nodepools_cost_total.*\n`).FindString(metrics), "} 2\n"))
 	})
 }
+
+// With so short a backoff, the first group could grow again long before the last has been tried.
+func TestKarpenterTriesEachNodePoolOnce(t *testing.T) {
+	soakOnly(t)
+	t.Parallel()
+	c := karpenterCluster(t)
+	var groups []*group
+	for _, name := range []string{"-a", "-b", "-c"} {
+		groups = append(groups, member(t, c, rig.GroupSpec{Name: name, Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "5s", "backoff-initial", "8s")}))
+	}
+	good := member(t, c, rig.GroupSpec{Name: "-good"})
+	groups = append(groups, good)
+	weight := int32(100)
+	for _, g := range groups {
+		check(t, g.AddNodePool(t.Context(), weight))
+		weight--
+	}
+	startKarpenter(t, c, c.Direct())
+	check(t, c.SetPods(t.Context(), 1))
+	equal(t, "the pod's node", podsRun(t, c, 1), good.rests(1).Joined())
+	for _, g := range groups {
+		equal(t, "Machines made in "+g.ID.Name, len(g.history.Made()), 1)
+	}
+}

@@ -52,6 +52,17 @@ func (r *Reader) Templates() []Group {
 	return groups
 }
 
+// Outline returns what a Machine and its group are made from, at a cost that does not grow with the group.
+// The group has only its ID, Labels, Settings, Revision and Enrolled. The Machine has only its Name, Claim and Outdated.
+func (r *Reader) Outline(at Location) (_ Group, _ Machine, found bool) {
+	s, m := r.cache.Scalable(at.Group), r.cache.Machine(at.Group.Namespace, at.Machine)
+	if s == nil || m == nil {
+		return Group{}, Machine{}, false
+	}
+	group := Group{ID: s.ID(), Labels: s.Labels, Settings: s.Settings, Revision: s.Revision, Enrolled: s.Enrolment() != ""}
+	return group, Machine{Name: m.Name, Claim: m.State.Claim, Outdated: m.IsOutdated(r.cache.SetsOf(s))}, true
+}
+
 // AwaitsCloud reports whether a scale-up of the group has a replica that the cloud has neither started nor refused.
 func (r *Reader) AwaitsCloud(id machineapi.ID) bool {
 	_, view, found := r.groups.peek(id)

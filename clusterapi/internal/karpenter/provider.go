@@ -89,11 +89,18 @@ func (p *provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
 }
 
 func (p *provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
-	group, machine, err := p.machineOf(claim)
+	class, err := p.workload.NodeClass(ctx, claim.Spec.NodeClassRef)
 	if err != nil {
 		return "", err
 	}
-	class, err := p.workload.NodeClass(ctx, claim.Spec.NodeClassRef)
+	// The core asks at each change of each claim, and nearly all are up to date. That can be told without a look at the group's other Machines.
+	if at, err := nodeclaim.Locate(p.engine, claim); err == nil {
+		group, machine, found := p.engine.Outline(at)
+		if found && machine.Claim == string(claim.UID) && catalog.Drift(claim, class, &group, machine) == "" {
+			return "", nil
+		}
+	}
+	group, machine, err := p.machineOf(claim)
 	if err != nil {
 		return "", err
 	}

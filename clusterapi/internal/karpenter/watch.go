@@ -14,11 +14,16 @@ import (
 )
 
 // watch triggers the reconciler whenever a NodeClaim, a NodePool or a NodeClass changes, and cancels the launch of a claim that is deleted.
-// When a claim whose launch has failed is gone, it calls reschedule, which spares its pods the core's 10 s wait.
+//
+// It calls reschedule for a claim whose launch has failed, which spares its pods the core's 10 s wait. The core stops counting on the
+// claim as soon as it is being deleted, a second before it is gone. The second call is for a core whose state was behind at the first.
 func (p *parts) watch(ctx context.Context, informers cache.Informers, reschedule func(*karpv1.NodeClaim)) error {
 	changed := func(obj any) {
 		if claim, ok := obj.(*karpv1.NodeClaim); ok {
 			p.claimChanged(claim)
+			if claim.DeletionTimestamp != nil && nodeclaim.IsInFlight(claim) {
+				reschedule(claim)
+			}
 		}
 		p.loop.Trigger.Fire()
 	}

@@ -27,9 +27,7 @@ type rollout struct {
 
 func (o GroupObjects) rollout() rollout {
 	r := rollout{onDelete: o.Group.controller.onDelete}
-	r.current = slices.MaxFunc(o.Sets, func(a, b *Scalable) int {
-		return cmp.Or(cmp.Compare(a.asSet.revision, b.asSet.revision), cmp.Compare(a.Name, b.Name))
-	})
+	r.current = currentSet(o.Sets)
 	r.live = o.liveIn(r.current)
 	for _, set := range o.Sets {
 		if set == r.current {
@@ -51,6 +49,18 @@ func (o GroupObjects) rollout() rollout {
 		r.shrinksNext = r.old[0]
 	}
 	return r
+}
+
+// currentSet returns the one of a group's MachineSets that has its latest template. There must be at least one.
+func currentSet(sets []*Scalable) *Scalable {
+	return slices.MaxFunc(sets, func(a, b *Scalable) int {
+		return cmp.Or(cmp.Compare(a.asSet.revision, b.asSet.revision), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// IsOutdated reports whether the Machine is in another than the current one of these MachineSets, which are its group's.
+func (m *Machine) IsOutdated(sets []*Scalable) bool {
+	return len(sets) > 0 && m.Set != currentSet(sets).asOwner()
 }
 
 var (

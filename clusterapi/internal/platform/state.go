@@ -143,7 +143,7 @@ func (o GroupObjects) setMachineState(state *planner.Machine, m *Machine, r roll
 	*state = m.State
 	state.ClaimedByPreviousProvider = o.Group.claimedByPreviousProvider(m)
 	state.InShrinkingSet = r.shrinksNext != nil && r.shrinksNext.UID == m.Set.UID
-	state.Outdated = m.Set != r.current.asOwner()
+	state.Outdated = m.IsOutdated(o.Sets)
 	state.NotRefilled = r.notRefilled(m)
 	state.Covered = o.covered(m)
 	state.AllowedUntil = o.allowedUntil(m)

@@ -44,7 +44,7 @@ func (c *Cache) Objects(id machineapi.ID) (platform.GroupObjects, bool) {
 	if g == nil || !g.IsGroup() {
 		return platform.GroupObjects{}, false
 	}
-	objects := platform.GroupObjects{Group: g, Sets: c.setsOf(g)}
+	objects := platform.GroupObjects{Group: g, Sets: c.SetsOf(g)}
 	for _, set := range objects.Sets {
 		if owned := c.machines.lookup(byOwner, string(set.UID)); objects.Machines == nil {
 			objects.Machines = owned
@@ -63,8 +63,8 @@ func (c *Cache) WithSurroundings(objects platform.GroupObjects) platform.GroupOb
 	return objects
 }
 
-// setsOf returns the objects that own a group's Machines.
-func (c *Cache) setsOf(g *platform.Scalable) []*platform.Scalable {
+// SetsOf returns the objects that own a group's Machines.
+func (c *Cache) SetsOf(g *platform.Scalable) []*platform.Scalable {
 	if g.Kind == machineapi.MachineDeployment {
 		return c.sets.lookup(byOwner, string(g.UID))
 	}
@@ -90,7 +90,7 @@ func groupOfSet(s *platform.Scalable) machineapi.ID {
 
 // HasClaimedMachines reports whether a claim, of ours or of the previous provider, holds one of a group's Machines.
 func (c *Cache) HasClaimedMachines(g *platform.Scalable) bool {
-	return slices.ContainsFunc(c.setsOf(g), func(set *platform.Scalable) bool { return c.machines.has(byClaimedSet, string(set.UID)) })
+	return slices.ContainsFunc(c.SetsOf(g), func(set *platform.Scalable) bool { return c.machines.has(byClaimedSet, string(set.UID)) })
 }
 
 // MachinesOfClaim returns the Machines that have a claim's label.

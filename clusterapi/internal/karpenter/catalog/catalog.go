@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,7 +40,9 @@ type Catalog struct {
 	OverlaysEnabled bool
 
 	cooldowns cooldowns
-	listing   sharedListing
+	// fallback is the latest that has begun, or nil.
+	fallback atomic.Pointer[fallback]
+	listing  sharedListing
 }
 
 // Group returns one of the engine's groups by itself, apart from any NodeClass or NodePool.
@@ -110,46 +112,6 @@ func (c *Catalog) ForClaimAmong(ctx context.Context, claim *karpv1.NodeClaim, gr
 		g = g.withTemplate(selected[i].Template)
 	}
 	return g
-}
-
-// Available reports whether a group could serve a new claim now.
-func (c *Catalog) Available(g Group) bool {
-	if g.Excluded.Holds() || c.cooldowns.active(g.ID, c.Scheduler.Now()) {
-		return false
-	}
-	return g.CanGrow() || (g.Spare > 0 && !g.Paused.Holds())
-}
-
-// MarkUnavailable makes a group unavailable for a while, in this process alone.
-// It takes the place of the ledger's backoff after a failure that could not be written there.
-func (c *Catalog) MarkUnavailable(id machineapi.ID, duration time.Duration) {
-	c.cooldowns.start(id, c.Scheduler.Now().Add(duration))
-}
-
-// cooldowns holds until when each group is marked unavailable.
-type cooldowns struct {
-	mu    sync.Mutex
-	until map[machineapi.ID]time.Time
-}
-
-func (c *cooldowns) start(id machineapi.ID, until time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.until == nil {
-		c.until = map[machineapi.ID]time.Time{}
-	}
-	c.until[id] = until
-}
-
-// active also forgets a cooldown that has ended.
-func (c *cooldowns) active(id machineapi.ID, now time.Time) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if now.Before(c.until[id]) {
-		return true
-	}
-	delete(c.until, id)
-	return false
 }
 
 // IsOurNodeClass reports whether a NodePool or a NodeClaim refers to a ClusterAPINodeClass, and not to another provider's kind.

@@ -4,7 +4,8 @@
 // says whether Karpenter may use it. The groups that share an instance type label are one InstanceType to the
 // core, and each of them is one Offering of that type.
 //
-//   - catalog.go lists the groups of a NodeClass, and says which can serve a claim now.
+//   - catalog.go lists the groups of a NodeClass.
+//   - availability.go says which can serve a claim now, and fallback.go keeps a pod from going back to one that it has just tried.
 //   - group.go is the [Group], with the reasons for which one cannot be used.
 //   - labels.go and taints.go work out the labels and taints of a group's nodes.
 //   - instancetype.go, requirements.go and resources.go build the InstanceTypes and Offerings.
