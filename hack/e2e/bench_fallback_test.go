@@ -57,6 +57,8 @@ type shortage struct {
 // timePod returns the time from a new pod to its running on the good group.
 func (s shortage) timePod(b *testing.B, build programs) time.Duration {
 	c := newCluster(b, rig.Separate)
+	// Real clusters have a Node. In one that has none, the scheduler looks at a pod only after 1, 4, 9, 18 and 29 s, which would round each time up.
+	newGroup(b, c, rig.GroupSpec{Name: "system", Replicas: 1, Min: 1, Max: 1, Taints: []string{"CriticalAddonsOnly=true:NoSchedule"}})
 	var groups []*group
 	for i := range s.exhausted {
 		groups = append(groups, newGroup(b, c, rig.GroupSpec{Name: fmt.Sprint("exhausted-", i), Karpenter: s.karpenter, Cloud: rig.Cloud{Quota: new(0), Final: s.final}}))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -160,12 +161,10 @@ func median[T time.Duration | float64](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// freshCopy copies a build's scaletx. Linux maps up to 6 MiB more of a program that the linker has just written than of a copy of it.
+// freshCopy copies a build's scaletx. How much of a program is resident depends, by 10 MiB or so, on how its file got into the page cache.
 func freshCopy(b *testing.B, build programs) string {
-	program, err := os.ReadFile(build.path("scaletx"))
-	check(b, err)
 	path := filepath.Join(b.TempDir(), "scaletx")
-	check(b, os.WriteFile(path, program, 0o700)) //nolint:gosec // It has to be executable.
+	succeeds(b, exec.CommandContext(b.Context(), "cp", build.path("scaletx"), path))
 	return path
 }
 
