@@ -99,8 +99,8 @@ func BenchmarkFallback(b *testing.B) {
 		}{
 			// Two runs of one build differ by a few percent.
 			{"healthy", "A healthy scale-up", "No slower", 0, 1.05},
-			{"one", "One exhausted group, then a good one", "Half, if the error is final", 1, 1.0 / 2},
-			{"five", "Five exhausted groups, then a good one", "A third, if the error is final", 5, 1.0 / 3},
+			{"one", "One exhausted group, then a good one", "Half, for a final refusal", 1, 1.0 / 2},
+			{"five", "Five exhausted groups, then a good one", "A third, for a final refusal", 5, 1.0 / 3},
 		} {
 			b.Run(autoscaler+"/"+line.name, func(b *testing.B) {
 				final := shortage{karpenter: autoscaler == "Karpenter", exhausted: line.exhausted, final: true}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +26,7 @@ func TestEvictionSparesALaterPodOfTheSameName(t *testing.T) {
 	}
 	proxy, release := newProxy(t, c.Workload, ""), make(chan struct{})
 	held := proxy.Inject(rig.Fault{Match: isEviction, Times: 1, Hold: release})
-	cluster, err := workload.New(proxy.Config)
+	cluster, err := workload.New(proxy.Config, time.Now)
 	check(t, err)
 
 	old, evicted := newPod(), make(chan error)

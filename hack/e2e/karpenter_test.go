@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 	"github.com/scaletx/scaletx/clusterapi/txn"
@@ -144,25 +146,31 @@ func TestKarpenterCountsAFallbackNodeAtItsOwnPrice(t *testing.T) {
 }
 
 // With so short a backoff, the first group could grow again long before the last has been tried.
-func TestKarpenterTriesEachNodePoolOnce(t *testing.T) {
+func TestKarpenterTriesEachGroupOnce(t *testing.T) {
 	soakOnly(t)
 	t.Parallel()
-	c := karpenterCluster(t)
-	var groups []*group
-	for _, name := range []string{"-a", "-b", "-c"} {
-		groups = append(groups, member(t, c, rig.GroupSpec{Name: name, Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "5s", "backoff-initial", "8s")}))
-	}
-	good := member(t, c, rig.GroupSpec{Name: "-good"})
-	groups = append(groups, good)
-	weight := int32(100)
-	for _, g := range groups {
-		check(t, g.AddNodePool(t.Context(), weight))
-		weight--
-	}
-	startKarpenter(t, c, c.Direct())
-	check(t, c.SetPods(t.Context(), 1))
-	equal(t, "the pod's node", podsRun(t, c, 1), good.rests(1).Joined())
-	for _, g := range groups {
-		equal(t, "Machines made in "+g.ID.Name, len(g.history.Made()), 1)
+	for name, groupsPerPool := range map[string]int{"a-pool-each": 1, "one-pool": 3} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := karpenterCluster(t)
+			var exhausted []*group
+			for _, name := range []string{"-a", "-b", "-c"} {
+				exhausted = append(exhausted, member(t, c, rig.GroupSpec{Name: name, Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "5s", "backoff-initial", "8s")}))
+			}
+			weight := int32(100)
+			for groups := range slices.Chunk(exhausted, groupsPerPool) {
+				groups[0].pool(func(spec *karpv1.NodePoolSpec) { spec.Weight = new(weight) }, groups[1:]...)
+				weight--
+			}
+			good := member(t, c, rig.GroupSpec{Name: "-good"})
+			check(t, good.AddNodePool(t.Context(), weight))
+			startKarpenter(t, c, c.Direct())
+			eventually(t, c.NodePoolsReady)
+			check(t, c.SetPods(t.Context(), 1))
+			equal(t, "the pod's node", podsRun(t, c, 1), good.rests(1).Joined())
+			for _, g := range append(exhausted, good) {
+				equal(t, "Machines made in "+g.ID.Name, len(g.history.Made()), 1)
+			}
+		})
 	}
 }

@@ -78,7 +78,7 @@ func NewConfiguredServer(ctx context.Context, eng *engine.Engine, config engine.
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := workload.New(config.Workload)
+	cluster, err := workload.New(config.Workload, eng.Scheduler().Now)
 	if err != nil {
 		return nil, err
 	}

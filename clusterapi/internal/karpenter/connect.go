@@ -54,6 +54,7 @@ func connect(ctx context.Context, ours *flags, core *options.Options, workloadCo
 		caller:          caller,
 		launchTimeout:   ours.launchTimeout,
 		repairAfter:     ours.repairAfter,
+		batchTime:       core.BatchMaxDuration,
 		overlaysEnabled: core.FeatureGates.NodeOverlay,
 		draEnabled:      !core.IgnoreDRARequests,
 	}}

@@ -22,6 +22,8 @@ type settings struct {
 	// caller is the engine's name in ledgers, and on the Machines that it claims.
 	caller                     string
 	launchTimeout, repairAfter time.Duration
+	// batchTime is the core's --batch-max-duration.
+	batchTime time.Duration
 	// overlaysEnabled is set if the core has its NodeOverlay gate on, and draEnabled if it schedules pods with ResourceClaims.
 	overlaysEnabled, draEnabled bool
 }
@@ -44,7 +46,10 @@ type parts struct {
 
 // newParts builds the provider, and starts nothing. markUnconsolidated has the core look again for nodes to consolidate.
 func newParts(b backend, cluster *workload.Client, markUnconsolidated func()) *parts {
-	groups := &catalog.Catalog{Engine: b.engine, Workload: cluster, Autoscaler: b.autoscaler, Scheduler: b.scheduler, OverlaysEnabled: b.overlaysEnabled}
+	groups := &catalog.Catalog{
+		Engine: b.engine, Workload: cluster, Autoscaler: b.autoscaler, Scheduler: b.scheduler,
+		OverlaysEnabled: b.overlaysEnabled, BatchTime: b.batchTime,
+	}
 	enroller := enrolment.New(b.engine, cluster)
 	inService := inservice.Guard{Workload: cluster, Reporter: b.engine, Scheduler: b.scheduler}
 	trigger := reconciler.Trigger(b.engine.Changes())

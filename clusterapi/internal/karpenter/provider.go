@@ -1,6 +1,7 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,19 +90,16 @@ func (p *provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
 }
 
 func (p *provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
-	class, err := p.workload.NodeClass(ctx, claim.Spec.NodeClassRef)
-	if err != nil {
-		return "", err
-	}
+	class, classErr := p.workload.NodeClass(ctx, claim.Spec.NodeClassRef)
 	// The core asks at each change of each claim, and nearly all are up to date. That can be told without a look at the group's other Machines.
-	if at, err := nodeclaim.Locate(p.engine, claim); err == nil {
+	if at, err := nodeclaim.Locate(p.engine, claim); err == nil && classErr == nil {
 		group, machine, found := p.engine.Outline(at)
 		if found && machine.Claim == string(claim.UID) && catalog.Drift(claim, class, &group, machine) == "" {
 			return "", nil
 		}
 	}
 	group, machine, err := p.machineOf(claim)
-	if err != nil {
+	if err := cmp.Or(err, classErr); err != nil {
 		return "", err
 	}
 	return catalog.Drift(claim, class, group, machine), nil

@@ -70,7 +70,7 @@ func (*simCore) Changed() {}
 func (c *simCore) Start(p *simulator.Process) {
 	l := &simProcess{core: c, simCache: simCache{simWorkload: &c.simWorkload, process: p, seen: c.claims}, working: map[types.UID]bool{}}
 	b := backend{
-		settings:   settings{caller: "karpenter", launchTimeout: 90 * time.Second},
+		settings:   settings{caller: "karpenter", launchTimeout: 90 * time.Second, batchTime: 10 * time.Second},
 		scheduler:  p,
 		autoscaler: &autoscalerstatus.Watcher{},
 	}

@@ -15,8 +15,8 @@ import (
 
 // watch triggers the reconciler whenever a NodeClaim, a NodePool or a NodeClass changes, and cancels the launch of a claim that is deleted.
 //
-// It calls reschedule for a claim whose launch has failed, which spares its pods the core's 10 s wait. The core stops counting on the
-// claim as soon as it is being deleted, a second before it is gone. The second call is for a core whose state was behind at the first.
+// It calls reschedule for a claim whose launch has failed, which spares its pods the core's 10 s wait. It does so when the claim's deletion
+// begins, since the core stops counting on the claim then. It does so again a second later, when the claim is gone, in case the core's state was behind.
 func (p *parts) watch(ctx context.Context, informers cache.Informers, reschedule func(*karpv1.NodeClaim)) error {
 	changed := func(obj any) {
 		if claim, ok := obj.(*karpv1.NodeClaim); ok {

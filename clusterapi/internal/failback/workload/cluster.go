@@ -33,10 +33,11 @@ type Cluster struct {
 	apps          *appsclient.AppsV1Client
 	policy        *policyclient.PolicyV1Client
 	authorization *authorizationclient.AuthorizationV1Client
+	now           func() time.Time
 }
 
 // New returns a Cluster. It makes no request.
-func New(config *rest.Config) (*Cluster, error) {
+func New(config *rest.Config, now func() time.Time) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.ContentType = cmp.Or(config.QPS, -1), runtime.ContentTypeProtobuf
 	core, coreErr := coreclient.NewForConfig(config)
@@ -46,7 +47,7 @@ func New(config *rest.Config) (*Cluster, error) {
 	if err := cmp.Or(coreErr, appsErr, policyErr, authorizationErr); err != nil {
 		return nil, fmt.Errorf("making a client for the workload cluster: %w", err)
 	}
-	return &Cluster{core, apps, policy, authorization}, nil
+	return &Cluster{core, apps, policy, authorization, now}, nil
 }
 
 // Rights lists what a return takes in the workload cluster. cluster-autoscaler needs all of it for its own scale-downs.

@@ -17,7 +17,7 @@ import (
 )
 
 // evictionInterval is how often we look whether a pod has gone, and ask again for an eviction that was refused.
-const evictionInterval = time.Second
+const evictionInterval = 2 * time.Second
 
 var errTimedOut = errors.New("a disruption budget has not allowed it in time, or the pod does not stop")
 
@@ -54,15 +54,16 @@ func (c *Cluster) evictOnce(ctx context.Context, pod *corev1.Pod) (done bool, _ 
 	case err != nil:
 		return false, err
 	case stored.DeletionTimestamp != nil:
-		return time.Since(stored.DeletionTimestamp.Time) > failback.OverdueTime, nil
+		return c.now().Sub(stored.DeletionTimestamp.Time) > failback.OverdueTime, nil
 	}
 	err = pods.EvictV1(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
 	})
 	refusedByBudget := apierrors.IsTooManyRequests(err)
-	goesByItself := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
-	if refusedByBudget || goesByItself {
+	goesByItself := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	// A conflict may mean that another pod has the name by now. The next read tells.
+	if refusedByBudget || goesByItself || apierrors.IsConflict(err) {
 		return false, nil
 	}
 	return false, err

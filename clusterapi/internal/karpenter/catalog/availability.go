@@ -13,7 +13,7 @@ func (c *Catalog) Available(g Group) bool {
 	if g.Excluded.Holds() || c.cooldowns.active(g.ID, now) {
 		return false
 	}
-	return (g.CanGrow() && !c.fallback.Load().passesOver(g, now)) || (g.Spare > 0 && !g.Paused.Holds())
+	return (g.CanGrow() && !c.passesOver(g, now)) || (g.Spare > 0 && !g.Paused.Holds())
 }
 
 // MarkUnavailable makes a group unavailable for a while, in this process alone.
@@ -22,7 +22,7 @@ func (c *Catalog) MarkUnavailable(id machineapi.ID, duration time.Duration) {
 	c.cooldowns.start(id, c.Scheduler.Now().Add(duration))
 }
 
-// cooldowns holds until when each group is marked unavailable.
+// cooldowns holds until when each group is kept from use.
 type cooldowns struct {
 	mu    sync.Mutex
 	until map[machineapi.ID]time.Time
@@ -35,6 +35,12 @@ func (c *cooldowns) start(id machineapi.ID, until time.Time) {
 		c.until = map[machineapi.ID]time.Time{}
 	}
 	c.until[id] = until
+}
+
+func (c *cooldowns) end(id machineapi.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.until, id)
 }
 
 // active also forgets a cooldown that has ended.

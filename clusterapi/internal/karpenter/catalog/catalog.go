@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,11 +37,12 @@ type Catalog struct {
 	Scheduler  host.Scheduler
 	// OverlaysEnabled is set if the core has its NodeOverlay gate on.
 	OverlaysEnabled bool
+	// BatchTime is the longest that the core gathers pods before it schedules them.
+	BatchTime time.Duration
 
-	cooldowns cooldowns
-	// fallback is the latest that has begun, or nil.
-	fallback atomic.Pointer[fallback]
-	listing  sharedListing
+	// cooldowns come from MarkUnavailable, and fallbacks from BeginFallback.
+	cooldowns, fallbacks cooldowns
+	listing              sharedListing
 }
 
 // Group returns one of the engine's groups by itself, apart from any NodeClass or NodePool.

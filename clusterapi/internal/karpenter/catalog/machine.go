@@ -61,6 +61,7 @@ const (
 )
 
 // Drift returns why a claim's Machine is no longer what its NodeClass would launch, or "". class may be nil.
+// It is first asked with [engine.Reader.Outline], which must therefore fill in each field that can make a Machine drift.
 func Drift(claim *karpv1.NodeClaim, class *v1alpha1.ClusterAPINodeClass, group *engine.Group, machine engine.Machine) cloudprovider.DriftReason {
 	// If a Machine drifted while the platform was replacing it, it would be replaced twice.
 	if machine.Leaving || machine.Rolls || class == nil {

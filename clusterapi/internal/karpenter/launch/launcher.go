@@ -99,9 +99,9 @@ func (l *Launcher) Create(coreCtx context.Context, claim *karpv1.NodeClaim) (*ka
 			// It timed out while we were down. The core ends it itself, and counts that against the NodePool's health.
 			return nil, cloudprovider.NewCreateError(err, "LaunchTimedOut", safetext.Clean(err.Error()))
 		default:
-			// A claim that fitted no group begins no fallback. A static NodePool makes such claims one after another, and its group would never come back.
-			if len(current.failedIn) > 0 {
-				l.Catalog.BeginFallback(current.failedIn)
+			// A claim that fitted no group begins no fallback. A static NodePool makes such claims one after another, and each would renew it.
+			if failedIn := current.failedIn; len(failedIn) > 0 {
+				l.Catalog.BeginFallback(claim.Spec.Resources.Requests, failedIn[len(failedIn)-1])
 			}
 			return nil, cloudprovider.NewInsufficientCapacityError(err)
 		}
