@@ -23,7 +23,8 @@ type claimCosts struct {
 // burst measures one round. Its Nodes have no kubelet, so it ends when each pod is bound to one.
 func (costs *claimCosts) burst(b *testing.B, pods int32) {
 	costs.cpu.run(b, fmt.Sprint(pods, "-"), func(b *testing.B) time.Duration {
-		c := karpenterCluster(b)
+		c := newCluster(b, rig.SeparateAndLight)
+		check(b, c.InstallKarpenter(b.Context()))
 		g := member(b, c, rig.GroupSpec{Max: 2 * pods, Light: true})
 		app := g.pool(nil)
 		app.Portless = true

@@ -106,7 +106,9 @@ func logMilestones(b testing.TB, c *rig.Cluster, began time.Time) {
 	reached := func(stage string, at metav1.Time) { stages[stage] = append(stages[stage], at.Sub(began).Seconds()+0.5) }
 	for _, pod := range pods.Items {
 		reached("pod made", pod.CreationTimestamp)
-		reached("pod started", *pod.Status.StartTime)
+		if started := pod.Status.StartTime; started != nil { // No pod starts on a light Node.
+			reached("pod started", *started)
+		}
 	}
 	for _, claim := range claims.Items {
 		reached("claim made", claim.CreationTimestamp)

@@ -123,7 +123,11 @@ func cached(dir, bin, name string, create func(path string) error) error {
 		if err := create(partial); err != nil {
 			return errors.Join(err, os.RemoveAll(partial))
 		}
-		if err := os.Rename(partial, path); err != nil {
+		err := os.Rename(partial, path)
+		if errors.Is(err, fs.ErrExist) { // Another run has made the same directory meanwhile.
+			err = os.RemoveAll(partial)
+		}
+		if err != nil {
 			return err
 		}
 	}

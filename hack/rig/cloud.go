@@ -81,6 +81,8 @@ type pool struct {
 	kubeletArgs []string
 	group       string
 	light       bool
+	// takesPods gives a light Node room for pods.
+	takesPods bool
 	// workload has its Nodes.
 	workload client.Client
 	orders   []Order

@@ -28,6 +28,7 @@ type Cluster struct {
 	// Rancher is nil unless [Cluster.StartRancher] has been called.
 	Rancher *Rancher
 
+	lightNodesTakePods bool
 	// disconnect cuts Cluster API off from the Nodes of a Shared cluster.
 	disconnect context.CancelFunc
 	// createGroup completes and creates a group's object, if a real provider runs the cluster's Machines.
@@ -42,17 +43,23 @@ const (
 	Shared Topology = iota
 	// Separate puts them in a control plane of their own.
 	Separate
+	// SeparateAndLight is Separate, for more Nodes than there could be kubelets. Its light Nodes stay Ready for an hour, and pods are bound to them.
+	SeparateAndLight
 )
 
 // NewCluster makes a Cluster whose name starts with prefix.
 func (r *Rig) NewCluster(ctx context.Context, prefix string, topology Topology) (*Cluster, error) {
 	c := &Cluster{Name: prefix + "-" + rand.String(4), Management: r.Management, Workload: r.Management, Platform: ClusterAPI}
-	if topology == Separate {
+	if topology != Shared {
+		var flags []string
+		if c.lightNodesTakePods = topology == SeparateAndLight; c.lightNodesTakePods {
+			flags = []string{"--node-monitor-grace-period=1h"}
+		}
 		var err error
 		if c.Workload, err = startPlane(ctx, c.Name, r.etcd); err != nil {
 			return nil, err
 		}
-		if err := c.Workload.startControllers(c.Name); err != nil {
+		if err := c.Workload.startControllers(c.Name, flags...); err != nil {
 			return nil, err
 		}
 	}

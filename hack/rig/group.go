@@ -42,7 +42,7 @@ type GroupSpec struct {
 	Taints, Resources []string
 	// Karpenter offers the group to Karpenter.
 	Karpenter bool
-	// Light gives it Node objects with no kubelet. They run no pod, and are Ready only for their first minute.
+	// Light gives it Node objects with no kubelet. They run no pod, and are Ready only for their first minute, unless the cluster is [SeparateAndLight].
 	Light bool
 	// Etcd makes one of Rancher's pools an etcd pool, in the place of a worker pool.
 	Etcd bool
@@ -76,7 +76,7 @@ func (c *Cluster) NewGroup(ctx context.Context, spec GroupSpec) (*Group, error) 
 	nodeLabels := append([]string{GroupLabel + "=" + spec.Name}, spec.Labels...)
 	g := &Group{
 		ID: machineapi.ID{Kind: cmp.Or(spec.Kind, machineapi.MachineDeployment), Namespace: c.Name, Name: spec.Name}, Cluster: c,
-		pool: &pool{Cloud: spec.Cloud, light: spec.Light, group: spec.Name, workload: c.Workload.Client, kubeletArgs: []string{
+		pool: &pool{Cloud: spec.Cloud, light: spec.Light, takesPods: c.lightNodesTakePods, group: spec.Name, workload: c.Workload.Client, kubeletArgs: []string{
 			"--morph=kubelet", "--kubeconfig=" + c.Workload.Kubeconfig, "--use-host-image-service=false", "--kubelet-read-only-port=0",
 			"--extended-resources=" + strings.Join(append([]string{"cpu=" + cpus, "memory=" + memory}, spec.Resources...), ","),
 			"--node-labels=" + strings.Join(slices.Concat(nodeLabels, spec.Secret), ","),

@@ -18,7 +18,12 @@ func (c *cloud) addLightNode(ctx context.Context, key types.NamespacedName) erro
 	if !in.needsNode {
 		return nil
 	}
-	err := client.IgnoreAlreadyExists(in.pool.workload.Create(ctx, lightNode(key.Name, in.pool.group, "kubemark://"+key.Name)))
+	node := lightNode(key.Name, in.pool.group, "kubemark://"+key.Name)
+	if in.pool.takesPods {
+		room := resource.MustParse("110")
+		node.Status.Capacity[corev1.ResourcePods], node.Status.Allocatable[corev1.ResourcePods] = room, room
+	}
+	err := client.IgnoreAlreadyExists(in.pool.workload.Create(ctx, node))
 	in.needsNode = err != nil
 	return err
 }

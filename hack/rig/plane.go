@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -87,10 +88,10 @@ func startPlane(ctx context.Context, name, etcd string) (p *Plane, err error) {
 	return p, err
 }
 
-// startControllers comes after the CRDs, which the garbage collector is slow to discover.
-func (p *Plane) startControllers(name string) error {
+// startControllers comes after the CRDs, which the garbage collector is slow to discover. flags are for kube-controller-manager.
+func (p *Plane) startControllers(name string, flags ...string) error {
 	common := []string{"--kubeconfig=" + p.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
-	_, err := p.run(name, "kube-controller-manager", append(common,
+	_, err := p.run(name, "kube-controller-manager", append(slices.Concat(common, flags),
 		"--controllers=deployment,replicaset,daemonset,disruption,garbagecollector,namespace,nodelifecycle,podgc,taint-eviction-controller",
 		"--kube-api-qps=200", "--kube-api-burst=400")...)
 	if err == nil {
