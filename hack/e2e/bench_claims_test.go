@@ -59,19 +59,18 @@ func (costs *claimCosts) burst(b *testing.B, pods int32) {
 	})
 }
 
-func (costs *claimCosts) String() string {
-	if len(costs.cpu) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%.1f requests on the machine API, and %d ms of processor time", median(costs.requests), costs.cpu.median().Milliseconds())
-}
-
 func BenchmarkCostOfAClaim(b *testing.B) {
 	var small, large claimCosts
 	for range rounds {
 		small.burst(b, 100)
 		large.burst(b, 1000)
 	}
-	met := len(small.cpu) > 0 && len(large.cpu) > 0 && median(large.requests) <= median(small.requests) && large.cpu.median() <= small.cpu.median()
-	report(row{10, "Each claim in a burst of 1,000 pods under Karpenter", large.String(), "In a burst of 100: " + small.String(), "No more", met})
+	if len(small.cpu) == 0 || len(large.cpu) == 0 {
+		return // The -bench flag has left one of them out.
+	}
+	const each, beside = " for each claim in a burst of 1,000 pods under Karpenter", "In a burst of 100: "
+	few, many := median(small.requests), median(large.requests)
+	report(row{10, "Requests on the machine API" + each, fmt.Sprintf("%.1f", many), fmt.Sprintf(beside+"%.1f", few), "No more", many <= few})
+	less, more := small.cpu.median(), large.cpu.median()
+	report(row{10, "Processor time" + each, milliseconds(more), beside + milliseconds(less), "No more", more <= less})
 }
