@@ -28,7 +28,7 @@ func probesFollowBackoff(t testing.TB, proxy *rig.Proxy, g *group) int {
 	var backoffEnd time.Time
 	probes := map[string]bool{}
 	for _, r := range proxy.Requests(applied(g.write)) {
-		ledger, err := planner.ParseLedger(updateOrPatch(r).Metadata.Annotations[wellknown.LedgerAnnotation])
+		ledger, err := planner.ParseLedger(body(r).Metadata.Annotations[wellknown.LedgerAnnotation])
 		check(t, err)
 		for _, up := range ledger.ScaleUps {
 			if !up.Owed && !probes[up.ID] && up.Started.Before(backoffEnd) {

@@ -235,8 +235,24 @@ type sent struct {
 	} `json:"spec"`
 }
 
+// body also reads the JSON patch that scaletx sends in place of an update, when writes of a group's status keep shutting its updates out.
 func body(r rig.Request) (s sent) {
-	_ = json.Unmarshal(r.Body, &s) // Any other body leaves it zero.
+	var operations []struct {
+		Op    string          `json:"op"`
+		Path  string          `json:"path"`
+		Value json.RawMessage `json:"value"`
+	}
+	if json.Unmarshal(r.Body, &operations) != nil {
+		_ = json.Unmarshal(r.Body, &s) // Any other body leaves it zero.
+	}
+	for _, o := range operations {
+		switch o.Op + " " + o.Path {
+		case "add /metadata/annotations":
+			_ = json.Unmarshal(o.Value, &s.Metadata.Annotations)
+		case "add /spec/replicas":
+			_ = json.Unmarshal(o.Value, &s.Spec.Replicas)
+		}
+	}
 	return s
 }
 

@@ -16,7 +16,7 @@ func returnWriteName(r rig.Request) string {
 	if name == "" || r.Resource != "machinedeployments" {
 		return name
 	}
-	meta := updateOrPatch(r).Metadata
+	meta := body(r).Metadata
 	var record struct {
 		Move *struct{} `json:"move"`
 	}

@@ -18,7 +18,7 @@ import (
 
 // writeName says what a write to the management cluster leaves behind. One of a kind that it does not know still gets a name.
 func writeName(r rig.Request) string {
-	written := updateOrPatch(r)
+	written := body(r)
 	meta := written.Metadata
 	switch {
 	case !r.IsWrite() || r.DryRun || r.Resource == "events":
@@ -35,24 +35,6 @@ func writeName(r rig.Request) string {
 		return "label"
 	}
 	return r.Verb + "-" + r.Resource
-}
-
-// updateOrPatch is body for a write to a group, which is sent as a JSON patch if its updates keep losing to those of the status.
-func updateOrPatch(r rig.Request) sent {
-	s := body(r)
-	var operations []struct {
-		Op    string          `json:"op"`
-		Path  string          `json:"path"`
-		Value json.RawMessage `json:"value"`
-	}
-	_ = json.Unmarshal(r.Body, &operations) // Any other body leaves it empty.
-	fields := map[string]any{"/metadata/annotations": &s.Metadata.Annotations, "/spec/replicas": &s.Spec.Replicas}
-	for _, o := range operations {
-		if field := fields[o.Path]; field != nil && o.Op == "add" {
-			_ = json.Unmarshal(o.Value, field) // A bad value gives a name that no operation lists.
-		}
-	}
-	return s
 }
 
 // relayWriteName names a write that announces a count on one of Rancher's pools, that confirms it, or that withdraws it.
