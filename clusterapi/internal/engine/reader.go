@@ -27,8 +27,9 @@ func (r *Reader) Group(id machineapi.ID) (Group, bool) {
 
 // Groups returns every selected group, in order of ID. That includes those that a NodeGroupSet has yet to make.
 func (r *Reader) Groups() []Group {
-	var groups []Group
-	for _, id := range r.allIDs() {
+	ids := r.allIDs()
+	groups := make([]Group, 0, len(ids)) // A Group is large, so a slice that grew would leave megabytes of garbage at 1,000 groups.
+	for _, id := range ids {
 		if g, ok := r.Group(id); ok {
 			groups = append(groups, g)
 		}
