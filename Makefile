@@ -160,7 +160,7 @@ soak-fuzz:
 		$(GO_TEST) -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
 
 soak-rig:
-	cd hack/e2e && export SCALETX_SOAK=1 && $(RACE_TEST) $(E2E) -run='TestCrashMatrix|TestRancher|TestOutageOf|TestKarpenterBurst|ManyDeletes|TestManyNodeClaims' -skip='$(WHOLE_MATRIX)|$(DEPARTURES_MATRIX)|$(SETS_MATRIX)' $(TESTFLAGS)
+	cd hack/e2e && export SCALETX_SOAK=1 && $(RACE_TEST) $(E2E) -run='TestCrashMatrix|TestRancher|TestOutageOf|TestKarpenterBurst|ManyDeletes|TestManyNodeClaims|TestVanishedInstance' -skip='$(WHOLE_MATRIX)|$(DEPARTURES_MATRIX)|$(SETS_MATRIX)' $(TESTFLAGS)
 
 WHOLE_MATRIX = TestCrashMatrix/all-or-nothing
 soak-all-or-nothing:

@@ -57,7 +57,7 @@ func untilRaised(b *testing.B, karpenter, inSet bool) time.Duration {
 		f.awaitLoops(2) // The pod comes just after a loop.
 	}
 	raise := applied(func(r rig.Request) bool {
-		return r.Verb == "update" && r.Resource == "machinedeployments" && body(r).Spec.Replicas == 1
+		return r.IsWrite() && r.Resource == "machinedeployments" && body(r).Spec.Replicas == 1
 	})
 	return timed(func() {
 		f.pend("pending", "")

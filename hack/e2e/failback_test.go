@@ -73,6 +73,7 @@ func TestLoadReturnsOnceTheQuotaIsBack(t *testing.T) {
 }
 
 func TestReturnBuysNothingForANodeThatMustStay(t *testing.T) {
+	soakOnly(t)
 	t.Parallel()
 	c := newCluster(t, rig.Shared)
 	p := onFallback(t, c, 1, rig.GroupSpec{CPUs: 2})

@@ -19,12 +19,13 @@ import (
 )
 
 func TestKarpenterContract(t *testing.T) {
-	underOneKarpenter(t, map[string]func(*testing.T, *rig.Cluster){
+	cases := map[string]func(*testing.T, *rig.Cluster){
 		"reserved": reservedCapacityIsUsedFirst, "volume": volumeWakesItsZone, "classcopy": memberLabelInTheMachineTemplate, "hugepages": hugePagesCountOnce,
 		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "unpriced": guessReplacesNoNode, "fallback": fallbackNodeHasItsOwnPrice,
 		"overlay": overlayOutlivesARename, "bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
 		"daemonset": daemonSetOfOneGroupCountsThere, "gpuprice": priceOverlayLeavesTheGPUs, "latelabel": lateLabelBuysOneNode,
-	}, "--feature-gates=NodeOverlay=true")
+	}
+	underOneKarpenter(t, sampleOf(t, cases, "reserved", "hugepages", "devices", "daemonset", "gpuprice"), "--feature-gates=NodeOverlay=true")
 }
 
 func consolidating(changes ...func(*karpv1.NodePoolSpec)) func(*karpv1.NodePoolSpec) {

@@ -98,7 +98,7 @@ func TestKarpenterReplacesEachNodeOnce(t *testing.T) {
 			}
 		}
 	}
-	underOneKarpenter(t, map[string]func(*testing.T, *rig.Cluster){
+	cases := map[string]func(*testing.T, *rig.Cluster){
 		"surge":    changed(rig.GroupSpec{}, "", false),
 		"nosurge":  changed(rig.GroupSpec{}, `{"rollingUpdate":{"maxSurge":0,"maxUnavailable":1}}`, false),
 		"ondelete": changed(rig.GroupSpec{}, `{"type":"OnDelete","rollingUpdate":null}`, true),
@@ -126,7 +126,8 @@ func TestKarpenterReplacesEachNodeOnce(t *testing.T) {
 			fresh := g.agrees(1)[0].Status.NodeName
 			equal(t, "Machines made", g.history.Made(), []string{old, fresh})
 		},
-	}, "--feature-gates=NodeRepair=true", "--repair-after=5s")
+	}
+	underOneKarpenter(t, sampleOf(t, cases, "set", "deleted"), "--feature-gates=NodeRepair=true", "--repair-after=5s")
 }
 
 func TestKarpenterKeepsToGroups(t *testing.T) {

@@ -66,7 +66,7 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 	startKarpenter(t, c, rig.Access{Management: management.Kubeconfig, Workload: workload.Kubeconfig})
 	waiting := rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}}
 
-	for name, tc := range map[string]struct {
+	cases := map[string]struct {
 		spec rig.GroupSpec
 		run  func(*testing.T, faulty)
 	}{
@@ -162,7 +162,8 @@ func TestKarpenterFaultAtEachStep(t *testing.T) {
 			equal(t, "Machines made", len(f.history.Made()), 2)
 			f.went(0, 1)
 		}},
-	} {
+	}
+	for name, tc := range sampleOf(t, cases, "none", "no-machine", "labelling-fails", "annotating-fails", "replies-lost") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tc.spec.Name, tc.spec.Karpenter = strings.ReplaceAll(name, "-", ""), true

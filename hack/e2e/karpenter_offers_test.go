@@ -22,7 +22,7 @@ func require(key string, values ...string) func(*karpv1.NodePoolSpec) {
 }
 
 func TestKarpenterOffers(t *testing.T) {
-	underOneKarpenter(t, map[string]func(*testing.T, *rig.Cluster){
+	cases := map[string]func(*testing.T, *rig.Cluster){
 		"cheapest": func(t *testing.T, c *rig.Cluster) {
 			place := func(zone, capacityType string) []string {
 				return []string{corev1.LabelInstanceTypeStable + "=large", corev1.LabelTopologyZone + "=" + zone, karpv1.CapacityTypeLabelKey + "=" + capacityType, "team=" + zone}
@@ -140,7 +140,8 @@ func TestKarpenterOffers(t *testing.T) {
 				equal(t, "replicas above 1", max(replicas, 1), 1)
 			}
 		},
-	}, "--cluster-api-namespace=")
+	}
+	underOneKarpenter(t, sampleOf(t, cases, "cheapest", "spare", "contested"), "--cluster-api-namespace=")
 }
 
 func TestClusterAutoscalerLeavesKarpentersGroupsAlone(t *testing.T) {

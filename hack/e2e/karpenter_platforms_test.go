@@ -20,7 +20,10 @@ func TestKarpenterOnKubermatic(t *testing.T) {
 	karpenterScalesOn(t, rig.Kubermatic)
 }
 
-func TestKarpenterOnOpenShift(t *testing.T) { karpenterScalesOn(t, rig.OpenShift) }
+func TestKarpenterOnOpenShift(t *testing.T) {
+	soakOnly(t)
+	karpenterScalesOn(t, rig.OpenShift)
+}
 
 func karpenterScalesOn(t *testing.T, platform rig.Platform) {
 	t.Helper()

@@ -22,6 +22,7 @@ func neverConsolidate(spec *karpv1.NodePoolSpec) {
 
 // The objects are made by hand as karpenter-provider-cluster-api leaves them.
 func TestKarpenterTakesOnWhatTheOtherProviderLeft(t *testing.T) {
+	soakOnly(t)
 	t.Parallel()
 	c := karpenterCluster(t)
 	g := member(t, c, rig.GroupSpec{Replicas: 4, Cloud: rig.Cloud{NoHosts: true}})

@@ -72,7 +72,7 @@ func TestKarpenterEscalation(t *testing.T) {
 
 func TestKarpenterFinishesTheRollbackAfterAKill(t *testing.T) {
 	t.Parallel()
-	for name, deleteClaim := range map[string]bool{"the Machine fails": false, "the claim is gone": true} {
+	for name, deleteClaim := range sampleOf(t, map[string]bool{"the Machine fails": false, "the claim is gone": true}, "the Machine fails") {
 		t.Run(name, func(t *testing.T) {
 			g := karpenterGroup(t, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}, Annotations: waits("shortage-wait", "1s")})
 			c := g.Cluster
@@ -131,6 +131,7 @@ func TestKarpenterDropsAClaimWhoseInstanceVanishes(t *testing.T) {
 }
 
 func TestKarpenterCountsAFallbackNodeAtItsOwnPrice(t *testing.T) {
+	soakOnly(t)
 	t.Parallel()
 	c := karpenterCluster(t)
 	cheap := member(t, c, rig.GroupSpec{Name: "-cheap", Cloud: rig.Cloud{Quota: new(0)}, Annotations: both(price("0.25"), waits("shortage-wait", "1s"))})

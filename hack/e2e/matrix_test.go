@@ -1,24 +1,11 @@
 package e2e
 
 import (
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
-
-// soakVariable, set to 1, adds the cases that cost too much for every run.
-const soakVariable = "SCALETX_SOAK"
-
-func soaking() bool { return os.Getenv(soakVariable) == "1" }
-
-func soakOnly(t *testing.T) {
-	t.Helper()
-	if !soaking() {
-		t.Skip("set " + soakVariable + "=1 to run this")
-	}
-}
 
 // mishap is what a cell does to its write.
 type mishap string

@@ -102,7 +102,7 @@ func TestQuotaCaseOnEachPlatform(t *testing.T) {
 // The waits are the defaults, so that this shows what a user gets.
 func TestVanishedInstance(t *testing.T) {
 	t.Parallel()
-	for name, tc := range map[string]struct {
+	cases := map[string]struct {
 		platform rig.Platform
 		cloud    rig.Cloud
 		phase    string
@@ -110,7 +110,8 @@ func TestVanishedInstance(t *testing.T) {
 		"OpenShift in Provisioning": {rig.OpenShift, rig.Cloud{VanishEarly: true}, "Provisioning"},
 		"OpenShift in Failed":       {rig.OpenShift, rig.Cloud{Vanish: true}, "Failed"},
 		"Cluster API":               {rig.ClusterAPI, rig.Cloud{Vanish: true}, "Provisioned"},
-	} {
+	}
+	for name, tc := range sampleOf(t, cases, "OpenShift in Failed") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, tc.platform)

@@ -88,7 +88,7 @@ func TestMaxNodesHoldsUnderConcurrentScaleUps(t *testing.T) {
 	release := make(chan struct{})
 	var held []*rig.Fault
 	for _, e := range engines {
-		held = append(held, e.proxy.Inject(rig.Fault{Hold: release, Match: func(r rig.Request) bool { return r.Verb == "update" && body(r).Spec.Replicas == 1 }}))
+		held = append(held, e.proxy.Inject(rig.Fault{Hold: release, Match: func(r rig.Request) bool { return r.IsWrite() && body(r).Spec.Replicas == 1 }}))
 	}
 
 	var calls sync.WaitGroup
@@ -262,6 +262,7 @@ func TestMistakeInASetRetiresNoGroup(t *testing.T) {
 }
 
 func TestDeletedSetKeepsItsWorkingNodes(t *testing.T) {
+	soakOnly(t)
 	t.Parallel()
 	c := clusterWithSets(t, rig.Shared)
 	s := newSet(t, c, rig.GroupSpec{}, instanceTypes("c4.busy", "c4.empty"))
