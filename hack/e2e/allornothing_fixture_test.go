@@ -94,9 +94,13 @@ func (g *group) holds(count int) {
 func (g *group) gotAll(count int) (names []string) {
 	g.t.Helper()
 	g.rests(len(g.first) + count)
-	until(g.t, fmt.Sprintf("%d Nodes of %s to be booked", count, g.ID.Name), func() bool {
-		names = g.readyNewNodes(isBooked)
-		return len(names) == count
+	eventually(g.t, func(context.Context) error {
+		if names = g.readyNewNodes(isBooked); len(names) == count {
+			return nil
+		}
+		nodes := g.newNodes()
+		booked := slices.DeleteFunc(slices.Clone(nodes), func(n corev1.Node) bool { return !isBooked(&n) })
+		return fmt.Errorf("%s has %d new Nodes, of which %d are booked, and %d of those are Ready; want %d of each", g.ID.Name, len(nodes), len(booked), len(names), count)
 	})
 	equal(g.t, "the group's Machines", g.state().Joined(), slices.Sorted(slices.Values(slices.Concat(g.first, names))))
 	g.isInFirstFormat()
