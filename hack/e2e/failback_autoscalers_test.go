@@ -4,10 +4,12 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 	"github.com/scaletx/scaletx/clusterapi/internal/failback"
+	"github.com/scaletx/scaletx/clusterapi/internal/wellknown"
 )
 
 // fallsBackAndReturns has a real autoscaler, which must be running, put the pods on the fallback. It waits for failed
@@ -40,24 +42,52 @@ func TestStockReturnsToThePreferredGroup(t *testing.T) {
 	probesFollowBackoff(t, proxy, p.preferred)
 }
 
-// Outside a soak there are two pods and a short backoff, since the core takes half a minute for each node.
-func TestKarpenterReturnsToThePreferredGroup(t *testing.T) {
-	soakOnly(t)
-	t.Parallel()
-	c := karpenterCluster(t)
-	pods, failures, annotations := 2, 2, waits("shortage-wait", "1s", "backoff-initial", "10s")
-	if soaking() {
-		pods, failures, annotations = 3, 3, nil
-	}
+// consolidatingPair is a pair in one NodePool, whose preferred group is out of quota and has these annotations.
+func consolidatingPair(t testing.TB, c *rig.Cluster, annotations map[string]string) *pair {
+	t.Helper()
 	p := newPair(t, c, rig.GroupSpec{Karpenter: true, Cloud: rig.Cloud{Quota: new(0)}, Annotations: annotations}, rig.GroupSpec{Karpenter: true})
 	p.app.Selector = p.preferred.pool(func(spec *karpv1.NodePoolSpec) {
 		spec.Disruption = karpv1.Disruption{ConsolidationPolicy: karpv1.ConsolidationPolicyWhenEmptyOrUnderutilized, ConsolidateAfter: karpv1.MustParseNillableDuration("0s")}
 	}, p.fallback).Selector
+	return p
+}
+
+func TestKarpenterReturnsToThePreferredGroup(t *testing.T) {
+	soakOnly(t)
+	t.Parallel()
+	const pods, failures = 3, 3
+	c := karpenterCluster(t)
+	p := consolidatingPair(t, c, nil)
 	proxy := newProxy(t, c.Management, "")
 	startKarpenter(t, c, rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig})
 	p.fallsBackAndReturns(pods, failures)
 	probesFollowBackoff(t, proxy, p.preferred)
 	p.preferred.agrees(pods)
+}
+
+// The core gives a consolidation up only once its failed replacement is gone. A finalizer stretches that
+// second here, and a new pod has the core schedule within it. Only the new pod may get a node.
+func TestKarpenterBuysNoNodeForAPodWhoseReplacementFailed(t *testing.T) {
+	t.Parallel()
+	c := karpenterCluster(t)
+	p := consolidatingPair(t, c, waits("shortage-wait", "1s", "backoff-initial", "10s"))
+	startKarpenter(t, c, rig.Access{Management: c.Management.Kubeconfig, Workload: c.Workload.Kubeconfig})
+	equal(t, "the pod's node", run(t, p.app, 1), p.fallback.rests(1).Joined())
+
+	// The replacement must not fail before it has the finalizer.
+	p.preferred.annotate(map[string]any{wellknown.Prefix + "shortage-wait": "5m"})
+	until(t, "a replacement to be launching", func() bool { return len(p.preferred.claims()) == 1 })
+	replacement := &p.preferred.claims()[0]
+	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":["`+karpv1.TerminationFinalizer+`","example.com/keep"]}}`))
+	p.preferred.annotate(map[string]any{wellknown.Prefix + "shortage-wait": "1s"})
+	until(t, "the replacement to be deleted", func() bool {
+		check(t, c.Workload.Client.Get(t.Context(), client.ObjectKeyFromObject(replacement), replacement))
+		return replacement.DeletionTimestamp != nil
+	})
+
+	run(t, p.app, 2)
+	equal(t, "Machines made on the fallback", len(p.fallback.history.Made()), 2)
+	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":null}}`))
 }
 
 func TestStatusSaysThatKarpenterNeedsPrices(t *testing.T) {

@@ -11,11 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/lifecycle"
-	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/operator"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
@@ -53,11 +51,11 @@ func runCore(ctx context.Context, b backend, workloadConfig *rest.Config) error 
 
 	coreControllers := controllers.NewControllers(coreCtx, op.Manager, op.Clock, p.schedulerView(b, op.GetClient()), op.EventRecorder,
 		cloudProvider, cloudProvider, clusterState, op.InstanceTypeStore)
-	reschedule := func(*karpv1.NodeClaim) {}
+	failedClaims, err := newRescheduler(coreControllers, clusterState)
+	if err != nil {
+		return err
+	}
 	for _, c := range coreControllers {
-		if provisioner, ok := c.(*provisioning.Provisioner); ok {
-			reschedule = func(claim *karpv1.NodeClaim) { provisioner.Trigger(claim.UID) }
-		}
 		if err := c.Register(coreCtx, op.Manager); err != nil {
 			return fmt.Errorf("registering a controller: %w", err)
 		}
@@ -86,7 +84,7 @@ func runCore(ctx context.Context, b backend, workloadConfig *rest.Config) error 
 	// The manager runs this only once the process is elected.
 	lead := func(leaderCtx context.Context) error {
 		defer stopEngine()
-		if err := p.watch(leaderCtx, op.GetCache(), reschedule); err != nil {
+		if err := p.watch(leaderCtx, op.GetCache(), failedClaims.reschedule); err != nil {
 			return err
 		}
 		unregister := context.AfterFunc(leaderCtx, stopEngine)
