@@ -39,15 +39,20 @@ type Rig struct {
 	openStackProvider func() error
 }
 
+// setGlobals runs only once, since a test may start a second rig while the clients of the first are reading these.
+var setGlobals = sync.OnceFunc(func() {
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	utilruntime.Must(clusterv1.AddToScheme(scheme.Scheme))
+	v1alpha1.AddToScheme(scheme.Scheme)
+})
+
 // Start brings up the management cluster. The cloud runs until ctx ends.
 func Start(ctx context.Context) (*Rig, error) {
 	if os.Getenv(envDir) == "" {
 		return nil, errors.New("rig.Enter must come before rig.Start")
 	}
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-	utilruntime.Must(clusterv1.AddToScheme(scheme.Scheme))
-	v1alpha1.AddToScheme(scheme.Scheme)
+	setGlobals()
 
 	r := &Rig{etcd: "http://127.0.0.1:" + Port()}
 	peer := "http://127.0.0.1:" + Port()
