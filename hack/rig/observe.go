@@ -2,21 +2,12 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -97,64 +88,6 @@ func (s State) AtRest(replicas int) error {
 		}
 	}
 	return nil
-}
-
-// History records every value that a group's replicas take.
-type History struct {
-	mu     sync.Mutex
-	values []int32
-	made   []string
-}
-
-// Values returns the values so far, without repeats.
-func (h *History) Values() []int32 {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Compact(slices.Clone(h.values))
-}
-
-// Made returns the names of the Machines that have been made since the record began.
-func (h *History) Made() []string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Clone(h.made)
-}
-
-// Record watches the group's replicas and Machines until ctx ends.
-func (g *Group) Record(ctx context.Context) (*History, error) {
-	object, machines := g.Object(), g.Cluster.List("Machine")
-	ours := &client.ListOptions{Namespace: g.ID.Namespace, LabelSelector: labels.SelectorFromSet(g.machineLabels())}
-	api := g.Cluster.Management.Client
-	if err := errors.Join(api.Get(ctx, client.ObjectKeyFromObject(object), object), api.List(ctx, machines, ours)); err != nil {
-		return nil, err
-	}
-	h := &History{values: []int32{replicasOf(object)}}
-	follow := func(kind, version string, options *client.ListOptions, note func(watch.Event)) error {
-		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
-			WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-				return api.Watch(ctx, g.Cluster.List(kind), options, &client.ListOptions{Raw: &o})
-			},
-		})
-		if err == nil {
-			go func() {
-				for event := range watcher.ResultChan() {
-					h.mu.Lock()
-					note(event)
-					h.mu.Unlock()
-				}
-			}()
-		}
-		return err
-	}
-	itself := &client.ListOptions{Namespace: g.ID.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", g.ID.Name)}
-	return h, errors.Join(
-		// An error event shows up as -1, so a gap in the record cannot pass for a quiet group.
-		follow(string(g.ID.Kind), object.GetResourceVersion(), itself, func(e watch.Event) { h.values = append(h.values, replicasOf(e.Object)) }),
-		follow("Machine", machines.GetResourceVersion(), ours, func(e watch.Event) {
-			if m, ok := e.Object.(client.Object); ok && e.Type == watch.Added {
-				h.made = append(h.made, m.GetName())
-			}
-		}))
 }
 
 // Events returns the Events that scaletx has put on the group.
