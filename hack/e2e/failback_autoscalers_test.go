@@ -42,10 +42,11 @@ func TestStockReturnsToThePreferredGroup(t *testing.T) {
 	probesFollowBackoff(t, proxy, p.preferred)
 }
 
-// consolidatingPair is a pair in one NodePool, whose preferred group is out of quota and has these annotations.
-func consolidatingPair(t testing.TB, c *rig.Cluster, annotations map[string]string) *pair {
+// consolidatingPair is a pair in one NodePool, whose preferred group is out of quota.
+func consolidatingPair(t testing.TB, c *rig.Cluster, preferred rig.GroupSpec) *pair {
 	t.Helper()
-	p := newPair(t, c, rig.GroupSpec{Karpenter: true, Cloud: rig.Cloud{Quota: new(0)}, Annotations: annotations}, rig.GroupSpec{Karpenter: true})
+	preferred.Karpenter, preferred.Cloud = true, rig.Cloud{Quota: new(0)}
+	p := newPair(t, c, preferred, rig.GroupSpec{Karpenter: true})
 	p.app.Selector = p.preferred.pool(func(spec *karpv1.NodePoolSpec) {
 		spec.Disruption = karpv1.Disruption{ConsolidationPolicy: karpv1.ConsolidationPolicyWhenEmptyOrUnderutilized, ConsolidateAfter: karpv1.MustParseNillableDuration("0s")}
 	}, p.fallback).Selector
@@ -57,7 +58,7 @@ func TestKarpenterReturnsToThePreferredGroup(t *testing.T) {
 	t.Parallel()
 	const pods, failures = 3, 3
 	c := karpenterCluster(t)
-	p := consolidatingPair(t, c, nil)
+	p := consolidatingPair(t, c, rig.GroupSpec{})
 	proxy := newProxy(t, c.Management, "")
 	startKarpenter(t, c, rig.Access{Management: proxy.Kubeconfig, Workload: c.Workload.Kubeconfig})
 	p.fallsBackAndReturns(pods, failures)
@@ -70,7 +71,7 @@ func TestKarpenterReturnsToThePreferredGroup(t *testing.T) {
 func TestKarpenterBuysNoNodeForAPodWhoseReplacementFailed(t *testing.T) {
 	t.Parallel()
 	c := karpenterCluster(t)
-	p := consolidatingPair(t, c, waits("shortage-wait", "1s", "backoff-initial", "10s"))
+	p := consolidatingPair(t, c, rig.GroupSpec{Annotations: waits("shortage-wait", "1s", "backoff-initial", "10s")})
 	startKarpenter(t, c, rig.Access{Management: c.Management.Kubeconfig, Workload: c.Workload.Kubeconfig})
 	equal(t, "the pod's node", run(t, p.app, 1), p.fallback.rests(1).Joined())
 
@@ -84,6 +85,35 @@ func TestKarpenterBuysNoNodeForAPodWhoseReplacementFailed(t *testing.T) {
 		check(t, c.Workload.Client.Get(t.Context(), client.ObjectKeyFromObject(replacement), replacement))
 		return replacement.DeletionTimestamp != nil
 	})
+
+	run(t, p.app, 2)
+	equal(t, "Machines made on the fallback", len(p.fallback.history.Made()), 2)
+	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":null}}`))
+}
+
+// The core also waits for a replacement whose Node has joined, until that Node is initialized. A spot notice can have it deleted in that time.
+func TestKarpenterBuysNoNodeForAPodWhoseReplacementJoinedAndWasDeleted(t *testing.T) {
+	soakOnly(t)
+	t.Parallel()
+	c := karpenterCluster(t)
+	neverInitialized := []string{"node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule"}
+	p := consolidatingPair(t, c, rig.GroupSpec{Taints: neverInitialized, Annotations: waits("shortage-wait", "1s", "backoff-initial", "10s")})
+	startKarpenter(t, c, rig.Access{Management: c.Management.Kubeconfig, Workload: c.Workload.Kubeconfig})
+	equal(t, "the pod's node", run(t, p.app, 1), p.fallback.rests(1).Joined())
+
+	p.preferred.SetCloud(rig.Cloud{})
+	var replacement *karpv1.NodeClaim
+	until(t, "a replacement's Node to join", func() bool {
+		for _, claim := range p.preferred.claims() {
+			if claim.Status.NodeName != "" {
+				replacement = &claim
+			}
+		}
+		return replacement != nil
+	})
+	p.preferred.SetCloud(rig.Cloud{Quota: new(0)})
+	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":["`+karpv1.TerminationFinalizer+`","example.com/keep"]}}`))
+	check(t, c.Workload.Client.Delete(t.Context(), replacement))
 
 	run(t, p.app, 2)
 	equal(t, "Machines made on the fallback", len(p.fallback.history.Made()), 2)

@@ -84,7 +84,7 @@ func runCore(ctx context.Context, b backend, workloadConfig *rest.Config) error 
 	// The manager runs this only once the process is elected.
 	lead := func(leaderCtx context.Context) error {
 		defer stopEngine()
-		if err := p.watch(leaderCtx, op.GetCache(), failedClaims.reschedule); err != nil {
+		if err := p.watch(leaderCtx, op.GetCache(), failedClaims.claimDeleted); err != nil {
 			return err
 		}
 		unregister := context.AfterFunc(leaderCtx, stopEngine)

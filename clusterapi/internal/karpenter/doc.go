@@ -31,7 +31,7 @@
 //   - connect.go starts the engine, and core.go starts the core and leader election.
 //   - parts.go builds the parts below, and watch.go passes events to them.
 //   - provider.go is the CloudProvider interface, which mostly delegates.
-//   - reschedule.go has the core schedule afresh as soon as a launch has failed.
+//   - reschedule.go brings the core up to date as soon as a launch has failed.
 //   - interruption.go deletes the claim of a Node that has an interruption notice.
 //
 // These parts each serve the core in one way:

@@ -9,20 +9,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/nodeclaim"
 	"github.com/scaletx/scaletx/clusterapi/internal/karpenter/v1alpha1"
 )
 
 // watch triggers the reconciler whenever a NodeClaim, a NodePool or a NodeClass changes, and cancels the launch of a claim that is deleted.
 //
-// It calls reschedule for a claim whose launch has failed, which spares its pods the core's 10 s wait. It does so when the claim's deletion
-// begins, since the core stops counting on the claim then. It does so again a second later, when the claim is gone, in case the core's state was behind.
-func (p *parts) watch(ctx context.Context, informers cache.Informers, reschedule func(*karpv1.NodeClaim)) error {
+// It calls deleted when a claim's deletion begins, since the core stops counting on the claim then.
+// It does so again when the claim is gone, in case the core's state was behind.
+func (p *parts) watch(ctx context.Context, informers cache.Informers, deleted func(*karpv1.NodeClaim)) error {
 	changed := func(obj any) {
 		if claim, ok := obj.(*karpv1.NodeClaim); ok {
 			p.claimChanged(claim)
-			if claim.DeletionTimestamp != nil && nodeclaim.IsInFlight(claim) {
-				reschedule(claim)
+			if claim.DeletionTimestamp != nil {
+				deleted(claim)
 			}
 		}
 		p.loop.Trigger.Fire()
@@ -33,9 +32,7 @@ func (p *parts) watch(ctx context.Context, informers cache.Informers, reschedule
 		}
 		if claim, ok := obj.(*karpv1.NodeClaim); ok {
 			p.claimRemoved(claim)
-			if nodeclaim.IsInFlight(claim) {
-				reschedule(claim)
-			}
+			deleted(claim)
 		}
 		p.loop.Trigger.Fire()
 	}
