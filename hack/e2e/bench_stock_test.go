@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/scaletx/scaletx/clusterapi/hack/rig"
 )
@@ -55,8 +56,10 @@ func (f *onFleet) pend(name, node string) {
 	pod.Spec.NodeName = node
 	check(f.b, f.cluster.Workload.Create(f.b.Context(), pod))
 	if node == "" {
+		// A cluster that has a scheduler gets the same condition from it, at about the same time, so an update could conflict.
+		patch := client.StrategicMergeFrom(pod.DeepCopy())
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
-		check(f.b, f.cluster.Workload.Client.Status().Update(f.b.Context(), pod))
+		check(f.b, f.cluster.Workload.Client.Status().Patch(f.b.Context(), pod, patch))
 	}
 }
 
