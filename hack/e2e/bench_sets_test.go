@@ -18,6 +18,9 @@ func BenchmarkSet(b *testing.B) {
 			byHand.run(b, name+"-hand", func(b *testing.B) time.Duration { return untilRaised(b, karpenter, false) })
 			inSet.run(b, name+"-set", func(b *testing.B) time.Duration { return untilRaised(b, karpenter, true) })
 		}
+		if len(byHand) == 0 || len(inSet) == 0 {
+			return // The -bench flag has left one of them out.
+		}
 		times := ratio(inSet.median(), byHand.median())
 		report(row{13, "300 combinations, pending pod to replica write, under " + name, inSet.String(), fmt.Sprintf("One group: %s, %.2f times", byHand, times), "1.5 times", times <= 1.5})
 	}
