@@ -55,15 +55,6 @@ func socketPath(t testing.TB) string {
 	return filepath.Join(dir, "s")
 }
 
-// listening returns nil once a socket accepts connections. Its file appears a moment before that.
-func listening(ctx context.Context, socket string) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
-		return err
-	}
-	return conn.Close()
-}
-
 // served is "scaletx serve" on a fleet.
 type served struct {
 	*rig.Process
@@ -80,7 +71,7 @@ func serveFleet(b *testing.B, program, kubeconfig string) (s served) {
 		logOnFailure(b, s.Process)
 		closely(b.Context().Done(), 10*time.Millisecond, func() bool {
 			_, exited := s.Status()
-			return exited || listening(b.Context(), socket) == nil
+			return exited || rig.Listening("unix", socket)(b.Context()) == nil
 		})
 	})
 	s.core = dial(b, "unix://"+socket)
@@ -148,7 +139,7 @@ func nullCore(b *testing.B) core {
 	p, err := rig.Run("null", []string{nullVariable + "=" + socket}, os.Args[0])
 	check(b, err)
 	b.Cleanup(p.Kill)
-	check(b, p.Await(b.Context(), func(ctx context.Context) error { return listening(ctx, socket) }))
+	check(b, p.Await(b.Context(), rig.Listening("unix", socket)))
 	return dial(b, "unix://"+socket)
 }
 

@@ -66,6 +66,13 @@ func TestKarpenterReturnsToThePreferredGroup(t *testing.T) {
 	p.preferred.agrees(pods)
 }
 
+// holdClaim adds a finalizer, so that a claim outlasts its deletion until release is called.
+func holdClaim(t testing.TB, c *rig.Cluster, claim *karpv1.NodeClaim) (release func()) {
+	t.Helper()
+	check(t, c.Workload.Patch(t.Context(), claim, `{"metadata":{"finalizers":["`+karpv1.TerminationFinalizer+`","example.com/keep"]}}`))
+	return func() { check(t, c.Workload.Patch(t.Context(), claim, `{"metadata":{"finalizers":null}}`)) }
+}
+
 // The core gives a consolidation up only once its failed replacement is gone. A finalizer stretches that
 // second here, and a new pod has the core schedule within it. Only the new pod may get a node.
 func TestKarpenterBuysNoNodeForAPodWhoseReplacementFailed(t *testing.T) {
@@ -79,7 +86,7 @@ func TestKarpenterBuysNoNodeForAPodWhoseReplacementFailed(t *testing.T) {
 	p.preferred.annotate(map[string]any{wellknown.Prefix + "shortage-wait": "5m"})
 	until(t, "a replacement to be launching", func() bool { return len(p.preferred.claims()) == 1 })
 	replacement := &p.preferred.claims()[0]
-	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":["`+karpv1.TerminationFinalizer+`","example.com/keep"]}}`))
+	release := holdClaim(t, c, replacement)
 	p.preferred.annotate(map[string]any{wellknown.Prefix + "shortage-wait": "1s"})
 	until(t, "the replacement to be deleted", func() bool {
 		check(t, c.Workload.Client.Get(t.Context(), client.ObjectKeyFromObject(replacement), replacement))
@@ -88,7 +95,7 @@ func TestKarpenterBuysNoNodeForAPodWhoseReplacementFailed(t *testing.T) {
 
 	run(t, p.app, 2)
 	equal(t, "Machines made on the fallback", len(p.fallback.history.Made()), 2)
-	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":null}}`))
+	release()
 }
 
 // The core also waits for a replacement whose Node has joined, until that Node is initialized. A spot notice can have it deleted in that time.
@@ -112,12 +119,12 @@ func TestKarpenterBuysNoNodeForAPodWhoseReplacementJoinedAndWasDeleted(t *testin
 		return replacement != nil
 	})
 	p.preferred.SetCloud(rig.Cloud{Quota: new(0)})
-	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":["`+karpv1.TerminationFinalizer+`","example.com/keep"]}}`))
+	release := holdClaim(t, c, replacement)
 	check(t, c.Workload.Client.Delete(t.Context(), replacement))
 
 	run(t, p.app, 2)
 	equal(t, "Machines made on the fallback", len(p.fallback.history.Made()), 2)
-	check(t, c.Workload.Patch(t.Context(), replacement, `{"metadata":{"finalizers":null}}`))
+	release()
 }
 
 func TestStatusSaysThatKarpenterNeedsPrices(t *testing.T) {

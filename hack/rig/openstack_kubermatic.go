@@ -58,7 +58,7 @@ func startWholeKubermatic(ctx context.Context, etcd string) (*Plane, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := webhook.Await(ctx, listening(address)); err != nil {
+	if err := webhook.Await(ctx, Listening("tcp", address)); err != nil {
 		return nil, err
 	}
 	health := "127.0.0.1:" + Port()
@@ -73,9 +73,10 @@ func startWholeKubermatic(ctx context.Context, etcd string) (*Plane, error) {
 	return p, p.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: bootstrapNamespace}})
 }
 
-func listening(address string) func(context.Context) error {
+// Listening returns a check that passes once an address accepts connections. The file of a Unix socket appears a moment before that.
+func Listening(network, address string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		connection, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {
 			return err
 		}
