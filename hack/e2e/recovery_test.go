@@ -159,31 +159,56 @@ func TestGroupsStayShortWithRecoveryOff(t *testing.T) {
 	})
 }
 
+// failDuringRollout scales a group of one up by one during a rolling update. The update's Machine and the scale-up's both fail on quota.
+func failDuringRollout(g *group, e *runningEngine) {
+	g.t.Helper()
+	g.SetCloud(rig.Cloud{NoHosts: true})
+	check(g.t, g.StartRollout(g.t.Context()))
+	g.until("the rollout's new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
+	e.grow(g, 1)
+	g.SetCloud(rig.Cloud{Quota: new(1)})
+}
+
+// rolloutEndsWithQuota raises the quota, and waits for the rollout to replace the old Machine, which must have worked until then.
+func rolloutEndsWithQuota(g *group, e *runningEngine, replicas int) {
+	g.t.Helper()
+	equal(g.t, "the working Machine", g.state().Joined(), g.first)
+	g.SetCloud(rig.Cloud{})
+	g.until("the rollout to end", func(s rig.State) bool {
+		return s.AtRest(replicas) == nil && !slices.Contains(s.Joined(), g.first[0]) && !s.Ledger.Recovery.Open()
+	})
+	equal(g.t, "we deleted the old Machine", slices.Contains(e.deleted(g), g.first[0]), false)
+}
+
 func TestRolloutThatFailsOnQuotaCompletes(t *testing.T) {
 	t.Parallel()
 	for _, platform := range []rig.Platform{rig.ClusterAPI, rig.Kubermatic} {
-		t.Run(string(platform), func(t *testing.T) {
+		t.Run("with the rollback blocked on "+string(platform), func(t *testing.T) {
 			t.Parallel()
 			c := clusterOn(t, platform)
-			g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Cloud: rig.Cloud{NoHosts: true}, Annotations: quickRecovery()})
+			g := newGroup(t, c, rig.GroupSpec{Replicas: 1, Annotations: quickRecovery()})
+			// The rollout alone would hold the rollback up for only 10 s. The owner's mark on the working Machine blocks it for good.
+			check(t, c.Management.Patch(t.Context(), g.machine(g.first[0]), `{"metadata":{"annotations":{"`+string(platform)+`/delete-machine":"yes"}}}`))
 			e := lead(t, c, engine.Config{})
-			check(t, g.StartRollout(t.Context()))
-			g.until("the rollout's new Machine", func(s rig.State) bool { return len(s.Machines) == 2 })
-			e.grow(g, 1)
-			g.SetCloud(rig.Cloud{Quota: new(1)})
+			failDuringRollout(g, e)
+			g.reports(txn.MachineReplaced)
 			g.until("a blocked rollback, and a probe that failed", func(s rig.State) bool {
-				return len(s.Ledger.ScaleUps) == 1 && s.Ledger.ScaleUps[0].Owed && s.Ledger.Backoff.Attempts > 1
+				owed := len(s.Ledger.ScaleUps) == 1 && s.Ledger.ScaleUps[0].Owed
+				return owed && s.Ledger.Recovery.Probe == "" && s.Ledger.Backoff.Attempts > 1
 			})
-			equal(t, "the working Machine", g.state().Joined(), g.first)
-
-			g.SetCloud(rig.Cloud{})
-			g.until("the rollout to end", func(s rig.State) bool {
-				return s.AtRest(2) == nil && !slices.Contains(s.Joined(), g.first[0]) && !s.Ledger.Recovery.Open()
-			})
+			rolloutEndsWithQuota(g, e, 2)
 			g.went(1, 2)
-			equal(t, "we deleted the old Machine", slices.Contains(e.deleted(g), g.first[0]), false)
 		})
 	}
+
+	// The rollback waits for 10 s without a new Machine. Each probe brings one, so the backoff has to be longer than that.
+	t.Run("after the rollback", func(t *testing.T) {
+		g, e := oneGroup(t, rig.GroupSpec{Replicas: 1, Annotations: quickRecovery("backoff-initial", "30s", "backoff-max", "30s")})
+		failDuringRollout(g, e)
+		g.reports(txn.RolledBack, "2 -> 1")
+		rolloutEndsWithQuota(g, e, 1)
+		g.went(1, 2, 1)
+	})
 }
 
 func TestRecoverLeadsOneAtATimeAndTakesRulesFromAFile(t *testing.T) {
