@@ -57,7 +57,7 @@ func (s *session) findGroup(text string) (engine.Status, error) {
 	case len(others) > 0:
 		return engine.Status{}, fmt.Errorf("there is no group %q %s; it has %s", text, s.where(), listNames(others))
 	}
-	return engine.Status{}, fmt.Errorf("there is no group %q %s, nor any other; choose a namespace with -n", text, s.where())
+	return engine.Status{}, fmt.Errorf("there is no group %q %s, nor a group of any other name; choose a namespace with -n", text, s.where())
 }
 
 // findGroups returns the group that args names, or else all.
