@@ -21,11 +21,26 @@ import (
 func TestKarpenterContract(t *testing.T) {
 	cases := map[string]func(*testing.T, *rig.Cluster){
 		"reserved": reservedCapacityIsUsedFirst, "volume": volumeWakesItsZone, "classcopy": memberLabelInTheMachineTemplate, "hugepages": hugePagesCountOnce,
-		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "unpriced": guessReplacesNoNode, "fallback": fallbackNodeHasItsOwnPrice,
-		"overlay": overlayOutlivesARename, "bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
+		"devices": devicesWakeTheirGroup, "zoneless": podsMoveWithoutAZone, "fallback": fallbackNodeHasItsOwnPrice,
+		"bootlabels": nodesTeachLabelsAndTaints, "oddbounds": oddBoundsEndNoProcess,
 		"daemonset": daemonSetOfOneGroupCountsThere, "gpuprice": priceOverlayLeavesTheGPUs, "latelabel": lateLabelBuysOneNode,
 	}
 	underOneKarpenter(t, sampleOf(t, cases, "reserved", "hugepages", "devices", "daemonset", "gpuprice"), "--feature-gates=NodeOverlay=true")
+}
+
+// These cases share no cluster. The core counts every pending pod when it considers a node, so another case's pod
+// would make it spend the claim's one Event on "Can't remove without creating 2 candidates".
+func TestKarpenterFindsNoCheaperNode(t *testing.T) {
+	soakOnly(t)
+	t.Parallel()
+	for name, run := range map[string]func(*testing.T, *rig.Cluster){"unpriced": guessReplacesNoNode, "overlay": overlayOutlivesARename} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := karpenterCluster(t)
+			startKarpenter(t, c, c.Direct(), "--feature-gates=NodeOverlay=true")
+			run(t, c)
+		})
+	}
 }
 
 func consolidating(changes ...func(*karpv1.NodePoolSpec)) func(*karpv1.NodePoolSpec) {

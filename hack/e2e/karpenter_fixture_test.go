@@ -205,9 +205,16 @@ func price(text string) map[string]string {
 // coreReports waits for an Event of Karpenter's core.
 func coreReports(t testing.TB, c *rig.Cluster, object string, parts ...string) {
 	t.Helper()
-	until(t, fmt.Sprintf("an Event on %s that says %q", object, parts), func() bool {
+	eventually(t, func(context.Context) error {
 		var events corev1.EventList
 		check(t, c.Workload.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": object}))
-		return slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return says(e.Message, parts...) == nil })
+		var messages []string
+		for _, e := range events.Items {
+			if says(e.Message, parts...) == nil {
+				return nil
+			}
+			messages = append(messages, e.Message)
+		}
+		return fmt.Errorf("no Event on %s says %q; its Events say %q", object, parts, messages)
 	})
 }

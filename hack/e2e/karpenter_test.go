@@ -146,7 +146,8 @@ func TestKarpenterCountsAFallbackNodeAtItsOwnPrice(t *testing.T) {
 	})
 }
 
-// With so short a backoff, the first group could grow again long before the last has been tried.
+// Each group takes 16 s to fail, so the first one's backoff of 30 s ends before the last has failed.
+// A much shorter backoff could end during a group's own rollback, and that group would rightly be tried again.
 func TestKarpenterTriesEachGroupOnce(t *testing.T) {
 	soakOnly(t)
 	t.Parallel()
@@ -156,7 +157,7 @@ func TestKarpenterTriesEachGroupOnce(t *testing.T) {
 			c := karpenterCluster(t)
 			var exhausted []*group
 			for _, name := range []string{"-a", "-b", "-c"} {
-				exhausted = append(exhausted, member(t, c, rig.GroupSpec{Name: name, Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "5s", "backoff-initial", "8s")}))
+				exhausted = append(exhausted, member(t, c, rig.GroupSpec{Name: name, Cloud: rig.Cloud{Quota: new(0)}, Annotations: waits("shortage-wait", "16s")}))
 			}
 			weight := int32(100)
 			for groups := range slices.Chunk(exhausted, groupsPerPool) {
