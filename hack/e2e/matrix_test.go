@@ -41,6 +41,8 @@ type operation struct {
 	rancher bool
 	// sets runs it in a cluster that has the CRD of NodeGroupSet.
 	sets bool
+	// separate gives it a workload cluster of its own, so that it sees no other test's pods.
+	separate bool
 	// Either run gets a cluster of its own for each cell, or inSequence prepares one for them all.
 	run        func(*trial, *rig.Cluster)
 	inSequence func(*testing.T) func(*trial)
@@ -94,6 +96,8 @@ var operations = map[string]operation{
 	},
 	"return": {
 		run: returnTrial,
+		// A process that starts after the eviction takes any new pending pod for a replacement, and gives the move up if that stays pending.
+		separate: true,
 		writes: []string{
 			"move,replicas=1", "preferred,replicas=1,grow", "preferred,replicas=1", "taint", "evict", "move,replicas=1,shrink", "mark",
 			"move,replicas=0,lowered", "closing", "no-move,replicas=0",
@@ -190,6 +194,9 @@ func (o operation) newCluster(t *testing.T) *rig.Cluster {
 	}
 	if o.sets {
 		return clusterWithSets(t, rig.Shared)
+	}
+	if o.separate {
+		return newCluster(t, rig.Separate)
 	}
 	return newCluster(t, rig.Shared)
 }
